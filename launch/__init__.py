@@ -1,0 +1,3 @@
+"""One thin absl launcher for each `smd` command."""
+
+__all__: list[str] = []

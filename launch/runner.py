@@ -1,0 +1,84 @@
+"""What every launcher shares: flag parsing, help, logging, and errors without a traceback."""
+
+import logging
+import os
+import sys
+import textwrap
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from absl import flags
+
+from smd_jax.errors import InputError
+
+_QUIET = flags.DEFINE_bool("quiet", False, "Show warnings only, and no progress.")
+
+
+def run(main: Callable[[list[str]], None], arguments: Sequence[str] | None = None) -> None:
+    """Parses the flags, then calls `main` with the remaining words."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    module = sys.modules[main.__module__]
+    command = f"smd {Path(module.__file__ or '').stem}"
+    options = arguments[: arguments.index("--")] if "--" in arguments else arguments
+    if {"--help", "-h", "--helpfull"} & set(options):
+        print(_help(module.__doc__ or ""))
+        return
+    try:
+        words = flags.FLAGS([command, *arguments])[1:]
+        _start_logging()
+        main(words)
+        sys.stdout.flush()
+    except flags.Error as error:
+        sys.exit(f"error: {error}\nSee `{command} --help`.")
+    except InputError as error:
+        sys.exit(f"error: {error}")
+    except BrokenPipeError:  # The reader, `head` say, has all that it wants.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        sys.exit(f"error: {place}{error.strerror or error}")
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        sys.exit(130)
+
+
+def refuse_words(words: Sequence[str]) -> None:
+    """For commands that take flags only."""
+    if words:
+        raise InputError(f"Unexpected argument '{words[0]}'. Flags are written --name=value.")
+
+
+def _help(description: str) -> str:
+    """The launcher's docstring and our own flags, without those of absl or other libraries."""
+    lines = [description.strip(), "", "Flags:"]
+    for module, defined in reversed(flags.FLAGS.flags_by_module_dict().items()):
+        if module.startswith("launch.") or module == sys.argv[0]:
+            for flag in defined:
+                name = f"--[no]{flag.name}" if flag.boolean else f"--{flag.name}"
+                text = flag.help or ""
+                if flag.default not in (None, False, "", []):
+                    text += f" (default: {flag.default_unparsed})"
+                lines.append(_help_entry(name, text))
+    lines.append(_help_entry("--flagfile", "Read more flags from this file, one a line."))
+    return "\n".join(lines)
+
+
+def _help_entry(name: str, text: str) -> str:
+    return textwrap.fill(text, 100, initial_indent=f"  {name:<23} ", subsequent_indent=" " * 26)
+
+
+class _Handler(logging.Handler):
+    """Looks up `sys.stderr` for each message, so that a live progress bar can redirect it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "warning: " if record.levelno >= logging.WARNING else ""
+        print(prefix + record.getMessage(), file=sys.stderr, flush=True)
+
+
+def _start_logging() -> None:
+    for package in ("smd_jax", "baselines", "launch"):
+        logger = logging.getLogger(package)
+        logger.handlers = [_Handler()]
+        logger.setLevel(logging.WARNING if _QUIET.value else logging.INFO)
+        logger.propagate = False

@@ -1,0 +1,1 @@
+"""Compare two texts with models that learn how meaning moves between their tokens."""
