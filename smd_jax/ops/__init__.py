@@ -1,0 +1,18 @@
+"""Pure array functions on padded sequences, and the kernels behind them.
+
+A sequence is an array `[..., tokens, width]` with a boolean mask `[..., tokens]`, true at real
+tokens. Leading dimensions broadcast. Masks may have holes, and padding never changes a result.
+"""
+
+from smd_jax.ops._all_pairs import all_pairs_mean
+from smd_jax.ops._lstm import init_lstm, lstm
+from smd_jax.ops._relation import energy_relation, init_relation, relation
+
+__all__ = [
+    "all_pairs_mean",
+    "energy_relation",
+    "init_lstm",
+    "init_relation",
+    "lstm",
+    "relation",
+]

@@ -1,0 +1,43 @@
+"""The all-pairs mean and its slopes in plain XLA, for any device, in O(n + m) memory."""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int
+
+from smd_jax.ops._arguments import without_padding
+
+# Rows compared in one step of the scan. They unroll into one elementwise fusion, with no reduction
+# for XLA to split off and feed with an n x m x r array.
+_BLOCK = 8
+
+
+def mean_and_slopes(
+    a: Float[Array, "*batch n r"],
+    b: Float[Array, "*batch m r"],
+    a_mask: Bool[Array, "*batch n"],
+    b_mask: Bool[Array, "*batch m"],
+) -> tuple[Float[Array, "*batch r"], Float[Array, "*batch n r"], Float[Array, "*batch m r"]]:
+    pairs = a_mask.sum(-1, a.dtype) * b_mask.sum(-1, a.dtype)
+    divisor = jnp.maximum(pairs, 1)[..., None, None]
+    low_a = jnp.where(a_mask[..., None], a, -jnp.inf)
+    low_b = jnp.where(b_mask[..., None], b, -jnp.inf)
+    a_slope = _count_positive_sums(low_a, low_b).astype(a.dtype) / divisor
+    b_slope = _count_positive_sums(low_b, low_a).astype(a.dtype) / divisor
+    mean = without_padding(a_slope * a, a_mask).sum(-2)
+    mean += without_padding(b_slope * b, b_mask).sum(-2)
+    return jnp.where(pairs[..., None] > 0, jnp.maximum(mean, 0), 0), a_slope, b_slope
+
+
+def _count_positive_sums(
+    a: Float[Array, "*batch n r"], b: Float[Array, "*batch m r"]
+) -> Int[Array, "*batch n r"]:
+    """For each i and channel, the number of j with a_i + b_j > 0."""
+    rows = jnp.moveaxis(-b, -2, 0)
+    spare = -len(rows) % _BLOCK
+    rows = jnp.pad(rows, [(0, spare)] + [(0, 0)] * (rows.ndim - 1), constant_values=jnp.inf)
+
+    def add_block(counts: Array, block: Array) -> tuple[Array, None]:
+        return counts + sum((a > row[..., None, :]).astype(jnp.int32) for row in block), None
+
+    blocks = rows.reshape(len(rows) // _BLOCK, _BLOCK, *rows.shape[1:])
+    return jax.lax.scan(add_block, jnp.zeros_like(a, jnp.int32), blocks)[0]

@@ -1,0 +1,72 @@
+"""Checks the ops' arguments, and brings them to one dtype and one batch shape."""
+
+from collections.abc import Mapping, Sequence
+
+import jax.numpy as jnp
+from jax.typing import ArrayLike, DTypeLike
+from jaxtyping import Array, Bool, Float
+
+
+def check_implementation(implementation: str, known: Sequence[str]) -> None:
+    if implementation not in known:
+        raise ValueError(f"implementation must be one of {tuple(known)}, got {implementation!r}.")
+
+
+def check_shape(name: str, array: Array, *expected: int | str) -> None:
+    """A name in `expected` matches any size, and a leading "..." any number of dimensions."""
+    shape = jnp.shape(array)
+    batched = expected[0] == "..."
+    sizes = expected[1:] if batched else expected
+    actual = shape[-len(sizes) :] if batched else shape
+    if len(actual) != len(sizes) or any(
+        not isinstance(size, str) and size != found
+        for size, found in zip(sizes, actual, strict=True)
+    ):
+        raise ValueError(
+            f"Expected {name} of shape [{', '.join(map(str, expected))}], got {list(shape)}."
+        )
+
+
+def float_dtype(*arrays: ArrayLike) -> DTypeLike:
+    """The dtype of a result: that of the arguments together, or a float if they are integers."""
+    return jnp.result_type(*arrays, float)
+
+
+def sequence(
+    name: str, vectors: Array, mask: Array, width: int | str = "width"
+) -> tuple[Float[Array, "... n d"], Bool[Array, "... n"]]:
+    """Checks one padded sequence against its mask."""
+    vectors, mask = jnp.asarray(vectors), jnp.asarray(mask, bool)
+    check_shape(name, vectors, "...", "tokens", width)
+    check_shape(f"the mask of {name}", mask, "...", vectors.shape[-2])
+    batch_shape({name: vectors.shape[:-2], "its mask": mask.shape[:-1]})
+    return vectors, mask
+
+
+def batch_shape(shapes: Mapping[str, tuple[int, ...]]) -> tuple[int, ...]:
+    """What the named arguments' leading dimensions broadcast to."""
+    try:
+        return jnp.broadcast_shapes(*shapes.values())
+    except ValueError:
+        found = ", ".join(f"{list(shape)} for {name}" for name, shape in shapes.items())
+        raise ValueError(f"Expected batch dimensions that broadcast, got {found}.") from None
+
+
+def pair_batch_shape(
+    left: Array, right: Array, left_mask: Array, right_mask: Array
+) -> tuple[int, ...]:
+    return batch_shape(
+        {
+            "the left sequence": left.shape[:-2],
+            "the right sequence": right.shape[:-2],
+            "the left mask": left_mask.shape[:-1],
+            "the right mask": right_mask.shape[:-1],
+        }
+    )
+
+
+def without_padding(
+    vectors: Float[Array, "... n d"], mask: Bool[Array, "... n"]
+) -> Float[Array, "... n d"]:
+    """Selects zeros, because multiplying by the mask would let NaN through."""
+    return jnp.where(mask[..., None], vectors, 0)
