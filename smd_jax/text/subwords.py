@@ -1,0 +1,85 @@
+"""A tokeniser for tables of word pieces, described by a Hugging Face `tokenizer.json`."""
+
+import functools
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from jaxtyping import Bool, Int
+
+from smd_jax.errors import InputError
+
+_TEXTS_AT_ONCE = 4096  # The library's own records of a text are far larger than its ids.
+
+
+class SubwordTokenizer:
+    """Adds no special tokens, and reads a literal `<s>` or `[SEP]` in a text as text."""
+
+    FILE = "tokenizer.json"
+
+    def __init__(self, file: Path) -> None:
+        import tokenizers
+
+        self._description = file.read_bytes()
+        try:
+            self._tokenizer = tokenizers.Tokenizer.from_file(str(file))
+        except Exception as error:  # The library raises no narrower class.
+            raise InputError(f"{file} is not a valid tokeniser file: {error}") from None
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+        self._tokenizer.encode_special_tokens = True
+
+    @property
+    def size(self) -> int:
+        return self._tokenizer.get_vocab_size()
+
+    def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        ids = []
+        for start in range(0, len(texts), _TEXTS_AT_ONCE):
+            chunk = list(texts[start : start + _TEXTS_AT_ONCE])
+            ids += [e.ids for e in self._tokenizer.encode_batch_fast(chunk, add_special_tokens=False)]
+        return ids
+
+    encode_words = encode
+
+    def is_unknown(self, ids: Int[np.ndarray, " tokens"]) -> Bool[np.ndarray, " tokens"]:
+        """True for the unknown token, and for the raw bytes that stand for a rare character."""
+        return np.isin(ids, self._unknown_ids)
+
+    def spell(self, token: int) -> str:
+        """The token's text, with a space before it if it starts a word."""
+        piece = self._tokenizer.id_to_token(token) or ""
+        if self._continuation:
+            continues = piece.startswith(self._continuation)
+            return piece.removeprefix(self._continuation) if continues else " " + piece
+        return piece.replace("▁", " ").replace("Ġ", " ")
+
+    def frame(self) -> tuple[list[int], list[int]]:
+        """The special tokens that an encoder expects before and after a text."""
+        bare, framed = self.encode(["a"])[0], self._tokenizer.encode("a").ids
+        start = framed.index(bare[0])
+        return framed[:start], framed[start + len(bare) :]
+
+    def save(self, folder: Path) -> None:
+        (folder / self.FILE).write_bytes(self._description)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return cls(folder / cls.FILE)
+
+    @functools.cached_property
+    def _model(self) -> dict[str, object]:
+        model = json.loads(self._description)["model"]
+        return {key: value for key, value in model.items() if key not in ("vocab", "merges")}
+
+    @functools.cached_property
+    def _continuation(self) -> str:
+        return str(self._model.get("continuing_subword_prefix") or "")
+
+    @functools.cached_property
+    def _unknown_ids(self) -> list[object]:
+        pieces = [str(self._model.get("unk_token")), *(f"<0x{b:02X}>" for b in range(256))]
+        ids = [self._model.get("unk_id"), *map(self._tokenizer.token_to_id, pieces)]
+        return [i for i in ids if i is not None]
