@@ -5,6 +5,7 @@ tokens. Leading dimensions broadcast. Masks may have holes, and padding never ch
 """
 
 from smd_jax.ops._all_pairs import all_pairs_mean
+from smd_jax.ops._library import native_kernel
 from smd_jax.ops._lstm import init_lstm, lstm
 from smd_jax.ops._relation import energy_relation, init_relation, relation
 
@@ -14,5 +15,6 @@ __all__ = [
     "init_lstm",
     "init_relation",
     "lstm",
+    "native_kernel",
     "relation",
 ]

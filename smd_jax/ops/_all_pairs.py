@@ -12,9 +12,9 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from smd_jax.ops import _all_pairs_xla, _arguments, _reference
+from smd_jax.ops import _all_pairs_native, _all_pairs_xla, _arguments, _library, _reference
 
-IMPLEMENTATIONS = ("auto", "reference", "xla")
+IMPLEMENTATIONS = ("auto", "reference", "xla", "native")
 
 
 @functools.partial(jax.jit, static_argnames="implementation")
@@ -26,34 +26,70 @@ def all_pairs_mean(
     *,
     implementation: str = "auto",
 ) -> Float[Array, "*batch r"]:
-    """The mean of `relu(a_i + b_j)` over all pairs of real rows, or zeros if there are none."""
+    """The mean of `relu(a_i + b_j)` over all pairs of real rows, or zeros if there are none.
+
+    Args:
+        a: Rows of `r` channels.
+        b: Rows of `r` channels.
+        a_mask: True at the real rows of `a`.
+        b_mask: True at the real rows of `b`.
+        implementation: "auto" takes the CPU kernel for float32 on a CPU, and "xla" otherwise.
+            "native" is the same, but raises if the kernel is not built or the dtype is another.
+            "reference" builds all n × m × r sums; the others need O((n + m) r) memory.
+
+    >>> a, b, mask = jnp.array([[1.0], [-3.0]]), jnp.array([[0.0], [2.0]]), jnp.ones(2, bool)
+    >>> all_pairs_mean(a, b, mask, mask).tolist()
+    [1.0]
+    """
     _arguments.check_implementation(implementation, IMPLEMENTATIONS)
     a, a_mask = _arguments.sequence("a", a, a_mask)
     b, b_mask = _arguments.sequence("b", b, b_mask, a.shape[-1])
-    batch = _arguments.pair_batch_shape(a, b, a_mask, b_mask)
+    _arguments.check_pair_batch(a, b, a_mask, b_mask)
     dtype = _arguments.float_dtype(a, b)
     if implementation == "reference":
         batched = jnp.vectorize(_reference.all_pairs_mean, signature="(n,r),(m,r),(n),(m)->(r)")
         return batched(a.astype(dtype), b.astype(dtype), a_mask, b_mask)
+    if implementation == "native" and _library.native_kernel() is None:
+        raise RuntimeError(_library.why_missing())
+    if implementation == "native" and dtype != jnp.float32:
+        raise TypeError(f'implementation="native" expects float32, got {dtype}.')
+    native = implementation != "xla" and dtype == jnp.float32
     wide = jnp.promote_types(dtype, jnp.float32)
-    a, b = (jnp.broadcast_to(x.astype(wide), batch + x.shape[-2:]) for x in (a, b))
-    a_mask, b_mask = (jnp.broadcast_to(x, batch + x.shape[-1:]) for x in (a_mask, b_mask))
-    return _mean_and_slopes(implementation, a, b, a_mask, b_mask)[0].astype(dtype)
+    arrays = _arguments.broadcast_batch(
+        a.astype(wide), b.astype(wide), a_mask, b_mask, ranks=(2, 2, 1, 1)
+    )
+    return _mean(native, *arrays).astype(dtype)
 
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(0,))
-def _mean_and_slopes(
-    implementation: str, a: Array, b: Array, a_mask: Array, b_mask: Array
-) -> tuple[Array, Array, Array]:
-    return _all_pairs_xla.mean_and_slopes(a, b, a_mask, b_mask)
+def _mean(native: bool, *arrays: Array) -> Array:
+    """With no derivative wanted, the kernel neither counts nor writes slopes."""
+    if native:
+        return _all_pairs_native.all_pairs(*arrays, slopes=False)[0]
+    return _all_pairs_xla.mean_and_slopes(*arrays)[0]
+
+
+@_mean.defjvp
+def _mean_jvp(
+    native: bool, primals: tuple[Array, ...], tangents: tuple[Array, ...]
+) -> tuple[Array, Array]:
+    results, changes = _mean_and_slopes_jvp(native, primals, tangents)
+    return results[0], changes[0]
+
+
+@functools.partial(jax.custom_jvp, nondiff_argnums=(0,))
+def _mean_and_slopes(native: bool, *arrays: Array) -> tuple[Array, ...]:
+    if native:
+        return tuple(_all_pairs_native.all_pairs(*arrays, slopes=True))
+    return _all_pairs_xla.mean_and_slopes(*arrays)
 
 
 @_mean_and_slopes.defjvp
 def _mean_and_slopes_jvp(
-    implementation: str, primals: tuple[Array, ...], tangents: tuple[Array, ...]
+    native: bool, primals: tuple[Array, ...], tangents: tuple[Array, ...]
 ) -> tuple[tuple[Array, ...], tuple[Array, ...]]:
     a_mask, b_mask = primals[2:]
-    mean, a_slope, b_slope = _mean_and_slopes(implementation, *primals)
+    mean, a_slope, b_slope = _mean_and_slopes(native, *primals)
     change = (a_slope * _arguments.without_padding(tangents[0], a_mask)).sum(-2)
     change += (b_slope * _arguments.without_padding(tangents[1], b_mask)).sum(-2)
     return (mean, a_slope, b_slope), (change, jnp.zeros_like(a_slope), jnp.zeros_like(b_slope))

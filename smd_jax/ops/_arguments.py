@@ -1,5 +1,6 @@
 """Checks the ops' arguments, and brings them to one dtype and one batch shape."""
 
+import functools
 from collections.abc import Mapping, Sequence
 
 import jax.numpy as jnp
@@ -39,23 +40,21 @@ def sequence(
     vectors, mask = jnp.asarray(vectors), jnp.asarray(mask, bool)
     check_shape(name, vectors, "...", "tokens", width)
     check_shape(f"the mask of {name}", mask, "...", vectors.shape[-2])
-    batch_shape({name: vectors.shape[:-2], "its mask": mask.shape[:-1]})
+    check_batch({name: vectors.shape[:-2], "its mask": mask.shape[:-1]})
     return vectors, mask
 
 
-def batch_shape(shapes: Mapping[str, tuple[int, ...]]) -> tuple[int, ...]:
-    """What the named arguments' leading dimensions broadcast to."""
+def check_batch(shapes: Mapping[str, tuple[int, ...]]) -> None:
+    """Checks that the named arguments' leading dimensions broadcast."""
     try:
-        return jnp.broadcast_shapes(*shapes.values())
+        jnp.broadcast_shapes(*shapes.values())
     except ValueError:
         found = ", ".join(f"{list(shape)} for {name}" for name, shape in shapes.items())
         raise ValueError(f"Expected batch dimensions that broadcast, got {found}.") from None
 
 
-def pair_batch_shape(
-    left: Array, right: Array, left_mask: Array, right_mask: Array
-) -> tuple[int, ...]:
-    return batch_shape(
+def check_pair_batch(left: Array, right: Array, left_mask: Array, right_mask: Array) -> None:
+    check_batch(
         {
             "the left sequence": left.shape[:-2],
             "the right sequence": right.shape[:-2],
@@ -63,6 +62,22 @@ def pair_batch_shape(
             "the right mask": right_mask.shape[:-1],
         }
     )
+
+
+def broadcast_batch(*arrays: Array, ranks: Sequence[int]) -> list[Array]:
+    """Gives the arrays the same batch dimensions. `ranks` counts each one's other dimensions.
+
+    A kernel's operands and a scan's carry must also agree in how they are sharded, which
+    `broadcast_to` leaves alone. Selecting by an all-true array with every argument's batch type
+    has JAX settle both, and XLA then folds the selection away.
+    """
+    tails = [tuple(range(-rank, 0)) for rank in ranks]
+    trues = (jnp.ones_like(x, bool)[..., :0].all(t) for x, t in zip(arrays, tails, strict=True))
+    everywhere = functools.reduce(jnp.logical_and, trues)
+    return [
+        jnp.where(jnp.expand_dims(everywhere, tail), x, jnp.zeros((), x.dtype))
+        for x, tail in zip(arrays, tails, strict=True)
+    ]
 
 
 def without_padding(

@@ -97,7 +97,7 @@ def _lstm(
     hidden, cell = (jnp.zeros(size, dtype),) * 2 if state is None else state
     _arguments.check_shape("the initial hidden state", hidden, "...", size)
     _arguments.check_shape("the initial cell state", cell, "...", size)
-    batch = _arguments.batch_shape(
+    _arguments.check_batch(
         {
             "inputs": inputs.shape[:-2],
             "the mask": mask.shape[:-1],
@@ -108,8 +108,9 @@ def _lstm(
     params, inputs, hidden, cell = jax.tree.map(
         lambda x: x.astype(dtype), (params, inputs, hidden, cell)
     )
-    inputs = jnp.broadcast_to(inputs, batch + inputs.shape[-2:])
-    mask, hidden, cell = (jnp.broadcast_to(x, batch + x.shape[-1:]) for x in (mask, hidden, cell))
+    inputs, mask, hidden, cell = _arguments.broadcast_batch(
+        inputs, mask, hidden, cell, ranks=(2, 1, 1, 1)
+    )
     if implementation == "reference":
         one_text = functools.partial(_reference.lstm, params, reverse=reverse)
         batched = jnp.vectorize(one_text, signature="(n,d),(n),(h),(h)->(n,h),(h),(h)")

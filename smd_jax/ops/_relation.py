@@ -107,6 +107,6 @@ def _checked(
     name = f"params['kernel'] for states of width {left.shape[-1]}"
     _arguments.check_shape(name, kernel, 2 * left.shape[-1], "relation_size")
     _arguments.check_shape("params['bias']", params["bias"], kernel.shape[1])
-    _arguments.pair_batch_shape(left, right, left_mask, right_mask)
+    _arguments.check_pair_batch(left, right, left_mask, right_mask)
     dtype = _arguments.float_dtype(left, right, kernel, params["bias"])
     return left.astype(dtype), right.astype(dtype), left_mask, right_mask

@@ -1,0 +1,100 @@
+"""A JAX primitive that becomes the CPU kernel where it can, and the XLA path where it cannot.
+
+A primitive, not a bare `ffi_call`, because only its lowering rule learns what a computation is
+compiled for: which platform, and whether for export.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+from jax.extend.core import Primitive
+from jax.extend.mlir import ir
+from jax.interpreters import batching, mlir
+from jaxtyping import Array
+
+from smd_jax.ops import _all_pairs_xla, _library
+
+_all_pairs_p = Primitive("all_pairs")
+_all_pairs_p.multiple_results = True
+
+
+def all_pairs(
+    a: Array, b: Array, a_mask: Array, b_mask: Array, *, slopes: bool, instructions: str = "best"
+) -> Sequence[Array]:
+    """Returns `[mean]` or `[mean, a_slope, b_slope]`. Takes float32, with one batch shape."""
+    return _all_pairs_p.bind(a, b, a_mask, b_mask, slopes=slopes, instructions=instructions)
+
+
+def _on_xla(*arrays: Array, slopes: bool, instructions: str) -> Sequence[Array]:
+    return _all_pairs_xla.mean_and_slopes(*arrays)[: 3 if slopes else 1]
+
+
+@_all_pairs_p.def_impl
+def _eagerly(*arrays: Array, **options: Any) -> Sequence[Array]:
+    with jax.disable_jit(False):
+        return jax.jit(all_pairs, static_argnames=tuple(options))(*arrays, **options)
+
+
+@_all_pairs_p.def_abstract_eval
+def _result_types(a: Any, b: Any, *masks: Any, slopes: bool, instructions: str) -> list[Any]:
+    *batch, _, channels = a.sharding.spec
+    sharding = a.sharding.update(spec=jax.P(*batch, channels))
+    mean = a.update(shape=a.shape[:-2] + a.shape[-1:], sharding=sharding)
+    return [mean, a, b] if slopes else [mean]
+
+
+def _batched(
+    axis: Any, arrays: Sequence[Array], dims: Sequence[int | None], **options: Any
+) -> tuple[Sequence[Array], list[int | None]]:
+    """One call for the whole batch: the kernel takes any number of leading dimensions."""
+    if all(dim is None for dim in dims):
+        results = all_pairs(*arrays, **options)
+        return results, [None] * len(results)
+    fronted = (
+        batching.bdim_at_front(x, dim, axis.size, axis.explicit_mesh_axis)
+        for x, dim in zip(arrays, dims, strict=True)
+    )
+    results = all_pairs(*fronted, **options)
+    return results, [0] * len(results)
+
+
+_lower_to_xla = mlir.lower_fun(_on_xla, multiple_results=True)
+
+
+def _lower_for_cpu(ctx: Any, *operands: Any, slopes: bool, instructions: str) -> Any:
+    # An exported program must run where this package is not installed.
+    wanted = not ctx.module_context.lowering_parameters.for_export
+    if wanted and _library.native_kernel():
+        rule = jax.ffi.ffi_lowering(_library.ALL_PAIRS, extra_attributes=_split_by_batch(ctx))
+        return rule(ctx, *operands, instructions=instructions)
+    if wanted:
+        _library.warn_of_fallback()
+    return _lower_to_xla(ctx, *operands, slopes=slopes, instructions=instructions)
+
+
+def _split_by_batch(ctx: Any) -> dict[str, Any]:
+    """Tells XLA that each device can run the kernel on its own part of the batch dimensions."""
+    a, b = ctx.avals_in[:2]
+    # Shardy names a rule's dimensions i to z, then z_1, z_2 and so on.
+    *batch, n, m, r = names = [
+        chr(ord("i") + k) if k < 18 else f"z_{k - 17}" for k in range(a.ndim + 1)
+    ]
+    sizes = (*a.shape[:-1], *b.shape[-2:])
+
+    def arrays(*tails: list[str]) -> str:
+        return ", ".join(f"[{', '.join(batch + tail)}]" for tail in tails)
+
+    operands = arrays([n, r], [m, r], [n], [m])
+    results = arrays(*([r], [n, r], [m, r])[: len(ctx.avals_out)])
+    factors = ", ".join(f"{name}={size}" for name, size in zip(names, sizes, strict=True))
+    rule = f"({operands})->({results}) {{{factors}}} need_replication={{{n}, {m}, {r}}}, custom"
+    return {
+        "mhlo.frontend_attributes": mlir.ir_attribute({"num_batch_dims": str(len(batch))}),
+        "sdy.sharding_rule": ir.Attribute.parse(f"#sdy.op_sharding_rule<{rule}>"),
+    }
+
+
+batching.fancy_primitive_batchers[_all_pairs_p] = _batched
+mlir.register_lowering(_all_pairs_p, _lower_to_xla)
+mlir.register_lowering(_all_pairs_p, _lower_for_cpu, platform="cpu")

@@ -1,0 +1,56 @@
+"""Finds the compiled CPU kernels and registers them with XLA, on first use."""
+
+import ctypes
+import functools
+import itertools
+import logging
+from pathlib import Path
+
+import jax
+
+_log = logging.getLogger(__name__)
+_PATH = Path(__file__).with_name("cpu") / "kernels.so"
+_ADVICE = "To build it, install a C++17 compiler (g++ or clang++), then reinstall smd-jax."
+
+ALL_PAIRS = "smd_all_pairs"
+
+
+def native_kernel() -> str | None:
+    """The instructions that the CPU kernel uses here: "avx512", "avx2", "neon" or "baseline".
+
+    None means that the kernel was not built or cannot be loaded, and that "auto" runs on XLA.
+    """
+    return next(iter(instruction_sets()), None)
+
+
+def instruction_sets() -> tuple[str, ...]:
+    """All those that this CPU can run, the best first."""
+    library = _load()
+    if isinstance(library, str):
+        return ()
+    names = map(library.smd_instruction_set, itertools.count())
+    return tuple(name.decode() for name in itertools.takewhile(bool, names))
+
+
+def why_missing() -> str:
+    return f"The CPU kernel {_load()}. {_ADVICE}"
+
+
+@functools.cache
+def warn_of_fallback() -> None:
+    _log.warning("The relation layer runs on XLA, several times slower. %s", why_missing())
+
+
+@functools.cache
+def _load() -> ctypes.CDLL | str:
+    """The library, or what is wrong with it."""
+    if not _PATH.exists():
+        return "was not built"
+    try:
+        library = ctypes.CDLL(str(_PATH))
+    except OSError as error:
+        return f"cannot be loaded ({error})"
+    library.smd_instruction_set.restype = ctypes.c_char_p
+    jax.ffi.register_ffi_target(ALL_PAIRS, jax.ffi.pycapsule(library[ALL_PAIRS]), platform="cpu")
+    jax.ffi.register_ffi_target_as_batch_partitionable(ALL_PAIRS)
+    return library
