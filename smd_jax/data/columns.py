@@ -1,0 +1,218 @@
+"""Which columns hold the texts and the label: as told, else by name, else by what they hold."""
+
+import dataclasses
+import logging
+import re
+import statistics
+from collections.abc import Callable
+
+from smd_jax.data import names
+from smd_jax.data.layout import Layout
+from smd_jax.data.rows import Table
+from smd_jax.data.spelling import clean_label, number, polarity, show
+from smd_jax.errors import InputError
+
+_log = logging.getLogger(__name__)
+_CODE = re.compile(r"[!-~]*\d[!-~]*")
+
+
+@dataclasses.dataclass(frozen=True)
+class Columns:
+    """Positions from 0."""
+
+    left: int
+    right: int
+    label: int | None
+
+
+def find_columns(table: Table, layout: Layout, *, labelled: bool = True) -> Columns:
+    left = _resolve(table, layout.left, "--left_column")
+    right = _resolve(table, layout.right, "--right_column")
+    label = _resolve(table, layout.label, "--label_column")
+    given = [column for column in (left, right, label) if column is not None]
+    if len(set(given)) < len(given):
+        raise InputError("--left_column, --right_column and --label_column must all differ.")
+    if left is None or right is None:
+        left, right = _find_texts(table, left, right, label)
+    if label is None and labelled:
+        label = _find_label(table, (left, right), layout.prefer_scores)
+    for column, choice in ((left, layout.left), (right, layout.right), (label, layout.label)):
+        if column is not None and not str(choice).isdecimal():
+            _refuse_namesakes(table, column)
+    return Columns(left, right, label)
+
+
+def describe(table: Table, column: int) -> str:
+    """A column for a message: by name if it has one."""
+    name = table.header[column].strip() if table.header else ""
+    return show(name) if name else f"column {column + 1}"
+
+
+def _resolve(table: Table, choice: str | int | None, flag: str) -> int | None:
+    if choice is None:
+        return None
+    header = table.header or []
+    if isinstance(choice, str):
+        for spell in (str.strip, names.name_key):
+            if spell(choice) and spell(choice) in (spelt := [spell(name) for name in header]):
+                return spelt.index(spell(choice))
+    if str(choice).isdecimal() and 1 <= int(choice) <= len(table.sample[0]):
+        return int(choice) - 1
+    raise InputError(f"{table.source} has no column {choice!r} for {flag}. {_listing(table)}")
+
+
+def _refuse_namesakes(table: Table, column: int) -> None:
+    header = [name.strip() for name in table.header or []]
+    if header and header[column] and header.count(header[column]) > 1:
+        raise InputError(
+            f"{table.source} has several columns named {describe(table, column)}. Choose by number "
+            f"with --left_column, --right_column and --label_column. {_listing(table)}"
+        )
+
+
+def _listing(table: Table) -> str:
+    entries = [f"{i + 1} {show(cell)}" for i, cell in enumerate(table.header or table.sample[0])]
+    start = "Its columns are" if table.header else "It has no header, and its first row is"
+    return f"{start}: {', '.join(entries[:20])}{', ...' if entries[20:] else '.'}"
+
+
+def _find_texts(
+    table: Table, left: int | None, right: int | None, label: int | None
+) -> tuple[int, int]:
+    if len(table.sample[0]) < 2:
+        raise InputError(
+            f"{table.source} has one column, and pairs need two. If its fields are separated by "
+            "something other than tabs, commas, semicolons or |, set --separator."
+        )
+    taken = {left, right, label}
+    wanted = [left, right].count(None)
+    found = [i for i in names.text_columns(table.header or []) or () if i not in taken]
+    by_name = len(found) == wanted
+    if not by_name:
+        found = _texts_by_content(table, [i for i in _all(table) if i not in taken], wanted)
+    if len(found) != wanted:
+        raise InputError(
+            f"{table.source}: cannot tell which two columns hold the texts. Choose them with "
+            f"--left_column and --right_column. {_listing(table)}"
+        )
+    left = found.pop(0) if left is None else left
+    right = found.pop(0) if right is None else right
+    if not by_name and len(table.sample[0]) > 2:
+        chosen = f"{describe(table, left)} and {describe(table, right)}"
+        _log.info("%s: the texts are %s.", table.source, chosen)
+    return left, right
+
+
+def _texts_by_content(table: Table, columns: list[int], wanted: int) -> list[int]:
+    """Rules out the least text-like columns, kind by kind, until no more than `wanted` remain."""
+    columns = [i for i in columns if not _is_numeric(_values(table, i))]
+    if table.header:
+        header = table.header
+        columns = [i for i in columns if not (header[i].strip() and names.is_id_name(header[i]))]
+        if len(columns) > wanted:
+            columns = [i for i in columns if not names.is_label_name(header[i])]
+    tests: tuple[Callable[[list[str]], bool], ...]
+    tests = (_is_blank, _is_yes_no, _is_reference, _is_few_classes, _is_single_words)
+    for rules_out in tests:
+        kept = [i for i in columns if not rules_out(_values(table, i))]
+        if len(kept) >= wanted:
+            columns = kept
+    return columns
+
+
+def _find_label(table: Table, texts: tuple[int, int], prefer_scores: bool) -> int | None:
+    others = [i for i in _all(table) if i not in texts]
+    found = _labels_by_name(table, others, prefer_scores)
+    by_name = bool(found)
+    if not by_name:
+        found = _labels_by_content(table, others, prefer_scores)
+    if not found or (table.header and not by_name and len(found) > 1):
+        return None
+    # A column still to be filled in gives way to one that has labels.
+    found.sort(key=lambda i: _is_blank(_values(table, i)))
+    if len(found) > 1 or not by_name:
+        rival = f", not {describe(table, found[1])}" if found[1:] else ""
+        chosen = describe(table, found[0]) + rival
+        _log.info("%s: the label is %s (--label_column chooses).", table.source, chosen)
+    return found[0]
+
+
+def _labels_by_name(table: Table, columns: list[int], prefer_scores: bool) -> list[int]:
+    if table.header is None:
+        return []
+    first, second = names.CLASS_NAMES, names.SCORE_NAMES
+    order = second + first if prefer_scores else first + second
+    keys = [names.name_key(name) for name in table.header]
+    return [i for name in order for i in columns if keys[i] == name]
+
+
+def _labels_by_content(table: Table, columns: list[int], prefer_scores: bool) -> list[int]:
+    """Yes and no come first, then other classes, then numbers; from the left within each kind."""
+    if table.header:
+        columns = [i for i in columns if not names.is_id_name(table.header[i])]
+    ranks = {}
+    for column in columns:
+        values = _values(table, column)
+        if _is_yes_no(values):
+            ranks[column] = 2 if prefer_scores else 0
+        elif _is_numeric(values):
+            if not _is_serial(values):
+                ranks[column] = 0 if prefer_scores else 2
+        elif _is_blank(values):
+            if table.header is None:  # STS files can open with a long run of unscored pairs.
+                ranks[column] = 3
+        elif _is_reference(values):
+            continue
+        elif _is_few_classes(values) or (table.header is None and _is_single_words(values)):
+            ranks[column] = 1 if len(set(values)) > 1 else 3
+    return sorted(ranks, key=ranks.__getitem__)
+
+
+def _all(table: Table) -> range:
+    return range(len(table.sample[0]))
+
+
+def _values(table: Table, column: int) -> list[str]:
+    # The start of a cell says enough, and keeps huge texts out of the cache of labels.
+    return [value for row in table.sample if (value := clean_label(row[column][:200]))]
+
+
+def _is_blank(values: list[str]) -> bool:
+    return not values
+
+
+def _is_numeric(values: list[str]) -> bool:
+    """Mostly numbers, so that a few bad labels do not turn their column into a text."""
+    return sum(number(value) is not None for value in values) > len(values) / 2
+
+
+def _is_yes_no(values: list[str]) -> bool:
+    return bool(values) and all(polarity(value) and len(value.split()) <= 2 for value in values)
+
+
+def _is_serial(values: list[str]) -> bool:
+    """Whole numbers that count the rows, or are too large and varied to be scores."""
+    if not all(value.isdecimal() for value in values):
+        return False
+    numbers = [int(value) for value in values]
+    offsets = {value - row for row, value in enumerate(numbers)}
+    if len(numbers) > 2 and offsets in ({0}, {1}):
+        return True
+    distinct = len(set(numbers))
+    return distinct > len(numbers) / 2 and (max(numbers) > 100 or distinct == len(numbers) > 20)
+
+
+def _is_reference(values: list[str]) -> bool:
+    """Codes, dates or web addresses."""
+    codes = all(_CODE.fullmatch(value) for value in values) and not _is_few_classes(values)
+    return bool(values) and (codes or all("://" in value for value in values))
+
+
+def _is_few_classes(values: list[str]) -> bool:
+    short = all(len(value.split()) <= 3 for value in values)
+    return short and 0 < len(set(values)) <= min(len(values) / 2, 20)
+
+
+def _is_single_words(values: list[str]) -> bool:
+    words = [len(value.split()) if value.isascii() else 2 for value in values]
+    return bool(values) and statistics.median(words) == 1

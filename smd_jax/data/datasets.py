@@ -1,0 +1,192 @@
+"""Turns what `--data` says, a name, a file or a folder, into pairs."""
+
+import dataclasses
+import logging
+import os
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+
+from smd_jax.data import discovery, quora
+from smd_jax.data.layout import DETECT, Layout
+from smd_jax.data.named import NAMED, SAMPLE
+from smd_jax.data.pairs import Pairs, join
+from smd_jax.data.reading import iter_pairs, read_pairs
+from smd_jax.errors import InputError
+from smd_jax.storage.downloads import fetch
+
+_log = logging.getLogger(__name__)
+_SPLITS = ("train", "dev", "test")
+
+NameOrPath = str | os.PathLike[str]
+
+
+@dataclasses.dataclass(frozen=True)
+class Dataset:
+    """Labelled pairs to train, tune and test on. Any split may be missing.
+
+    `task` is "classification" or "regression", and `symmetric` says whether swapping a pair's
+    texts keeps its label. Both are None where they are not known.
+    """
+
+    name: str
+    train: Pairs | None
+    dev: Pairs | None
+    test: Pairs | None
+    task: str | None = None
+    symmetric: bool | None = None
+
+
+def load_dataset(name_or_path: NameOrPath, layout: Layout = DETECT, *, seed: int = 0) -> Dataset:
+    """A named set, a file to train on, or a folder with files named train, dev and test.
+
+    A bare name always means the named set. `seed` splits the whole Quora release, and no other.
+    """
+    name = os.fspath(name_or_path)
+    task, symmetric = None, None
+    if _is_name(name_or_path):
+        splits = _named_splits(name, _SPLITS, layout, seed)
+        task, symmetric = _traits(name, layout)
+    elif Path(name).is_dir():
+        splits = _folder_splits(Path(name), layout)
+    else:
+        splits = {"train": _read_file(name_or_path, layout)}
+    if splits.keys() == {"train"} and quora.is_release(
+        Path(splits["train"].source), splits["train"], layout
+    ):
+        splits = quora.split_release(splits["train"], seed)
+        task, symmetric = _traits("quora", layout)
+    train, dev, test = (splits[split].labelled() if split in splits else None for split in _SPLITS)
+    return Dataset(name, train, dev, test, task, symmetric)
+
+
+def load_split(
+    name_or_path: NameOrPath, split: str, layout: Layout = DETECT, *, seed: int = 0
+) -> Pairs:
+    """One split, with its unlabelled pairs. Only the files of that split are fetched.
+
+    A file gives all its pairs, as does a folder whose files' names give no splits.
+    """
+    if split not in _SPLITS:
+        raise InputError(f"The split is train, dev or test, not {split!r}.")
+    name = os.fspath(name_or_path)
+    if _is_name(name_or_path):
+        if found := _named_splits(name, (split,), layout, seed).get(split):
+            return found
+        raise InputError(f"{name} has no {split} split.")
+    if not Path(name).is_dir():
+        return _read_file(name_or_path, layout)
+    files = discovery.pair_files(Path(name))
+    splits = discovery.by_split(files) or {split: files}
+    if split not in splits:
+        raise InputError(f"{name} has no file with '{split}' in its name. Give one file instead.")
+    _warn_of_unused(files, splits)
+    return _read_joined(discovery.by_set_name(splits[split]), name, layout)
+
+
+def load_sets(name_or_path: NameOrPath, layout: Layout = DETECT) -> dict[str, Pairs]:
+    """The sets of a similarity table by name, with their unlabelled pairs.
+
+    These are a named set's test pairs, each file of a folder, or one file. Where there are both
+    classes and scores, the scores are taken.
+    """
+    name = os.fspath(name_or_path)
+    layout = dataclasses.replace(layout, prefer_scores=True)
+    if _is_name(name_or_path):
+        if name != "sample" and NAMED[name].task != "regression":
+            raise InputError(f"{name} has classes, not scores. Try sts16, stsb, sick-r or sample.")
+        if len(NAMED[name].remotes("test")) <= 1:
+            return {name: load_split(name, "test", layout)}
+        files, layout = _named_files(name, "test"), _named_layout(name, layout)
+    elif Path(name).is_dir():
+        files = discovery.by_set_name(discovery.pair_files(Path(name)))
+    else:
+        pairs = _read_file(name_or_path, layout)
+        return dict.fromkeys(discovery.by_set_name([Path(pairs.source)]), pairs)
+    return {key: read_pairs(file, layout) for key, file in files.items()}
+
+
+def _is_name(name_or_path: NameOrPath) -> bool:
+    return isinstance(name_or_path, str) and name_or_path in NAMED
+
+
+def _read_file(path: NameOrPath, layout: Layout) -> Pairs:
+    if path != "-" and not os.path.exists(path):
+        raise InputError(f"{path}: no such file or folder. The named sets: {', '.join(NAMED)}.")
+    return read_pairs(path, layout)
+
+
+def _read_joined(files: Mapping[str, Path], source: str, layout: Layout) -> Pairs:
+    sets = {name: read_pairs(file, layout) for name, file in files.items()}
+    return join(sets, source) if len(sets) > 1 else sets.popitem()[1]
+
+
+def _folder_splits(folder: Path, layout: Layout) -> dict[str, Pairs]:
+    files = discovery.pair_files(folder)
+    found = discovery.by_split(files) or {"train": files}
+    _warn_of_unused(files, found)
+    # GLUE and Kaggle publish huge test files with no labels.
+    if "train" in found and "test" in found and not _has_labels(found["test"][0], layout):
+        _log.warning("%s has no labels, so it is not used.", found.pop("test")[0])
+    return {
+        split: _read_joined(discovery.by_set_name(paths), str(folder), layout)
+        for split, paths in found.items()
+    }
+
+
+def _has_labels(file: Path, layout: Layout) -> bool:
+    return next(iter_pairs(file, layout, chunk_size=1)).labels is not None
+
+
+def _warn_of_unused(files: list[Path], splits: Mapping[str, list[Path]]) -> None:
+    used = {file for paths in splits.values() for file in paths}
+    if unused := [file.name for file in files if file not in used]:
+        _log.warning("Not used as train, dev or test: %s.", ", ".join(unused))
+
+
+def _named_layout(name: str, layout: Layout) -> Layout:
+    """Only the label can be chosen. The other overrides are meant for the user's own files."""
+    default = "score" if name == "sample" and layout.prefer_scores else NAMED[name].label
+    return Layout(label=default if layout.label is None else layout.label)
+
+
+def _traits(name: str, layout: Layout) -> tuple[str | None, bool | None]:
+    label = _named_layout(name, layout).label
+    if label == NAMED[name].label:
+        return NAMED[name].task, NAMED[name].symmetric
+    if name == "sample":
+        return "regression" if str(label).lower() == "score" else None, True
+    return None, None
+
+
+def _named_splits(
+    name: str, wanted: tuple[str, ...], layout: Layout, seed: int
+) -> dict[str, Pairs]:
+    layout = _named_layout(name, layout)
+    if name == "sample":
+        return _sample_splits(layout)
+    if name == "quora" and (release := quora.find_release()):
+        return quora.split_release(read_pairs(release, layout), seed)
+    if name == "quora" and "train" in wanted:
+        train = read_pairs(quora.find_training_file(), layout)
+        held_out = _named_splits(name, ("dev", "test"), layout, seed)
+        return {"train": quora.without_held_out(train, *held_out.values()), **held_out}
+    files = {split: _named_files(name, split) for split in wanted}
+    return {split: _read_joined(paths, name, layout) for split, paths in files.items() if paths}
+
+
+def _named_files(name: str, split: str) -> dict[str, Path]:
+    remotes = NAMED[name].remotes(split)
+    files = [fetch(remote, advice="--data=sample needs no download.") for remote in remotes]
+    if len({Path(remote.path).parent for remote in remotes}) > 1:  # Names recur across the years.
+        return {f"{file.parent.name}/{file.stem}": file for file in files}
+    return discovery.by_set_name(files)
+
+
+def _sample_splits(layout: Layout) -> dict[str, Pairs]:
+    pairs = dataclasses.replace(read_pairs(SAMPLE, layout), source="sample")
+    # A hash, unlike a random generator, gives the same order in every release of NumPy.
+    order = sorted(range(len(pairs)), key=lambda i: zlib.crc32(pairs.texts[i][0].encode()))
+    dev, test = round(0.7 * len(order)), round(0.85 * len(order))
+    parts = (order[:dev], order[dev:test], order[test:])
+    return {split: pairs.take(sorted(part)) for split, part in zip(_SPLITS, parts, strict=True)}

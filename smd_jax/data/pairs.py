@@ -1,0 +1,142 @@
+"""Pairs of texts, with their labels and the places they came from."""
+
+import dataclasses
+import logging
+import numbers
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from smd_jax.data.spelling import clean_label
+from smd_jax.errors import InputError
+
+_log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Pairs:
+    """Pairs of texts. Make them with `read_pairs`, `load_dataset` or `Pairs.of`.
+
+    Attributes:
+        texts: The left and right text of each pair.
+        labels: Each label as it was spelt, or None where it was blank. None with no label column.
+        source: The file or data set, for messages.
+        lines: The line on which each pair starts.
+        groups: The set that each pair came from, where several files were joined.
+    """
+
+    texts: list[tuple[str, str]]
+    labels: list[str | None] | None = None
+    source: str = "the input"
+    lines: list[int] | None = None
+    groups: list[str] | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("labels", "lines", "groups"):
+            values = getattr(self, name)
+            if values is not None and len(values) != len(self):
+                raise InputError(f"There are {len(self):,} pairs but {len(values):,} {name}.")
+
+    @classmethod
+    def of(cls, texts: "Iterable[Any] | Pairs", labels: Iterable[Any] | None = None) -> "Pairs":
+        """Checks pairs given in Python. Labels are strings, numbers or booleans; None is blank.
+
+        >>> Pairs.of([("A dog runs", "A dog is running")], [True]).labels
+        ['True']
+        """
+        if isinstance(texts, Pairs):
+            pairs = texts
+        else:
+            pairs = cls([_pair(item, i) for i, item in enumerate(_items(texts, "pairs of texts"))])
+        if labels is None:
+            return pairs
+        spelt = [_label(item, i) for i, item in enumerate(_items(labels, "labels"))]
+        return dataclasses.replace(pairs, labels=spelt)
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} pairs from {self.source}>"
+
+    def take(self, indices: Iterable[int]) -> "Pairs":
+        """The pairs at these positions, in this order."""
+        chosen = [int(i) for i in indices]
+
+        def pick(values: list[Any] | None) -> Any:
+            return None if values is None else [values[i] for i in chosen]
+
+        return Pairs(
+            pick(self.texts), pick(self.labels), self.source, pick(self.lines), pick(self.groups)
+        )
+
+    def labelled(self) -> "Pairs":
+        """The pairs that have a label. Warns of those left out, and refuses to leave none."""
+        if self.labels is None:
+            hint = "Name their column with --label_column." if self.lines else "Pass them too."
+            raise InputError(f"Found no labels in {self.source}. {hint}")
+        kept = [i for i, label in enumerate(self.labels) if label is not None]
+        if not kept:
+            raise InputError(f"No pair in {self.source} has a label.")
+        if len(kept) == len(self):
+            return self
+        _log.warning(
+            "Left out %s of %s pairs for having no label (the first: %s).",
+            *(f"{len(self) - len(kept):,}", f"{len(self):,}", self.where(self.labels.index(None))),
+        )
+        return self.take(kept)
+
+    def where(self, index: int) -> str:
+        """A pair's place, for a message: `pairs.csv, line 4`."""
+        source = f"{self.source} ({self.groups[index]})" if self.groups else self.source
+        return f"{source}, line {self.lines[index]}" if self.lines else f"{source}, index {index}"
+
+
+def join(sets: Mapping[str, Pairs], source: str) -> Pairs:
+    """Several sets as one, with their names as its groups."""
+    parts = sets.values()
+    labels = [label for part in parts for label in part.labels or [None] * len(part)]
+    return Pairs(
+        texts=[pair for part in parts for pair in part.texts],
+        labels=labels if any(part.labels for part in parts) else None,
+        source=source,
+        lines=[line for part in parts for line in part.lines or range(1, len(part) + 1)],
+        groups=[name for name, part in sets.items() for _ in range(len(part))],
+    )
+
+
+def _items(values: Any, expected: str) -> Iterable[Any]:
+    if hasattr(values, "__array__"):  # Iterating over a data frame would give its column names.
+        values = np.asarray(values)
+        # Through `tolist`, a float32 0.1 would be spelt 0.10000000149011612.
+        values = list(values) if values.ndim == 1 and values.dtype.kind == "f" else values.tolist()
+    if isinstance(values, str | bytes | Mapping | set) or not isinstance(values, Iterable):
+        raise InputError(f"Expected a list of {expected}, but got {type(values).__name__}.")
+    return values
+
+
+def _pair(item: Any, index: int) -> tuple[str, str]:
+    if isinstance(item, np.ndarray):
+        item = item.tolist()
+    if not isinstance(item, list | tuple) or len(item) != 2:
+        raise InputError(
+            f"Expected pairs of texts, as in [(left, right), ...], but item {index} is "
+            f"{item!r:.60}."
+        )
+    for text in item:
+        if not isinstance(text, str):
+            raise InputError(f"Pair {index} holds {text!r:.60} where a string should be.")
+    return str(item[0]), str(item[1])
+
+
+def _label(item: Any, index: int) -> str | None:
+    if item is None:
+        return None
+    if isinstance(item, str):
+        return clean_label(str(item))
+    if not isinstance(item, numbers.Real | np.bool_):
+        raise InputError(f"Label {index} is {item!r:.60}. Give one string, number or boolean.")
+    if not np.isfinite(float(item)):
+        raise InputError(f"Label {index} is {item}. Use None for a pair that has no label.")
+    return str(item)

@@ -1,0 +1,61 @@
+"""What every table format is turned into: column names, and a stream of rows of equal width."""
+
+import dataclasses
+import logging
+from collections.abc import Iterator
+
+Row = tuple[int, list[str]]  # The line on which it starts, and its cells.
+
+SAMPLE_ROWS = 1000
+_SAMPLE_CHARACTERS = 1 << 22
+
+_log = logging.getLogger(__name__)
+
+
+class _NotText(str):
+    """Equal to the empty string, but can be told from it by identity."""
+
+
+NOT_TEXT = _NotText()  # The cell for a key that a JSON record lacks, or that holds a structure.
+
+
+@dataclasses.dataclass(frozen=True)
+class Table:
+    """An open table. `sample` repeats the first of `rows`, for telling the columns apart."""
+
+    source: str
+    header: list[str] | None
+    sample: list[list[str]]
+    rows: Iterator[Row]
+    escaped: bool = False  # Whether cells may have been through `escaping.escape`.
+
+
+def take_sample(rows: Iterator[Row]) -> list[Row]:
+    """Consumes the first rows: fewer of them when they are very long."""
+    sample, size = [], 0
+    for row in rows:
+        sample.append(row)
+        size += sum(map(len, row[1]))
+        if len(sample) == SAMPLE_ROWS or (size > _SAMPLE_CHARACTERS and len(sample) >= 5):
+            break
+    return sample
+
+
+@dataclasses.dataclass
+class Tally:
+    """Counts the rows with one kind of fault, so that they draw one warning between them."""
+
+    fault: str
+    count: int = 0
+    first_line: int = 0
+
+    def add(self, line: int) -> None:
+        self.count += 1
+        self.first_line = self.first_line or line
+
+    def warn(self, source: str) -> None:
+        if self.count == 1:
+            _log.warning("%s, line %d: %s.", source, self.first_line, self.fault)
+        elif self.count:
+            more = f"{self.count:,} rows in all"
+            _log.warning("%s, line %d: %s (%s).", source, self.first_line, self.fault, more)

@@ -1,0 +1,134 @@
+"""Public files: found in the data folder or the cache, or else downloaded and checked."""
+
+import contextlib
+import dataclasses
+import hashlib
+import logging
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from smd_jax.errors import InputError
+from smd_jax.progress import progress
+from smd_jax.storage.atomic import atomic_file
+from smd_jax.storage.cache import cache_dir
+
+_log = logging.getLogger(__name__)
+_TIMEOUT_SECONDS = 20
+# A download is always checked as it arrives. Hashing gigabytes again on each use is too slow.
+_RECHECKED_BYTES = 64 << 20
+
+
+@dataclasses.dataclass(frozen=True)
+class Remote:
+    """A public file. `path` is relative to the data folder; `checksum` is `algorithm:digits`."""
+
+    path: str
+    url: str
+    checksum: str
+
+
+def fetch(remote: Remote, *, advice: str = "") -> Path:
+    """The file from `SMD_DATA_DIR`, the cache or the network, in that order.
+
+    `advice` ends the error message if it cannot be had.
+    """
+    folder = _data_dir()
+    if folder and (brought := folder / remote.path).is_file():
+        if not _looks_whole(brought, remote):
+            _log.warning("%s differs from the published file, so results may too.", brought)
+        return brought
+    cached = cache_dir() / remote.path
+    if not _looks_whole(cached, remote):
+        try:
+            _download_once(remote, cached)
+        except OSError as error:
+            raise InputError(
+                f"Could not download {remote.url}: {_reason(error)}. Bring that file and save it "
+                f"as {where_to_put(remote.path)}. {advice}".strip()
+            ) from error
+    return cached
+
+
+def find(path: str) -> Path | None:
+    """A file that the user brought to the data folder or the cache, if it is there."""
+    places = (folder / path for folder in (_data_dir(), cache_dir()) if folder)
+    return next((place for place in places if place.is_file()), None)
+
+
+def where_to_put(path: str) -> str:
+    """Words for an error message that say where a file is looked for."""
+    if folder := _data_dir():
+        return str(folder / path)
+    return f"{cache_dir() / path}, or as {path} in a folder that SMD_DATA_DIR names"
+
+
+def _data_dir() -> Path | None:
+    chosen = os.environ.get("SMD_DATA_DIR")
+    return Path(chosen).expanduser() if chosen else None
+
+
+def _looks_whole(file: Path, remote: Remote) -> bool:
+    return file.is_file() and (file.stat().st_size > _RECHECKED_BYTES or _matches(file, remote))
+
+
+def _matches(file: Path, remote: Remote) -> bool:
+    algorithm, _, digits = remote.checksum.lower().rpartition(":")
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, algorithm or "sha256").hexdigest() == digits
+
+
+def _download_once(remote: Remote, target: Path) -> None:
+    import filelock
+    import pooch
+
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with filelock.FileLock(target.with_name(f".{target.name}.lock")):
+        if _looks_whole(target, remote):  # Another process fetched it while we waited.
+            return
+        _log.info("Downloading %s", remote.url)
+        with atomic_file(target) as draft, contextlib.closing(_Bar(target.name)) as bar:
+            download = pooch.HTTPDownloader(
+                progressbar=bar, chunk_size=1 << 16, timeout=_TIMEOUT_SECONDS
+            )
+            download(remote.url, str(draft), None)
+            if not _matches(draft, remote):
+                raise OSError("what arrived has the wrong checksum, and was discarded")
+
+
+def _reason(error: OSError) -> str:
+    """The cause in a few words, where `requests` gives a paragraph of nested exceptions."""
+    import requests
+
+    if isinstance(error, requests.HTTPError) and error.response is not None:
+        return f"the server answered {error.response.status_code}"
+    if isinstance(error, requests.Timeout):
+        return "the server did not answer in time"
+    if isinstance(error, requests.exceptions.SSLError):
+        return "the server's certificate could not be verified"
+    if isinstance(error, requests.RequestException):
+        return "the connection failed or was cut"
+    return str(error)
+
+
+class _Bar:
+    """Our progress display, with the methods that pooch expects of one."""
+
+    def __init__(self, title: str) -> None:
+        self.total = 0
+        self._title = title
+        self._stack = contextlib.ExitStack()
+        self._advance: Callable[[float], None] | None = None
+
+    def update(self, size: int) -> None:
+        if self._advance is None:  # pooch sets the total only once the server has answered.
+            display = progress(self._title, self.total / 1e3 or None, "kB")
+            self._advance = self._stack.enter_context(display)
+        self._advance(size / 1e3)
+
+    def reset(self) -> None:
+        """pooch ends by counting the whole file again, which we need not show."""
+        self._advance = lambda amount: None
+
+    def close(self) -> None:
+        self._stack.close()
