@@ -4,7 +4,6 @@ import dataclasses
 import logging
 import re
 import statistics
-from collections.abc import Callable
 
 from smd_jax.data import names
 from smd_jax.data.layout import Layout
@@ -36,9 +35,18 @@ def find_columns(table: Table, layout: Layout, *, labelled: bool = True) -> Colu
         left, right = _find_texts(table, left, right, label)
     if label is None and labelled:
         label = _find_label(table, (left, right), layout.prefer_scores)
-    for column, choice in ((left, layout.left), (right, layout.right), (label, layout.label)):
-        if column is not None and not str(choice).isdecimal():
-            _refuse_namesakes(table, column)
+    for column, choice in ((left, layout.left), (right, layout.right)):
+        if _has_namesake(table, column) and not str(choice).isdecimal():
+            raise InputError(
+                f"{table.source} has several columns named {describe(table, column)}. Choose by "
+                f"number with --left_column and --right_column. {_listing(table)}"
+            )
+    if label is not None and _has_namesake(table, label) and not str(layout.label).isdecimal():
+        _log.warning(  # Not an error, since scoring needs no labels.
+            "%s has several columns named %s, so none is read. Give --label_column a number.",
+            *(table.source, describe(table, label)),
+        )
+        label = None
     return Columns(left, right, label)
 
 
@@ -61,13 +69,9 @@ def _resolve(table: Table, choice: str | int | None, flag: str) -> int | None:
     raise InputError(f"{table.source} has no column {choice!r} for {flag}. {_listing(table)}")
 
 
-def _refuse_namesakes(table: Table, column: int) -> None:
+def _has_namesake(table: Table, column: int) -> bool:
     header = [name.strip() for name in table.header or []]
-    if header and header[column] and header.count(header[column]) > 1:
-        raise InputError(
-            f"{table.source} has several columns named {describe(table, column)}. Choose by number "
-            f"with --left_column, --right_column and --label_column. {_listing(table)}"
-        )
+    return bool(header and header[column]) and header.count(header[column]) > 1
 
 
 def _listing(table: Table) -> str:
@@ -105,19 +109,21 @@ def _find_texts(
 
 def _texts_by_content(table: Table, columns: list[int], wanted: int) -> list[int]:
     """Rules out the least text-like columns, kind by kind, until no more than `wanted` remain."""
-    columns = [i for i in columns if not _is_numeric(_values(table, i))]
-    if table.header:
-        header = table.header
-        columns = [i for i in columns if not (header[i].strip() and names.is_id_name(header[i]))]
-        if len(columns) > wanted:
-            columns = [i for i in columns if not names.is_label_name(header[i])]
-    tests: tuple[Callable[[list[str]], bool], ...]
-    tests = (_is_blank, _is_yes_no, _is_reference, _is_few_classes, _is_single_words)
-    for rules_out in tests:
+    columns = [i for i in columns if _may_be_text(table, i)]
+    for rules_out in (_is_blank, _is_reference, _is_few_classes, _is_single_words):
         kept = [i for i in columns if not rules_out(_values(table, i))]
         if len(kept) >= wanted:
             columns = kept
     return columns
+
+
+def _may_be_text(table: Table, column: int) -> bool:
+    values = _values(table, column)
+    name = table.header[column].strip() if table.header else ""
+    if _is_numeric(values) or _is_yes_no(values) or (name and names.is_id_name(name)):
+        return False
+    # A column named `paraphrase` or `target` can hold either labels or sentences.
+    return not names.is_label_name(name) or any(len(value.split()) > 3 for value in values)
 
 
 def _find_label(table: Table, texts: tuple[int, int], prefer_scores: bool) -> int | None:

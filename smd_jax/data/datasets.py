@@ -46,14 +46,14 @@ def load_dataset(name_or_path: NameOrPath, layout: Layout = DETECT, *, seed: int
     task, symmetric = None, None
     if _is_name(name_or_path):
         splits = _named_splits(name, _SPLITS, layout, seed)
+        if name == "sts16":  # Most of its pairs were never scored, which needs no warning.
+            splits = {split: _scored(pairs) for split, pairs in splits.items()}
         task, symmetric = _traits(name, layout)
     elif Path(name).is_dir():
         splits = _folder_splits(Path(name), layout)
     else:
         splits = {"train": _read_file(name_or_path, layout)}
-    if splits.keys() == {"train"} and quora.is_release(
-        Path(splits["train"].source), splits["train"], layout
-    ):
+    if splits.keys() == {"train"} and quora.is_release(splits["train"], layout):
         splits = quora.split_release(splits["train"], seed)
         task, symmetric = _traits("quora", layout)
     train, dev, test = (splits[split].labelled() if split in splits else None for split in _SPLITS)
@@ -108,6 +108,10 @@ def load_sets(name_or_path: NameOrPath, layout: Layout = DETECT) -> dict[str, Pa
 
 def _is_name(name_or_path: NameOrPath) -> bool:
     return isinstance(name_or_path, str) and name_or_path in NAMED
+
+
+def _scored(pairs: Pairs) -> Pairs:
+    return pairs.take(i for i, label in enumerate(pairs.labels or ()) if label is not None)
 
 
 def _read_file(path: NameOrPath, layout: Layout) -> Pairs:

@@ -112,6 +112,8 @@ def _merit(text: TextIO, source: str, separator: str, layout: Layout) -> tuple[b
     best = (False, 0.0)
     for quoted in (True, False):
         rows, broken = _first_rows(text, source, _Dialect(separator, quoted))
+        if not rows and not broken:  # There is nothing but this separator.
+            return True, 1.0
         # A tab is hardly ever text, so it counts even where the rows are uneven.
         widths = [2 if separator == "\t" else len(row) for row in rows if len(row) > 1]
         share = widths.count(_commonest(widths)) / (len(rows) + broken) if widths else 0.0
@@ -179,12 +181,14 @@ def _find_shape(
     """The shape of the rows, and the header with any names that the file leaves out."""
     usual = _commonest([len(cells) for cells in body])
     if header is None and usual >= len(_STSB_HEADER) and _STSB_GENRE.fullmatch(body[0][0]):
-        return _STSB_HEADER, _Shape(*[len(_STSB_HEADER)] * 3, ragged=True)
+        width = len(_STSB_HEADER)
+        return _STSB_HEADER, _Shape(width, width, width, ragged=True)
     if header and usual == len(header) + 1 and _has_row_names(body):
         header = ["", *header]
     width = len(header) if header else usual
     least = max(i + 1 for i, name in enumerate(header) if name.strip()) if header else width
     # One blank field too many can come from a stray comma in a text, so it passes only as a habit.
+    # A text hardly ever holds a tab, so blank fields after the last tab always pass.
     habit = usual if len(body) > 1 else width
     most = MAX_ROW_CHARACTERS if dialect.separator == "\t" else max(width, habit)
     return header, _Shape(width, least, most)

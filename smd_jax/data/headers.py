@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from smd_jax.data import names
 from smd_jax.data.layout import Layout
-from smd_jax.data.spelling import clean_label, number
+from smd_jax.data.spelling import clean_label, number, polarity
 
 _MAX_TITLES = 20
 
@@ -37,9 +37,8 @@ def find_top(rows: Sequence[Cells], layout: Layout) -> Top:
         return Top(titles, True)
     verdict = _judge(first, body)
     if verdict:
-        return Top(titles, True, guessed=not any(map(names.is_label_name, first)))
-    # With no header below it, a row of full width is a pair that lacks a text, not a title.
-    titles = next((i for i in range(titles) if len(rows[i]) >= len(first)), titles)
+        return Top(titles, True, guessed=not any(map(_is_surely_name, first)))
+    titles = next((i for i in range(titles) if _may_be_pair(rows[i], first)), titles)
     return Top(titles, False, guessed=verdict is None)
 
 
@@ -78,12 +77,22 @@ def _judge(first: Cells, body: Sequence[Cells]) -> bool | None:
             return False  # One of a few classes.
         if clean_label(name) and values and all(map(_is_value, values)):
             return names.is_label_name(name) or not _is_value(name)
-    if any(map(names.is_label_name, filled)):
+    if any(map(_is_surely_name, filled)):
         return True
     if any(len(cell.split()) > 2 for cell in filled):
         return False
     wordy = [c for c in columns if c and statistics.median(len(cell.split()) for cell in c) > 3]
     return True if wordy else None
+
+
+def _is_surely_name(cell: str) -> bool:
+    """`label` names a column, whereas `duplicate` may also be a class."""
+    return names.is_label_name(cell) and not polarity(cell)
+
+
+def _may_be_pair(row: Cells, data: Cells) -> bool:
+    """Whether a row with one filled cell is a pair with gaps, rather than a padded title."""
+    return len(row) >= len(data) and (_filled(data) <= 2 or _is_value("".join(row)))
 
 
 def _is_value(cell: str) -> bool:

@@ -159,6 +159,8 @@ def _order(classes: list[str], positive: str | None) -> tuple[str, ...]:
 def _class_finder(classes: tuple[str, ...]) -> Callable[[str], int | None]:
     by_key = {class_key(name): index for index, name in enumerate(classes)}
     signs = [-1 if class_key(name) == "-1" else polarity(name) for name in classes]
+    if len(signs) == 2 and all(number(name) is None for name in classes):
+        signs = [signs[0] or -signs[1], signs[1] or -signs[0]]  # Beside `not spam`, `spam` is yes.
     by_sign = {sign: index for index, sign in enumerate(signs)} if sorted(signs) == [-1, 1] else {}
     return lambda label: by_key.get(class_key(label), by_sign.get(polarity(label)))
 

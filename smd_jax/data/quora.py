@@ -35,7 +35,9 @@ def find_training_file() -> Path:
     )
 
 
-def is_release(path: Path, pairs: Pairs, layout: Layout) -> bool:
+def is_release(pairs: Pairs, layout: Layout) -> bool:
+    """Goes by Quora's name for the file, or else by its size and its columns."""
+    path = Path(pairs.source)
     if path.name.startswith(_RELEASE):
         return True
     if len(pairs) < _RELEASE_PAIRS or not path.is_file():

@@ -123,21 +123,20 @@ def _settle_encoding(stream: IO[bytes], given: str | None, source: str) -> str:
     head = _head(stream)
     declared = given or next((name for mark, name in _MARKS.items() if head.startswith(mark)), None)
     encoding = declared or "utf-8"
-    line = _first_bad_line(stream, encoding)
-    if line and not declared and (guess := _guess_encoding(stream)):
-        encoding, line = guess, _first_bad_line(stream, guess)
-        if not line:
-            _log.warning("%s is not UTF-8. Read it as %s; if wrong, set --encoding.", source, guess)
-    if line:
-        raise InputError(
-            f"{source}, line {line}: not {encoding} text. The file is damaged, is not a table, or "
-            "has another encoding: name that with --encoding."
-        )
-    return encoding
+    fault = _first_fault(stream, encoding)
+    if fault is None:
+        return encoding
+    if not declared and (guess := _guess_encoding(stream)) and not _first_fault(stream, guess):
+        _log.warning("%s is not UTF-8. Read it as %s; if wrong, set --encoding.", source, guess)
+        return guess
+    raise InputError(
+        f"{source}, {fault}. The file is damaged, is not a table, or has another encoding: name "
+        "that with --encoding."
+    )
 
 
-def _first_bad_line(stream: IO[bytes], encoding: str) -> int | None:
-    """The first line with bytes that do not decode, or with a NUL, which no text holds."""
+def _first_fault(stream: IO[bytes], encoding: str) -> str | None:
+    """Describes the first bytes that do not decode, or the first NUL, which no text holds."""
     stream.seek(0)
     decoder = codecs.getincrementaldecoder(encoding)()
     line = 1
@@ -145,16 +144,15 @@ def _first_bad_line(stream: IO[bytes], encoding: str) -> int | None:
         block, state = stream.read(BLOCK), decoder.getstate()
         try:
             text = decoder.decode(block, final=not block)
-        except UnicodeDecodeError:
+        except UnicodeError:
             decoder.setstate(state)
             decoder.errors = "replace"
             with contextlib.suppress(UnicodeError):
                 line += decoder.decode(block).partition("\ufffd")[0].count("\n")
-            return line
-        except UnicodeError:
-            return line
+            return f"line {line}: not {encoding} text"
         if "\0" in text:
-            return line + text.partition("\0")[0].count("\n")
+            line += text.partition("\0")[0].count("\n")
+            return f"line {line}: holds a NUL character"
         if not block:
             return None
         line += text.count("\n")

@@ -2,6 +2,7 @@
 
 import functools
 import re
+import unicodedata
 
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 _LARGEST = 1e30  # Anything near float32's limit overflows in a loss.
@@ -28,7 +29,7 @@ def clean_label(cell: str) -> str | None:
     label = cell.strip()
     if label in _MISSING:
         return None
-    plain = label.replace("\N{MINUS SIGN}", "-")
+    plain = unicodedata.normalize("NFKC", label).replace("\N{MINUS SIGN}", "-")
     return plain.replace(",", ".") if _NUMBER.fullmatch(plain) else label
 
 
@@ -47,7 +48,8 @@ def class_key(label: str) -> str:
     value = number(label)
     if value is not None:
         return str(int(value)) if value.is_integer() else repr(value)
-    return " ".join(re.sub(r"(?<=\w)[-_](?=\w)", " ", label.casefold()).split())
+    folded = unicodedata.normalize("NFKC", label).casefold()
+    return " ".join(re.sub(r"(?<=\w)[-_](?=\w)", " ", folded).split())
 
 
 def polarity(label: str) -> int:

@@ -2,6 +2,7 @@
 
 import contextlib
 import gzip
+import io
 import json
 import math
 import os
@@ -33,6 +34,8 @@ def write_table(path: str | os.PathLike[str] | None, header: Sequence[str], rows
     strings, numbers, booleans or None.
     """
     if path is None or path == "-":
+        if isinstance(sys.stdout, io.TextIOWrapper):  # The locale's encoding may lack characters.
+            sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
         sys.stdout.writelines(_separated(header, rows, "\t"))
         return
     suffix = _format(path)
