@@ -6,6 +6,7 @@ import gzip
 import io
 import logging
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -28,6 +29,10 @@ _MARKS = {  # UTF-32 comes first, because its mark starts with that of UTF-16.
     codecs.BOM_UTF16_BE: "utf-16",
     codecs.BOM_UTF8: "utf-8",
 }
+# A byte that is no common letter or sign in cp1252, or a run that suggests another alphabet.
+_NOT_WESTERN = re.compile(
+    rb"[^\x01-\x80\x85\x91-\x97\x9c\xa0\xa1\xa3\xab\xb0\xbb\xc0-\xff]|[\xc0-\xff]{4}"
+)
 _OTHER_FORMATS = {
     b"PK\x03\x04": "a workbook or a zip archive",
     b"\xd0\xcf\x11\xe0": "an Excel workbook",
@@ -166,11 +171,13 @@ def _guess_encoding(stream: IO[bytes]) -> str | None:
     faults = as_utf8.count("\ufffd")
     if faults and sum(not character.isascii() for character in as_utf8) >= 2 * faults:
         return None  # Damaged UTF-8: any other encoding would garble all the sound characters.
+    # A few accents fit many code pages about equally, and cp1252 is by far the commonest.
+    if not _NOT_WESTERN.search(sample):
+        return "cp1252"
     matches = charset_normalizer.from_bytes(sample, preemptive_behaviour=False)
     best = matches.best()
     if best is None:
         return None
-    # A few accents fit many code pages about equally, and this one is by far the commonest.
     for match in matches:
         if "cp1252" in match.could_be_from_charset and match.chaos <= best.chaos + 0.1:
             return "cp1252"

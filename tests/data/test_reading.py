@@ -119,6 +119,8 @@ def test_an_error_names_the_file_the_line_and_the_cause(write, name):
     ("encoding", "left", "right"),
     [
         ("cp1252", "Größe für Männer – “sehr” schön", "Où est la forêt près du château ?"),
+        ("cp1252", "Très élégant à côté", "São João não"),
+        ("cp1250", "Zażółć gęślą jaźń", "Właśnie się spóźniłem na pociąg"),
         ("cp1251", "Как мне закрыть свой счёт в банке", "Сегодня на улице очень холодная погода"),
         ("shift_jis", "今日はとても良い天気ですね。", "駅までの道を教えてください。"),
     ],
