@@ -1,0 +1,1 @@
+"""The ten STS systems."""

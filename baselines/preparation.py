@@ -1,0 +1,73 @@
+"""Builds the resources that come from a corpus."""
+
+import logging
+import os
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from baselines.corpus.corpus import Corpus, open_corpus
+from baselines.idf import Idf
+from baselines.optional import require
+from baselines.settings import PREPARED, ParagraphSettings, SkipThoughtSettings
+from smd_jax.errors import InputError
+from smd_jax.storage import folders
+from smd_jax.text import Vectors, load_vectors
+
+_log = logging.getLogger(__name__)
+
+
+def prepare(
+    corpus_path: str | os.PathLike[str],
+    out: Path,
+    kinds: Sequence[str],
+    vectors_source: str,
+    paragraphs: ParagraphSettings,
+    skip_thoughts: SkipThoughtSettings,
+) -> Iterator[dict[str, Any]]:
+    """Saves each resource in `out / kind`, and yields a record of it as soon as it is there."""
+    # Whatever can be refused is refused now, and not after an hour of training.
+    for kind in kinds:
+        if kind not in PREPARED:
+            raise InputError(f"There is no resource '{kind}'. Choose from {', '.join(PREPARED)}.")
+        folders.check_replaceable(out / kind, kind)
+    if "paragraph-vectors" in kinds:
+        require("gensim", "Training paragraph vectors")
+    vectors = load_vectors(vectors_source) if "skip-thoughts" in kinds else None
+    with open_corpus(corpus_path) as corpus:
+        _log.info("Read %s.", corpus.description)
+        for kind in (kind for kind in PREPARED if kind in kinds):
+            start = time.perf_counter()
+            name = _build(kind, corpus, vectors, paragraphs, skip_thoughts, out / kind)
+            yield {
+                "kind": kind,
+                "name": name,
+                "folder": str(out / kind),
+                "tokens": corpus.tokens,
+                "seconds": round(time.perf_counter() - start, 1),
+            }
+
+
+def _build(
+    kind: str,
+    corpus: Corpus,
+    vectors: Vectors | None,
+    paragraphs: ParagraphSettings,
+    skip_thoughts: SkipThoughtSettings,
+    folder: Path,
+) -> str:
+    resource: Any
+    if kind == "idf":
+        resource = Idf.count(corpus)
+    elif kind == "paragraph-vectors":
+        from baselines.paragraph_vectors.training import train_paragraph_vectors
+
+        resource = train_paragraph_vectors(corpus, paragraphs)
+    else:
+        from baselines.skip_thoughts.training import train_skip_thoughts
+
+        assert vectors is not None
+        resource = train_skip_thoughts(corpus, vectors, skip_thoughts)
+    resource.save(folder)
+    return resource.name

@@ -1,0 +1,3 @@
+"""Skip-thought vectors (Kiros et al., 2015): the encoder, its trainer and the published weights."""
+
+__all__: list[str] = []
