@@ -10,6 +10,7 @@ COMMANDS = {
     "sts": "Compare the STS systems on SemEval data or your own",
     "prepare": "Build the STS systems' resources from a corpus",
     "bench": "Time the kernels beside their peers",
+    "study": "Repeat the experiments behind the published figures",
 }
 
 

@@ -1,5 +1,6 @@
 """What every launcher shares: flag parsing, help, logging, and errors without a traceback."""
 
+import io
 import logging
 import os
 import sys
@@ -23,6 +24,8 @@ def run(main: Callable[[list[str]], None], arguments: Sequence[str] | None = Non
     if {"--help", "-h", "--helpfull"} & set(options):
         print(_help(module.__doc__ or ""))
         return
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # For a terminal in a legacy encoding.
     try:
         words = flags.FLAGS([command, *arguments])[1:]
         _start_logging()

@@ -1,12 +1,12 @@
 """What every model and every STS system has in common."""
 
 from collections.abc import Sequence
-from typing import Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from jaxtyping import Float
 
-__all__ = ["Scorer"]
+__all__ = ["Predictions", "Scorer"]
 
 
 @runtime_checkable
@@ -14,3 +14,16 @@ class Scorer(Protocol):
     """Pairs of texts in, one score for each pair out, in input order."""
 
     def score(self, pairs: Sequence[tuple[str, str]]) -> Float[np.ndarray, " pairs"]: ...
+
+
+class Predictions(NamedTuple):
+    """Each pair's score and, unless the task is regression, its class."""
+
+    scores: Float[np.ndarray, " pairs"]
+    labels: list[str] | list[int] | None
+
+
+def predict(scorer: Scorer, pairs: Sequence[tuple[str, str]]) -> Predictions:
+    """The scorer's own predictions if it makes any, and otherwise its scores alone."""
+    own = getattr(scorer, "predict", None)
+    return own(pairs) if own else Predictions(np.asarray(scorer.score(pairs)), None)

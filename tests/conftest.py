@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -57,3 +58,52 @@ def smd(tmp_path_factory):
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def sample():
+    from smd_jax.data import load_dataset
+
+    return load_dataset("sample")
+
+
+@pytest.fixture(scope="session")
+def fast_model(sample):
+    from smd_jax import PairModel
+
+    return PairModel().fit(sample)
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory, sample):
+    """A checkpoint in Hugging Face's BERT layout, with two narrow layers of random weights."""
+    import numpy as np
+    import safetensors.numpy
+    import tokenizers
+
+    folder = tmp_path_factory.mktemp("encoder")
+    tokenizer = tokenizers.BertWordPieceTokenizer()
+    texts = [text for pair in sample.train.texts for text in pair]
+    tokenizer.train_from_iterator(texts, vocab_size=2000, show_progress=False)
+    tokenizer.post_processor = tokenizers.processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
+    tokenizer.save(str(folder / "tokenizer.json"))
+
+    random, width, arrays = np.random.default_rng(0), 16, {}
+    for name, rows in {"word": tokenizer.get_vocab_size(), "position": 40, "token_type": 2}.items():
+        scale = 1 if name == "word" else 0.1
+        arrays[f"embeddings.{name}_embeddings.weight"] = random.normal(0, scale, (rows, width))
+    parts = {"embeddings.LayerNorm": (width,)}
+    for layer in ("encoder.layer.0", "encoder.layer.1"):
+        for name in ("self.query", "self.key", "self.value", "output.dense"):
+            parts[f"{layer}.attention.{name}"] = (width, width)
+        parts[f"{layer}.intermediate.dense"] = (24, width)
+        parts[f"{layer}.output.dense"] = (width, 24)
+        parts[f"{layer}.attention.output.LayerNorm"] = parts[f"{layer}.output.LayerNorm"] = (width,)
+    for name, shape in parts.items():
+        arrays[f"{name}.weight"] = random.normal(len(shape) == 1, 0.2, shape)
+        arrays[f"{name}.bias"] = random.normal(0, 0.1, shape[0])
+    arrays = {name: array.astype(np.float32) for name, array in arrays.items()}
+    safetensors.numpy.save_file(arrays, folder / "model.safetensors")
+    config = {"model_type": "bert", "num_hidden_layers": 2, "num_attention_heads": 2}
+    (folder / "config.json").write_text(json.dumps(config))
+    return folder

@@ -39,7 +39,9 @@ class SubwordTokenizer:
         ids = []
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
             chunk = list(texts[start : start + _TEXTS_AT_ONCE])
-            ids += [e.ids for e in self._tokenizer.encode_batch_fast(chunk, add_special_tokens=False)]
+            ids += [
+                e.ids for e in self._tokenizer.encode_batch_fast(chunk, add_special_tokens=False)
+            ]
         return ids
 
     encode_words = encode

@@ -47,7 +47,9 @@ def read_vector_file(path: Path) -> Iterator[tuple[str, Vector]]:
                     word = spelling.decode(errors="replace")
                     broken.append(place)
                 yield word, vector
-    except (EOFError, zlib.error, zipfile.BadZipFile, gzip.BadGzipFile, UnicodeError) as error:
+    except (EOFError, OSError, UnicodeError, zlib.error, zipfile.BadZipFile) as error:
+        if isinstance(error, OSError) and error.errno:  # The system's, not a decompressor's.
+            raise InputError(f"{path}: {error.strerror}.") from None
         raise InputError(f"{path} is cut or damaged: {error}.") from None
     if broken:
         _log.warning(

@@ -1,0 +1,76 @@
+"""Train a model on labelled pairs, evaluate it and save it.
+
+Examples:
+  smd train --out=model
+  smd train --data=pairs.csv --test=held-out.csv --out=model
+  smd train --data=mrpc --preset=paper --out=model
+"""
+
+import dataclasses
+import json
+import logging
+import time
+
+from absl import flags
+
+from launch import data_flags, report, runner, setting_flags
+from smd_jax.errors import InputError
+from smd_jax.settings import PRESETS
+
+_log = logging.getLogger("launch.train")
+
+_DATA = flags.DEFINE_string(
+    "data",
+    "sample",
+    "A file, a folder, or one of sample, mrpc, quora, sick-e, sick-r, stsb and sts16.",
+)
+_DEV = flags.DEFINE_string(
+    "dev", None, "Pairs to choose the epoch on. Split off if there are none."
+)
+_TEST = flags.DEFINE_string("test", None, "Pairs to report on after training.")
+_OUT = flags.DEFINE_string("out", None, "The folder to save the model in. Required.")
+_PRESET = flags.DEFINE_enum(
+    "preset", None, list(PRESETS), "The settings to start from: fast if unset."
+)
+_INIT_FROM = flags.DEFINE_string("init_from", None, "Go on training this saved model.")
+_JSON = flags.DEFINE_bool("json", False, "Print the metrics as one JSON object.")
+
+
+def main(words: list[str]) -> None:
+    started = time.monotonic()
+    runner.refuse_words(words)
+    if not _OUT.value:
+        raise InputError("Give --out=FOLDER, where the model is to be saved.")
+
+    from smd_jax import PairModel, data, model_folder
+    from smd_jax.storage import folders
+
+    folders.check_replaceable(_OUT.value, model_folder.KIND)
+    parent = None if _INIT_FROM.value is None else PairModel.load(_INIT_FROM.value)
+    model = PairModel(_PRESET.value, init_from=parent, **setting_flags.given())
+    seed, task = model.settings.seed, model.settings.task
+    scores = task == "regression" if task or not parent else parent.labels.classes is None
+    layout = dataclasses.replace(data_flags.layout(), prefer_scores=scores)
+    dataset = data.load_dataset(_DATA.value, layout, seed=seed)
+    splits = {"dev": dataset.dev, "test": dataset.test}
+    for split, source in (("dev", _DEV.value), ("test", _TEST.value)):
+        if source:
+            splits[split] = data.load_split(source, split, layout, seed=seed).labelled()
+
+    model.fit(dataclasses.replace(dataset, dev=splits["dev"], test=splits["test"]))
+    model.save(_OUT.value)
+    _log.info("Saved the model in %s.", _OUT.value)
+
+    results = {"dev": model.dev_metrics}
+    if splits["test"]:
+        results["test"] = model.evaluate(splits["test"])
+    seconds = round(time.monotonic() - started, 2)
+    if _JSON.value:
+        print(json.dumps({"test": None, **results, "seconds": seconds}))
+    else:
+        print(report.metrics_table(results))
+        _log.info("Took %.0f s.", seconds)
+
+
+if __name__ == "__main__":
+    runner.run(main)

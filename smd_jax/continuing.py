@@ -1,0 +1,52 @@
+"""What carries over when training goes on from a saved model."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from smd_jax.data import Labels, Pairs
+from smd_jax.errors import InputError
+from smd_jax.settings import PRESETS, Settings
+
+
+def settings(saved: Settings, preset: str | None, changes: dict[str, Any]) -> Settings:
+    """The saved settings, or a preset's way of training, with the user's changes."""
+    shaping = (field.name for field in dataclasses.fields(saved) if field.metadata.get("shape"))
+    fixed = {name: getattr(saved, name) for name in shaping}
+    for name, value in fixed.items():
+        if changes.get(name, value) != value:
+            raise InputError(
+                f"{name} is {value} in the saved model, and training that goes on from it cannot "
+                "change that."
+            )
+    if preset and _family(PRESETS[preset]) != _family(saved):
+        raise InputError(f"The saved model is not of the '{preset}' kind. Leave the preset out.")
+    base = PRESETS[preset] if preset else saved
+    return dataclasses.replace(base, **{"task": None, "positive": None, **fixed, **changes})
+
+
+def same_task(saved: Labels, pairs: Pairs, task: str | None) -> bool:
+    """Whether new labels are among the saved model's classes, or scores on much the same scale."""
+    try:
+        values = saved.encode(pairs)
+    except InputError:
+        return False
+    if saved.classes is not None:
+        return task != "regression"
+    span = saved.high - saved.low
+    inside = saved.low - span / 10 <= values.min() and values.max() <= saved.high + span / 10
+    return task != "classification" and bool(inside and np.ptp(values) >= span / 2)
+
+
+def without_outputs(params: dict[str, Any]) -> dict[str, Any]:
+    """The parameters that still serve when the labels are different."""
+    return {
+        name: without_outputs(part) if isinstance(part, dict) else part
+        for name, part in params.items()
+        if name not in ("output", "start")
+    }
+
+
+def _family(settings: Settings) -> tuple[bool, bool]:
+    return settings.relation == "flow", bool(settings.encoder)

@@ -1,0 +1,149 @@
+"""Pairs of tokenised texts in padded batches of a few fixed shapes."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int
+
+from smd_jax.text.encoding import EncodedTexts, TextReader
+
+Rows = Int[np.ndarray, " rows"]
+
+
+class Batch(NamedTuple):
+    """Padded pairs. The second axis holds the left text, then the right.
+
+    The paper's model reads `ids` and `mask` alone.
+    """
+
+    ids: Int[Array, "pairs 2 tokens"]
+    mask: Bool[Array, "pairs 2 tokens"]
+    words: Int[Array, "pairs 2 tokens"] | None = None  # Equal for the pieces of equal words.
+    kinds: Int[Array, "pairs 2 tokens"] | None = None  # Bits: starts a word, number, punctuation.
+    states: Float[Array, "pairs 2 tokens width"] | None = None  # From an encoder's frozen layers.
+
+
+@dataclasses.dataclass(frozen=True)
+class EncodedPairs:
+    """Pairs as indices into their distinct texts."""
+
+    texts: EncodedTexts
+    pairs: Int[np.ndarray, "pairs 2"]
+    states: Float[np.ndarray, "tokens width"] | None = None
+
+    @classmethod
+    def of(cls, pairs: Sequence[tuple[str, str]], reader: TextReader) -> Self:
+        # Sorted, so that the result does not depend on which side a text was given.
+        prepared = {text: reader.prepare(text) for text in {t for pair in pairs for t in pair}}
+        texts = sorted(set(prepared.values()))
+        index = {text: i for i, text in enumerate(texts)}
+        indices = np.array([index[prepared[text]] for pair in pairs for text in pair], np.int64)
+        return cls(reader.encode(texts), indices.reshape(-1, 2))
+
+    def __len__(self) -> int:
+        return len(self.pairs)
+
+    @property
+    def lengths(self) -> Int[np.ndarray, " pairs"]:
+        """The length of each pair's longer text."""
+        return self.texts.tokens.lengths[self.pairs].max(axis=1)
+
+    def with_pairs(self, pairs: Int[np.ndarray, "pairs 2"]) -> Self:
+        return dataclasses.replace(self, pairs=pairs)
+
+    def batch(self, rows: Rows, size: int, length: int) -> Batch:
+        """The given pairs, then empty ones up to `size`."""
+        positions, mask = self.texts.tokens.positions(self.pairs[rows], length)
+        positions, mask = pad(positions, size), pad(mask, size)
+
+        def gather(values: np.ndarray) -> Any:
+            return values[positions] if len(values) else np.zeros(mask.shape, values.dtype)
+
+        states = None if self.states is None else gather(self.states)
+        ids, words, kinds = map(gather, (self.texts.tokens.ids, self.texts.words, self.texts.kinds))
+        return Batch(ids, mask, words, kinds, states)  # type: ignore[arg-type]
+
+
+def pad(values: np.ndarray, size: int) -> np.ndarray:
+    """Appends rows of zeros up to `size`."""
+    if len(values) == size:
+        return values
+    return np.concatenate([values, np.zeros((size - len(values), *values.shape[1:]), values.dtype)])
+
+
+def scoring_batches(pairs: EncodedPairs, *, costly: bool = False) -> Iterator[tuple[Rows, Batch]]:
+    """Batches whose shapes do not depend on the data, so that later calls compile nothing.
+
+    Lengths double from 16. A `costly` model gets the lengths between as well, since padding then
+    wastes more time than compiling.
+    """
+    ladder = [16 << step for step in range(10)]
+    if costly:
+        ladder = sorted(ladder + [length * 3 // 2 for length in ladder])
+    bucket = np.searchsorted(ladder, pairs.lengths)
+    for step in np.unique(bucket):
+        length = ladder[step]
+        size = max(1, (512 if costly else 1024) // length)
+        members = np.flatnonzero(bucket == step)
+        for start in range(0, len(members), size):
+            rows = members[start : start + size]
+            yield rows, pairs.batch(rows, size, length)
+
+
+def bucket_lengths(lengths: Int[np.ndarray, " pairs"], most: int) -> list[int]:
+    """At most `most` padded lengths, chosen to leave the least padding."""
+    options, counts = np.unique(np.maximum(-(-lengths // 4) * 4, 4), return_counts=True)
+    covered = np.cumsum(counts)
+    # best[j]: the least padded size, and its lengths, for the pairs no longer than options[j].
+    best = [(int(n * length), [int(length)]) for n, length in zip(covered, options, strict=True)]
+    for _ in range(most - 1):
+        best = [
+            min(
+                [best[j]]
+                + [
+                    (size + int((covered[j] - covered[i]) * length), [*chosen, int(length)])
+                    for i, (size, chosen) in enumerate(best[:j])
+                ]
+            )
+            for j, length in enumerate(options)
+        ]
+    return best[-1][1]
+
+
+@dataclasses.dataclass(frozen=True)
+class Schedule:
+    """Which pairs make up each training step. It follows from the seed and the epoch alone."""
+
+    buckets: list[tuple[int, Rows]]  # A padded length, and the pairs that have it.
+    batch_size: int
+    seed: int
+
+    @classmethod
+    def of(cls, lengths: Int[np.ndarray, " pairs"], batch_size: int, most: int, seed: int) -> Self:
+        # A small set trains in less time than one more shape takes to compile.
+        most = min(most, max(len(lengths) // 800, 2 if lengths.max() > 128 else 1))
+        padded = bucket_lengths(lengths, most)
+        bucket = np.searchsorted(padded, lengths)
+        buckets = [(length, np.flatnonzero(bucket == i)) for i, length in enumerate(padded)]
+        return cls(buckets, batch_size, seed)
+
+    @property
+    def steps_per_epoch(self) -> int:
+        return sum(-(-len(rows) // self._size(length, rows)) for length, rows in self.buckets)
+
+    def epoch(self, epoch: int) -> list[tuple[Rows, int, int]]:
+        """Each step's rows, padded number of pairs and padded length."""
+        random = np.random.default_rng([self.seed, epoch])
+        steps = []
+        for length, rows in self.buckets:
+            size = self._size(length, rows)
+            # Even parts, so that no step rests on a last pair or two.
+            parts = np.array_split(random.permutation(rows), -(-len(rows) // size))
+            steps += [(part, size, length) for part in parts]
+        return [steps[i] for i in random.permutation(len(steps))]
+
+    def _size(self, length: int, rows: Rows) -> int:
+        """Memory grows with the square of the length, so very long texts go in smaller batches."""
+        return min(self.batch_size, len(rows), max(1, 2**22 // length**2))

@@ -1,0 +1,103 @@
+"""Measures any scorer on labelled pairs."""
+
+import collections
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from smd_jax.data import Labels, Pairs
+from smd_jax.errors import InputError
+from smd_jax.scorer import Scorer, predict
+from smd_jax.training import metrics
+
+__all__ = ["evaluate"]
+
+
+def evaluate(
+    scorer: Scorer,
+    pairs: Pairs | Sequence[tuple[str, str]],
+    labels: Sequence[Any] | None = None,
+    *,
+    task: str | None = None,
+    positive: str | None = None,
+) -> dict[str, Any]:
+    """Accuracy and F1 beside the majority baseline for classes; Pearson and Spearman for scores.
+
+    Where the pairs come from several sets, a correlation is the mean over the sets, weighted by
+    their sizes, as in SemEval. `task` and `positive` settle labels that are not clear.
+    """
+    examples = Pairs.of(pairs, labels).labelled()
+    own: Labels | None = getattr(scorer, "labels", None)
+    known = _known_classes(own, examples, task)
+    if task is None and not gives_classes(scorer):
+        task = "regression"
+    meaning = known or Labels.infer(examples, task, positive)
+    gold = meaning.encode(examples)
+    if meaning.classes is None:
+        return _correlations(np.asarray(scorer.score(examples.texts)), gold, examples.groups)
+    if not known and len(meaning.classes) > 2:
+        raise InputError(
+            f"{examples.source} has {len(meaning.classes)} classes, and a similarity can tell only "
+            "two apart. Train a model on them with `smd train`, or give --task=regression if "
+            "they are scores."
+        )
+    chosen: Any = predict(scorer, examples.texts).labels
+    if chosen is None:
+        raise InputError("This model gives scores, not classes. Give --task=regression.")
+    if known:
+        index = {name: i for i, name in enumerate(meaning.classes)}
+        chosen = [index[name] for name in chosen]
+    return _agreement(np.array(chosen), gold, meaning.classes)
+
+
+def gives_classes(scorer: Scorer) -> bool:
+    """Whether its predictions have labels as well as scores."""
+    own: Labels | None = getattr(scorer, "labels", None)
+    return hasattr(scorer, "predict") and (own is None or own.classes is not None)
+
+
+def _known_classes(own: Labels | None, examples: Pairs, task: str | None) -> Labels | None:
+    """The scorer's own classes, unless it is to be correlated with scores."""
+    if own is None or own.classes is None:
+        return None
+    if len(own.classes) == 2 and task == "regression":
+        return None
+    try:
+        own.encode(examples)
+    except InputError:
+        if len(own.classes) > 2 or task or Labels.infer(examples).classes is not None:
+            raise
+        return None
+    return own
+
+
+def _agreement(
+    chosen: Int[np.ndarray, " pairs"], gold: Int[np.ndarray, " pairs"], classes: Sequence[str]
+) -> dict[str, Any]:
+    def figures(answers: np.ndarray) -> dict[str, float]:
+        accuracy = float(np.mean(answers == gold))
+        return {"accuracy": accuracy, "f1": metrics.f1(answers, gold, len(classes))}
+
+    counts = np.bincount(gold)
+    commonest = int(np.flatnonzero(counts == counts.max())[-1])
+    majority = {"label": classes[commonest], **figures(np.full_like(gold, commonest))}
+    return {"pairs": len(gold), **figures(chosen), "majority": majority}
+
+
+def _correlations(
+    scores: Float[np.ndarray, " pairs"], gold: Float[np.ndarray, " pairs"], sets: list[str] | None
+) -> dict[str, Any]:
+    rows = collections.defaultdict(list)
+    for row, name in enumerate(sets or ()):
+        rows[name].append(row)
+    if len(rows) < 2:
+        pearson, spearman = metrics.pearson(scores, gold), metrics.spearman(scores, gold)
+        return {"pairs": len(gold), "pearson": pearson, "spearman": spearman}
+    each = {name: _correlations(scores[r], gold[r], None) for name, r in rows.items()}
+    means = {
+        metric: sum(one[metric] * one["pairs"] for one in each.values()) / len(gold)
+        for metric in ("pearson", "spearman")
+    }
+    return {"pairs": len(gold), **means, "sets": each}

@@ -1,0 +1,78 @@
+"""The stored form of a trained model: JSON and safetensors, with nothing outside the folder."""
+
+import dataclasses
+import os
+from pathlib import Path
+from typing import Any
+
+from flax.traverse_util import flatten_dict, unflatten_dict
+
+from smd_jax.data import Labels
+from smd_jax.errors import InputError
+from smd_jax.models.bert import BertShape
+from smd_jax.models.network import Network
+from smd_jax.settings import Settings
+from smd_jax.storage import folders
+from smd_jax.text.vectors import load_tokenizer
+from smd_jax.training.calibration import Calibration
+
+KIND, VERSION = "pair model", 1
+_WEIGHTS = "model.safetensors"
+
+# A regression output runs from -2 to 2, whatever the labels' own scale, so one step size suits all.
+TARGET_SPAN = 4
+
+
+@dataclasses.dataclass(frozen=True)
+class Trained:
+    """All that training leaves behind."""
+
+    settings: Settings
+    network: Network
+    labels: Labels
+    calibration: Calibration
+    epoch: int
+    history: list[dict[str, float]]
+    dev_metrics: dict[str, Any]
+
+
+def count_outputs(labels: Labels) -> int:
+    return len(labels.classes) if labels.classes else 1
+
+
+def save(path: str | os.PathLike[str], trained: Trained) -> None:
+    bert = trained.network.bert
+    fields = {
+        "settings": dataclasses.asdict(trained.settings),
+        "encoder": bert and dataclasses.asdict(bert),
+        "labels": trained.labels.to_json(),
+        "calibration": dataclasses.asdict(trained.calibration),
+        "epoch": trained.epoch,
+        "history": trained.history,
+        "dev_metrics": trained.dev_metrics,
+    }
+    with folders.write_folder(path, KIND, VERSION, fields) as draft:
+        trained.network.reader.tokenizer.save(draft)
+        folders.write_arrays(draft / _WEIGHTS, flatten_dict(trained.network.params, sep="/"))
+
+
+def load(path: str | os.PathLike[str]) -> Trained:
+    manifest = folders.open_folder(path, KIND, VERSION)
+    tokenizer = load_tokenizer(Path(path))
+    arrays = folders.read_arrays(Path(path) / _WEIGHTS)
+    try:
+        settings = Settings(**manifest["settings"])
+        labels = Labels.from_json(manifest["labels"])
+        bert = BertShape(**manifest["encoder"]) if manifest["encoder"] else None
+        params = unflatten_dict(arrays, sep="/")
+        network = Network.assemble(settings, count_outputs(labels), tokenizer, bert, params)
+        stored = manifest["calibration"]
+        scales, shift = (tuple(map(float, stored[key])) for key in ("scales", "shift"))
+        calibration = Calibration(scales, shift, float(stored["threshold"]))
+        if not network.fits_module() or len(shift) not in (1, count_outputs(labels)):
+            raise ValueError(f"its settings do not fit {_WEIGHTS}")
+        record = (manifest[key] for key in ("epoch", "history", "dev_metrics"))
+        return Trained(settings, network, labels, calibration, *record)
+    except (KeyError, TypeError, ValueError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"{Path(path) / folders.MANIFEST} is damaged: {cause}.") from None

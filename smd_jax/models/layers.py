@@ -1,0 +1,35 @@
+"""Layers that the models share."""
+
+import flax.linen as nn
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int
+
+
+class Dense(nn.Module):
+    """`nn.Dense` on a flattened input: XLA's CPU gradient is twice as fast for plain matrices."""
+
+    size: int
+    kernel_init: nn.initializers.Initializer = nn.initializers.lecun_uniform()
+
+    @nn.compact
+    def __call__(self, x: Float[Array, "*batch inputs"]) -> Float[Array, "*batch size"]:
+        kernel = self.param("kernel", self.kernel_init, (x.shape[-1], self.size))
+        bias = self.param("bias", nn.initializers.zeros, (self.size,))
+        return (x.reshape(-1, x.shape[-1]) @ kernel + bias).reshape(*x.shape[:-1], self.size)
+
+
+class Embedding(nn.Module):
+    """Looks up token vectors. The table may be stored in half precision."""
+
+    tokens: int
+    size: int
+
+    @nn.compact
+    def __call__(self, ids: Int[Array, "*batch"]) -> Float[Array, "*batch size"]:
+        table = self.param("table", nn.initializers.normal(1.0), (self.tokens, self.size))
+        return jnp.take(table, ids, axis=0, mode="clip").astype(jnp.float32)
+
+
+def drop_channels(x: Float[Array, "pairs *rest channels"], rate: float) -> Array:
+    """Dropout with one mask for a whole pair, so that equal tokens of its texts stay equal."""
+    return nn.Dropout(rate, broadcast_dims=range(1, x.ndim - 1), deterministic=False)(x)

@@ -1,0 +1,61 @@
+"""Supervised Mover's Distance (Srivastava, 2018)."""
+
+import flax.linen as nn
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float
+
+from smd_jax import ops
+from smd_jax.data.batching import Batch
+from smd_jax.models.layers import Dense, Embedding, drop_channels
+
+
+class SupervisedMoversDistance(nn.Module):
+    """A shared LSTM, one dense layer over all pairs of its states, their mean, and the classes.
+
+    Attributes:
+      tokens, vector_size: the shape of the embedding table.
+      outputs: the number of classes, or 1 for a real-valued score.
+      energy: subtract each text's relation with itself, which also makes the model symmetric.
+      symmetric: average the relation over both orders of the texts. The paper does not.
+    """
+
+    tokens: int
+    vector_size: int
+    outputs: int = 2
+    layers: int = 1
+    hidden_size: int = 100
+    relation_size: int = 100
+    bidirectional: bool = False
+    energy: bool = False
+    symmetric: bool = False
+    dropout: float = 0.0
+
+    @nn.compact
+    def __call__(self, batch: Batch, *, train: bool = False) -> Float[Array, "pairs outputs"]:
+        states = Embedding(self.tokens, self.vector_size, name="embedding")(batch.ids)
+        for layer in range(self.layers):
+            states = self._lstm(layer, drop_channels(states, self.dropout * train), batch.mask)
+
+        params = self.param("relation", ops.init_relation, states.shape[-1], self.relation_size)
+        left, right = states[:, 0], states[:, 1]
+        left_mask, right_mask = batch.mask[:, 0], batch.mask[:, 1]
+        relate = ops.energy_relation if self.energy else ops.relation
+        relation = relate(params, left, right, left_mask, right_mask)
+        if self.symmetric and not self.energy:
+            relation = (relation + relate(params, right, left, right_mask, left_mask)) / 2
+        return Dense(self.outputs, name="output")(relation)
+
+    def _lstm(
+        self,
+        layer: int,
+        inputs: Float[Array, "pairs 2 tokens width"],
+        mask: Bool[Array, "pairs 2 tokens"],
+    ) -> Float[Array, "pairs 2 tokens hidden"]:
+        def run(name: str, reverse: bool) -> Array:
+            params = self.param(name, ops.init_lstm, inputs.shape[-1], self.hidden_size)
+            return ops.lstm(params, inputs, mask, reverse=reverse)
+
+        states = run(f"lstm_{layer}", False)
+        if self.bidirectional:
+            states = jnp.concatenate([states, run(f"reverse_lstm_{layer}", True)], axis=-1)
+        return states

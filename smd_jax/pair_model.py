@@ -1,0 +1,145 @@
+"""The one class that most users need."""
+
+import dataclasses
+import os
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from jaxtyping import Float
+
+from smd_jax import continuing, model_folder
+from smd_jax.data import Dataset, Labels, Pairs
+from smd_jax.data.batching import EncodedPairs
+from smd_jax.errors import InputError
+from smd_jax.evaluation import evaluate
+from smd_jax.model_folder import TARGET_SPAN, Trained
+from smd_jax.progress import progress
+from smd_jax.scorer import Predictions
+from smd_jax.settings import PRESETS
+from smd_jax.training.calibration import probabilities
+
+__all__ = ["PairModel"]
+
+Texts = Pairs | Sequence[tuple[str, str]]
+
+
+class PairModel:
+    """A model that learns to compare two texts from labelled pairs.
+
+    Args:
+      preset: `fast` (the default), `accurate` or `paper`.
+      init_from: a fitted model or its folder, whose settings and weights `fit` starts from.
+      **settings: changes to those settings; see `smd_jax.settings.Settings`.
+    """
+
+    def __init__(
+        self,
+        preset: str | None = None,
+        *,
+        init_from: "PairModel | str | os.PathLike[str] | None" = None,
+        **settings: Any,
+    ) -> None:
+        if preset is not None and preset not in PRESETS:
+            raise InputError(f"There is no preset '{preset}'. Choose from {', '.join(PRESETS)}.")
+        self._trained: Trained | None = None
+        self._parent: Trained | None = None
+        if init_from is None:
+            self.settings = dataclasses.replace(PRESETS[preset or "fast"], **settings)
+            return
+        parent = init_from if isinstance(init_from, PairModel) else PairModel.load(init_from)
+        self._parent = parent._fitted
+        self.settings = continuing.settings(parent._fitted.settings, preset, settings)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        model = cls()
+        model._trained = model_folder.load(path)
+        model.settings = model._trained.settings
+        return model
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a self-contained folder, whole or not at all."""
+        model_folder.save(path, self._fitted)
+
+    @property
+    def labels(self) -> Labels:
+        """The classes, or the range of scores, that the model was trained on."""
+        return self._fitted.labels
+
+    @property
+    def history(self) -> list[dict[str, float]]:
+        """Each epoch's training loss and dev figures. Epoch 0 is the start."""
+        return self._fitted.history
+
+    @property
+    def dev_metrics(self) -> dict[str, Any]:
+        """What `evaluate` gave on the dev pairs at the end of training."""
+        return self._fitted.dev_metrics
+
+    def fit(
+        self,
+        pairs: Dataset | Texts,
+        labels: Sequence[Any] | None = None,
+        *,
+        dev: Pairs | tuple[Texts, Sequence[Any]] | None = None,
+    ) -> Self:
+        """Trains afresh, or from `init_from`, and keeps the epoch that does best on `dev`.
+
+        `pairs` may be a `Dataset` from `smd_jax.data.load_dataset`. `dev` is `(pairs, labels)`;
+        where there is none, some of the training pairs are held out.
+        """
+        from smd_jax import fitting  # Scoring need not wait for the optimisers to import.
+
+        if not isinstance(pairs, Dataset):
+            pairs = Dataset("the input", Pairs.of(pairs, labels), None, None)
+        if dev is not None:
+            if not isinstance(dev, Pairs) and (len(dev) != 2 or isinstance(dev[0][0], str)):
+                raise InputError("Give dev as (pairs, labels).")
+            pairs = dataclasses.replace(
+                pairs, dev=dev if isinstance(dev, Pairs) else Pairs.of(*dev)
+            )
+        self._trained, held_out = fitting.fit(pairs, self.settings, self._parent)
+        self._trained = dataclasses.replace(self._trained, dev_metrics=self.evaluate(held_out))
+        return self
+
+    def score(self, pairs: Texts) -> Float[np.ndarray, " pairs"]:
+        """One score for each pair.
+
+        It is the positive class's probability for two classes, the chosen class's probability
+        for more, and a value on the training labels' scale for regression.
+        """
+        return self.predict(pairs).scores
+
+    def predict(self, pairs: Texts) -> Predictions:
+        """The scores, and the classes as the training labels spelt them."""
+        outputs, labels = self._outputs(pairs), self.labels
+        if labels.classes is None:
+            shares = np.clip(outputs[:, 0] / TARGET_SPAN + 0.5, 0, 1)
+            return Predictions(labels.low + shares * (labels.high - labels.low), None)
+        chances = probabilities(outputs)
+        scores = chances[:, 1] if len(labels.classes) == 2 else chances.max(axis=1)
+        chosen = self._fitted.calibration.classes(outputs)
+        return Predictions(scores, [labels.classes[index] for index in chosen])
+
+    def probabilities(self, pairs: Texts) -> Float[np.ndarray, "pairs classes"]:
+        """The probability of each class, in the order of `labels.classes`."""
+        if self.labels.classes is None:
+            raise InputError("A regression model has scores, not probabilities.")
+        return probabilities(self._outputs(pairs))
+
+    def evaluate(self, pairs: Texts, labels: Sequence[Any] | None = None) -> dict[str, Any]:
+        """See `smd_jax.evaluate`."""
+        return evaluate(self, pairs, labels)
+
+    @property
+    def _fitted(self) -> Trained:
+        if self._trained is None:
+            raise InputError("This model is not trained yet. Call `fit`, or use `PairModel.load`.")
+        return self._trained
+
+    def _outputs(self, pairs: Texts) -> Float[np.ndarray, "pairs outputs"]:
+        network = self._fitted.network
+        encoded = EncodedPairs.of(Pairs.of(pairs).texts, network.reader)
+        with progress("Scoring", len(encoded), "pairs") as advance:
+            return self._fitted.calibration(network.terms(encoded, advance))

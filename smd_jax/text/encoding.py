@@ -1,0 +1,102 @@
+"""From raw texts to what a model reads: each token's id, its word and its kind."""
+
+import dataclasses
+import logging
+import re
+import zlib
+from collections.abc import Sequence
+
+import numpy as np
+from jaxtyping import Bool, Int
+
+from smd_jax.text.subwords import SubwordTokenizer
+from smd_jax.text.tokens import Tokens, normalise
+from smd_jax.text.vectors import Tokenizer
+
+_log = logging.getLogger(__name__)
+
+# Bits of a token's kind.
+STARTS_WORD, NUMBER, PUNCTUATION = 1, 2, 4
+
+_CHARACTERS_PER_TOKEN = 32  # More than any real text has, so a huge one is cut before tokenising.
+_UNKNOWN_SHARE = 0.3
+_SPACE_BEFORE_MARK = re.compile(r" (?=[!-/:-@\[-`{-~]|n't\b)")
+_MARK_BEFORE_LETTER = re.compile(r"(?<=[!-&(-/:-@\[-`{-~])(?=[^\W\d_])")
+
+
+@dataclasses.dataclass(frozen=True)
+class EncodedTexts:
+    """`words` and `kinds` run beside `tokens.ids`. The pieces of a word all carry its hash."""
+
+    tokens: Tokens
+    words: Int[np.ndarray, " tokens"]
+    kinds: Int[np.ndarray, " tokens"]
+
+
+@dataclasses.dataclass(frozen=True)
+class TextReader:
+    """Tokenises for one model, and warns of texts that it cuts or cannot read."""
+
+    tokenizer: Tokenizer
+    max_tokens: int
+    contextual: bool = False  # An encoder takes the text as written, inside its special tokens.
+
+    def prepare(self, text: str) -> str:
+        """The form in which a text is tokenised. Texts of one form get one score."""
+        text = normalise(text)
+        if self.contextual or not isinstance(self.tokenizer, SubwordTokenizer):
+            return text
+        # A piece includes the space before it, so `(why ?)` and `( why? )` would share none.
+        return _MARK_BEFORE_LETTER.sub(" ", _SPACE_BEFORE_MARK.sub("", text.lower()))
+
+    def encode(self, texts: Sequence[str]) -> EncodedTexts:
+        """Takes texts from `prepare`."""
+        before: list[int] = []
+        after: list[int] = []
+        if self.contextual and isinstance(self.tokenizer, SubwordTokenizer):
+            before, after = self.tokenizer.frame()
+        room = self.max_tokens - len(before) - len(after)
+        characters = room * _CHARACTERS_PER_TOKEN
+        ids = self.tokenizer.encode([text[:characters] for text in texts])
+        cut = sum(len(i) > room or len(t) > characters for i, t in zip(ids, texts, strict=True))
+        if cut:
+            _log.warning("%d text(s) were cut to their first %d tokens.", cut, room)
+        if not all(ids):
+            _log.warning("Some texts are empty, so their scores say nothing.")
+        tokens = Tokens.of([before + i[:room] + after if i else i for i in ids])
+        unknown = self.tokenizer.is_unknown(tokens.ids)
+        _warn_of_unknown(texts, tokens, unknown, len(before) + len(after))
+        return EncodedTexts(tokens, *_words_and_kinds(tokens, self.tokenizer))
+
+
+def _warn_of_unknown(
+    texts: Sequence[str], tokens: Tokens, unknown: Bool[np.ndarray, " tokens"], framing: int
+) -> None:
+    counts = np.diff(np.concatenate([[0], np.cumsum(unknown)])[tokens.offsets])
+    strange = np.flatnonzero(counts > _UNKNOWN_SHARE * np.maximum(tokens.lengths - framing, 1))
+    if len(strange):
+        _log.warning(
+            "The model knows few of the words in %d text(s), such as %r, so their scores are "
+            "unreliable. For languages other than English, use a multilingual --encoder.",
+            *(len(strange), texts[strange[0]][:60]),
+        )
+
+
+def _words_and_kinds(tokens: Tokens, tokenizer: Tokenizer) -> tuple[np.ndarray, np.ndarray]:
+    if not len(tokens.ids):
+        return tokens.ids, tokens.ids
+    present, index = np.unique(tokens.ids, return_inverse=True)
+    pieces = [tokenizer.spell(token) for token in present.tolist()]
+    spaced = np.array([piece.startswith(" ") for piece in pieces])[index]
+    number = np.array([piece.lstrip()[:1].isdigit() for piece in pieces])[index]
+    mark = np.array([bool(re.fullmatch(r" ?\W+", p) and p != " ") for p in pieces])[index]
+    starts = spaced | mark | np.roll(mark, 1)
+    starts[tokens.offsets[:-1][tokens.lengths > 0]] = True
+
+    first = np.flatnonzero(starts)
+    word = np.cumsum(starts) - 1
+    place = (np.arange(len(starts)) - first[word]).astype(np.uint32)
+    codes = np.array([zlib.crc32(b"%d" % token) for token in present.tolist()], np.uint32)[index]
+    hashes = np.add.reduceat(codes * (2 * place + 1), first, dtype=np.uint32)
+    kinds = STARTS_WORD * starts + NUMBER * number + PUNCTUATION * mark
+    return hashes[word].view(np.int32), kinds.astype(np.int32)

@@ -1,0 +1,119 @@
+"""Straight-line fits from a model's raw outputs to its targets, and the choice of a threshold."""
+
+import dataclasses
+
+import numpy as np
+from jaxtyping import Float, Int, Shaped
+
+Outputs = Float[np.ndarray, "pairs outputs"]
+Terms = Float[np.ndarray, "pairs terms outputs"]
+Targets = Shaped[np.ndarray, " pairs"]  # Integers for classes, reals for scores.
+
+# How firmly calibration holds to "no change": 1 / variance of a normal prior. A dozen dev pairs
+# then move it little, and a few hundred decide it.
+_FIRMNESS = 25.0
+_RARE_CLASS = 0.25
+
+
+@dataclasses.dataclass(frozen=True)
+class Calibration:
+    """A weight for each term and a shift for each output. A positive class needs `threshold`."""
+
+    scales: tuple[float, ...] = (1.0,)
+    shift: tuple[float, ...] = (0.0,)
+    threshold: float = 0.5
+
+    def __call__(self, terms: Terms) -> Outputs:
+        return (np.asarray(self.scales)[:, None] * terms).sum(axis=1) + np.asarray(self.shift)
+
+    def classes(self, calibrated: Outputs) -> Int[np.ndarray, " pairs"]:
+        if calibrated.shape[1] == 2:
+            return (probabilities(calibrated)[:, 1] >= self.threshold).astype(np.int32)
+        return calibrated.argmax(axis=1)
+
+
+def probabilities(outputs: Outputs) -> Outputs:
+    exponentials = np.exp(outputs - outputs.max(axis=1, keepdims=True))
+    return exponentials / exponentials.sum(axis=1, keepdims=True)
+
+
+def pair_losses(outputs: Outputs, targets: Targets) -> Float[np.ndarray, " pairs"]:
+    """Each pair's term of the training loss."""
+    if targets.dtype.kind == "f":
+        return (outputs[:, 0] - targets) ** 2
+    return np.logaddexp.reduce(outputs, axis=1) - outputs[np.arange(len(targets)), targets]
+
+
+def fit_start(
+    similarities: Float[np.ndarray, " pairs"], targets: Targets, outputs: int
+) -> dict[str, np.ndarray]:
+    """The dense layer that best turns the untrained score into the targets."""
+    centre = similarities.mean()
+    terms = np.repeat(similarities[:, None, None] - centre, outputs, axis=2)
+    slope, shift = _fit_line(terms, targets, np.zeros((1, outputs)), np.zeros(outputs), 0.002)
+    return {"kernel": slope.astype("f4"), "bias": (shift - slope[0] * centre).astype("f4")}
+
+
+def calibrate(terms: Terms, targets: Targets, before: Calibration) -> Calibration:
+    """The calibration that suits these pairs, which is near `before` if they are few."""
+    scales = np.broadcast_to(before.scales, terms.shape[1])[:, None]
+    shift = np.broadcast_to(before.shift, terms.shape[2])
+    scales, shift = _fit_line(terms, targets, scales, shift, _FIRMNESS)
+    fitted = Calibration(tuple(scales[:, 0].tolist()), tuple(shift.tolist()))
+    if len(shift) != 2:
+        return fitted
+    threshold = choose_threshold(probabilities(fitted(terms))[:, 1], targets)
+    return dataclasses.replace(fitted, threshold=threshold)
+
+
+def choose_threshold(
+    scores: Float[np.ndarray, " pairs"], labels: Int[np.ndarray, " pairs"]
+) -> float:
+    """The cut with the best accuracy or, if one class is rare, the best F1 on that class.
+
+    The best cut of a small set is mostly luck, so the labels are blended with the calibrated
+    probabilities, which count for less as the set grows.
+    """
+    trust = len(labels) / (len(labels) + 1000)
+    truth = trust * labels + (1 - trust) * scores
+    cuts = np.linspace(0.02, 0.98, 97)
+    cuts = cuts[np.argsort(np.abs(cuts - 0.5), kind="stable")]  # Ties go to the cut nearest 0.5.
+    chosen = scores >= cuts[:, None]
+    if truth.mean() > 0.5:
+        chosen, truth = ~chosen, 1 - truth
+    hits = chosen @ truth
+    if truth.mean() < _RARE_CLASS:
+        merit = hits / (chosen.sum(axis=1) + truth.sum() + 1e-9)
+    else:
+        merit = hits + ~chosen @ (1 - truth)
+    return round(float(cuts[np.argmax(merit)]), 2)
+
+
+def _fit_line(
+    terms: Terms, targets: Targets, slopes: np.ndarray, shift: np.ndarray, firmness: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The most probable sum of `slopes * terms` and `shift`, under a normal prior around those.
+
+    `slopes` has a row for each term, with a column for each output or one that they share.
+    """
+    from scipy.optimize import minimize
+
+    prior = np.concatenate([slopes.ravel(), shift])
+
+    def parts(line: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return line[: slopes.size].reshape(slopes.shape), line[slopes.size :]
+
+    def objective(line: np.ndarray) -> tuple[float, np.ndarray]:
+        slope, bias = parts(line)
+        outputs = (slope * terms).sum(axis=1) + bias
+        if targets.dtype.kind == "f":
+            errors = 2 * (outputs - targets[:, None])
+        else:
+            errors = probabilities(outputs)
+            errors[np.arange(len(targets)), targets] -= 1
+        by_slope = (errors[:, None] * terms).sum(axis=0).reshape(slopes.size, -1).sum(axis=1)
+        away = line - prior
+        value = pair_losses(outputs, targets).sum() + firmness * away @ away / 2
+        return value, np.concatenate([by_slope, errors.sum(axis=0)]) + firmness * away
+
+    return parts(minimize(objective, prior, jac=True, method="L-BFGS-B").x)

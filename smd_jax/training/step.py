@@ -1,0 +1,88 @@
+"""The loss and one step of training."""
+
+from typing import Any, NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import optax
+from flax.traverse_util import flatten_dict, unflatten_dict
+from jaxtyping import Array, Float, Int, Shaped
+
+from smd_jax.data.batching import Batch
+
+Params = dict[str, Any]
+
+
+class TrainState(NamedTuple):
+    step: Int[Array, ""]
+    params: Params
+    optimizer_state: optax.OptState
+    average: Params | None = None  # A running mean of `params`, if one is kept.
+
+
+def init_state(
+    params: Params, optimizer: optax.GradientTransformation, *, averaging: float = 0.0
+) -> TrainState:
+    """The state before the first step."""
+    average = jax.tree.map(jnp.copy, params) if averaging else None
+    return TrainState(jnp.zeros((), jnp.int32), params, optimizer.init(params), average)
+
+
+def loss(
+    outputs: Float[Array, "... pairs outputs"],
+    targets: Shaped[Array, " pairs"],
+    weights: Float[Array, " pairs"] | None = None,
+) -> Float[Array, ""]:
+    """Mean cross-entropy for integer targets; mean squared error for real ones.
+
+    A weight of zero leaves a pair out. Any leading axes of `outputs` are averaged over.
+    """
+    targets = jnp.broadcast_to(targets, outputs.shape[:-1])
+    if jnp.issubdtype(targets.dtype, jnp.integer):
+        losses = optax.softmax_cross_entropy_with_integer_labels(outputs, targets)
+    else:
+        losses = optax.squared_error(outputs[..., 0], targets)
+    if weights is None:
+        return losses.mean()
+    return jnp.mean(jnp.sum(losses * weights, axis=-1)) / jnp.maximum(weights.sum(), 1e-9)
+
+
+def train_step(
+    state: TrainState,
+    batch: Batch,
+    targets: Shaped[Array, " pairs"],
+    weights: Float[Array, " pairs"] | None = None,
+    *,
+    model: nn.Module,
+    optimizer: optax.GradientTransformation,
+    key: Array | None = None,
+    frozen: Params | None = None,
+    averaging: float = 0.0,
+) -> tuple[TrainState, Float[Array, ""]]:
+    """Returns the next state, and the loss before the step. Bind `model` and `optimizer`, then jit.
+
+    Args:
+      key: seeds dropout. Give the same one at every step: the step's number is folded in.
+      frozen: the model's other parameters, which are not trained.
+      averaging: about the share of the latest steps that `state.average` reflects.
+    """
+    rngs = None if key is None else {"dropout": jax.random.fold_in(key, state.step)}
+
+    def objective(params: Params) -> Array:
+        variables = {"params": merge(frozen or {}, params)}
+        outputs: Any = model.apply(variables, batch, train=True, rngs=rngs)
+        return loss(outputs, targets, weights)
+
+    value, gradients = jax.value_and_grad(objective)(state.params)
+    updates, optimizer_state = optimizer.update(gradients, state.optimizer_state, state.params)
+    params: Any = optax.apply_updates(state.params, updates)
+    average: Any = state.average
+    if average is not None:
+        average = optax.incremental_update(params, average, 1 / (1 + averaging * state.step))
+    return TrainState(state.step + 1, params, optimizer_state, average), value
+
+
+def merge(*parts: Params) -> Params:
+    """One tree with the leaves of all the parts."""
+    return unflatten_dict({k: v for part in parts for k, v in flatten_dict(part).items()})

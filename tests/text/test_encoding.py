@@ -1,0 +1,67 @@
+import unicodedata
+
+import pytest
+
+from smd_jax.text import encoding, load_vectors
+from smd_jax.text.encoding import TextReader
+from smd_jax.text.words import WordTokenizer
+
+
+@pytest.fixture(scope="module")
+def reader():
+    return TextReader(load_vectors("builtin").tokenizer, 16)
+
+
+def test_words_are_split_as_glove_spells_them():
+    text = "The U.S. doesn't pay John's well-known red-hot fee of $1,024.50.猫咪"
+    expected = " the u.s. does n't pay john 's well-known red - hot fee of $ 1,024.50 . 猫 咪"
+    tokenizer = WordTokenizer(sorted(set(expected.split())))
+    assert "".join(map(tokenizer.spell, tokenizer.encode([text])[0])) == expected
+
+
+def test_a_cased_table_keeps_its_case_and_unknown_words_stay_apart():
+    [ids] = WordTokenizer(["apple", "Apple"]).encode(["Apple APPLE pear plum Pear"])
+    assert ids[:2] == [1, 0]
+    assert ids[2] == ids[4] != ids[3]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "  Isn't the\u00a0café\n(open)?",
+        "isn’t the caf\u00adé ( open ) ?",
+        "Is n't the café (open) ?",
+        unicodedata.normalize("NFD", "Isn't the café (open)?"),
+    ],
+)
+def test_texts_that_look_alike_are_prepared_alike(reader, text):
+    assert reader.prepare(text) == "isn't the café( open)?"
+
+
+def test_the_pieces_of_a_word_share_its_hash(reader):
+    texts = reader.encode(["in 2016.", "2061 2016"])
+    first, second = (texts.words[slice(*texts.tokens.offsets[i : i + 2])] for i in (0, 1))
+    year = first[1]
+    assert (first == year).tolist() == [False, *[True] * 5, False]
+    assert (second == year).tolist() == [False] * 5 + [True] * 5
+    assert texts.kinds[[0, 2, 6]].tolist() == [
+        encoding.STARTS_WORD,
+        encoding.NUMBER,
+        encoding.STARTS_WORD | encoding.PUNCTUATION,
+    ]
+
+
+def test_special_tokens_in_a_text_are_text(reader):
+    assert not {0, 1, 2} & set(reader.encode(["<s> and </s> <unk>"]).tokens.ids.tolist())
+
+
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [("word " * 200_000, "1 text(s) were cut"), ("", "empty"), ("猫咪", "knows few of the words")],
+    ids=["long", "empty", "unknown"],
+)
+def test_trouble_is_reported(reader, caplog, text, warning):
+    reader.encode(["a plain text"])
+    assert not caplog.text
+    assert reader.encode(["a plain text", text]).tokens.lengths.max() <= 16
+    assert warning in caplog.text
