@@ -1,15 +1,18 @@
 """A system that scores a pair by the cosine of its two sentence vectors."""
 
+import dataclasses
 from collections.abc import Callable, Sequence
 
 import numpy as np
 from jaxtyping import Float
 
+from smd_jax.data import Pairs
+
 Embed = Callable[[Sequence[str]], Float[np.ndarray, "texts size"]]
 
 # The paper's score for a pair with a text that has no vector. Its figures depend on this rule.
 NO_EVIDENCE = 0.5
-PAIRS_AT_ONCE = 4096
+_PAIRS_AT_ONCE = 4096
 
 
 def unit_rows(vectors: Float[np.ndarray, "rows size"]) -> Float[np.ndarray, "rows size"]:
@@ -28,14 +31,28 @@ def embed_pairs(
     return vectors[rows[:, 0]], vectors[rows[:, 1]]
 
 
-def cosine_scores(embed: Embed, pairs: Sequence[tuple[str, str]]) -> Float[np.ndarray, " pairs"]:
-    scores = np.empty(len(pairs))
-    for start in range(0, len(pairs), PAIRS_AT_ONCE):
-        chunk = slice(start, start + PAIRS_AT_ONCE)
-        left, right = (unit_rows(side.astype(float)) for side in embed_pairs(embed, pairs[chunk]))
-        cosines = np.einsum("ij,ij->i", left, right)
-        scores[chunk] = np.where(left.any(axis=1) & right.any(axis=1), cosines, NO_EVIDENCE)
-    return tidy(scores)
+@dataclasses.dataclass(frozen=True)
+class Cosine:
+    embed: Embed
+
+    def score(self, pairs: Pairs | Sequence[tuple[str, str]]) -> Float[np.ndarray, " pairs"]:
+        return in_chunks(self._score, pairs)
+
+    def _score(self, pairs: Sequence[tuple[str, str]]) -> Float[np.ndarray, " pairs"]:
+        left, right = (unit_rows(side.astype(float)) for side in embed_pairs(self.embed, pairs))
+        cosines = tidy(np.einsum("ij,ij->i", left, right))
+        return np.where(left.any(axis=1) & right.any(axis=1), cosines, NO_EVIDENCE)
+
+
+def in_chunks(
+    function: Callable[[Sequence[tuple[str, str]]], np.ndarray],
+    pairs: Pairs | Sequence[tuple[str, str]],
+) -> np.ndarray:
+    """`function(pairs)`, with a bounded number of sentence vectors in memory at a time."""
+    texts = Pairs.of(pairs).texts
+    starts = range(0, len(texts), _PAIRS_AT_ONCE)
+    results = [function(texts[start : start + _PAIRS_AT_ONCE]) for start in starts]
+    return np.concatenate(results) if results else np.zeros(0)
 
 
 def tidy(cosines: Float[np.ndarray, " pairs"]) -> Float[np.ndarray, " pairs"]:

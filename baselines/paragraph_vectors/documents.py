@@ -40,5 +40,7 @@ def write_documents(corpus: Corpus, folder: Path) -> tuple[Documents, WordCounts
 
 def _tokenise(paragraphs: list[str]) -> tuple[str, Counter[str]]:
     tokenised = map(paragraph_words, paragraphs)
-    text = "".join(" ".join(words) + "\n" for words in tokenised if len(words) >= _SHORTEST_PARAGRAPH)
+    text = "".join(
+        " ".join(words) + "\n" for words in tokenised if len(words) >= _SHORTEST_PARAGRAPH
+    )
     return text, Counter(text.split())

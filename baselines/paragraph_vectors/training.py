@@ -51,7 +51,9 @@ def from_gensim(model: Any, name: str) -> ParagraphVectors:
     words = model.wv.index_to_key
     counts = np.array([model.wv.get_vecattr(word, "count") for word in words], np.int64)
     tables = model.wv.vectors, model.syn1neg
-    return ParagraphVectors(name, words, counts, *tables, model.window, model.negative, model.sample)
+    return ParagraphVectors(
+        name, words, counts, *tables, model.window, model.negative, model.sample
+    )
 
 
 def _train(model: Any, documents: Documents, settings: ParagraphSettings) -> None:

@@ -40,7 +40,9 @@ def train_skip_thoughts(
             network = _train(network, triples, settings)
     words, learnt, specials = triples.words, np.asarray(network.table), len(SPECIAL_WORDS)
     lexicon = Lexicon(words, learnt, Expansion.fit(vectors, words[specials:], learnt[specials:]))
-    training = f"{settings.steps:,} steps on {corpus.description}" if settings.steps else "UNTRAINED"
+    training = (
+        f"{settings.steps:,} steps on {corpus.description}" if settings.steps else "UNTRAINED"
+    )
     name = f"{2 * settings.hidden_size}-wide GRUs from {vectors.name} vectors, {training}"
     encoders = network.uni, network.forward, network.backward
     return SkipThoughts(name, lexicon, *encoders, lower_case=True)
@@ -64,7 +66,10 @@ def _train(network: Network, triples: Triples, settings: SkipThoughtSettings) ->
     optimizer = optax.chain(optax.clip_by_global_norm(_LARGEST_GRADIENT), optax.adam(schedule))
     state = optimizer.init(network)
     step = jax.jit(functools.partial(train_step, optimizer), donate_argnums=(0, 1))
-    random, frequencies = np.random.default_rng(settings.seed), triples.counts / triples.counts.sum()
+    random, frequencies = (
+        np.random.default_rng(settings.seed),
+        triples.counts / triples.counts.sum(),
+    )
     batches = triples.batches(settings.batch_size, settings.seed)
     losses = []
     with progress("Training skip-thoughts", settings.steps, "steps") as advance:

@@ -1,0 +1,160 @@
+"""Compares the ten STS systems of SemEval-2016, and our untrained scores, on scored pairs.
+
+What `smd prepare` has not built is replaced by a small stand-in. Each row names what it used.
+
+Examples:
+  smd sts --data=sts16
+  smd sts --data=pairs.csv --methods=baseline-tfidf,mover --intervals --out=table.md
+  smd sts --data=sts16 --methods=regression --save=ensemble
+"""
+
+import dataclasses
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from absl import flags
+
+from launch import data_flags, loading, runner
+from smd_jax.errors import InputError
+
+if TYPE_CHECKING:
+    from baselines import Resources
+    from baselines.comparison import Row
+    from smd_jax import Scorer
+    from smd_jax.data import Pairs
+
+_DATA = flags.DEFINE_string(
+    "data", "sample", "A file of scored pairs, a folder of them, or sts16, stsb, sick-r or sample."
+)
+_METHODS = flags.DEFINE_list(
+    "methods", None, "The rows, with commas between. If unset, the paper's ten, mover and wmd."
+)
+_MODEL = flags.DEFINE_string("model", None, "A saved model or ensemble, for a row named `model`.")
+_MEMBERS = flags.DEFINE_list(
+    "members", None, "The methods that average and regression combine. If unset, the paper's."
+)
+_TRAIN = flags.DEFINE_string(
+    "train", None, "Scored pairs to fit on, as for --data. If unset, STS 2012, 2013 and 2015."
+)
+_RESOURCES = flags.DEFINE_string(
+    "resources", None, "The folder that `smd prepare` filled. If unset, the one in the cache."
+)
+_VECTORS = flags.DEFINE_string(
+    "vectors", "builtin", "builtin, glove-100, google-news, or a file or folder of word vectors."
+)
+_STOPWORDS = flags.DEFINE_string(
+    "stopwords",
+    None,
+    "onix, sklearn, none or a file. If unset, onix, or sklearn if that is absent.",
+)
+_SPEARMAN = flags.DEFINE_bool("spearman", False, "Add Spearman's correlation.")
+_INTERVALS = flags.DEFINE_bool("intervals", False, "Add 95% bootstrap intervals.")
+_JSON = flags.DEFINE_bool("json", False, "Print the correlations as one JSON object.")
+_OUT = flags.DEFINE_string("out", None, "Also write the table to a .txt, .md, .csv or .json file.")
+_SUBMISSION = flags.DEFINE_string(
+    "submission", None, "A folder for each method's 0-5 scores, a line for each pair."
+)
+_PLOTS = flags.DEFINE_string("plots", None, "A folder for a scatter plot of each set.")
+_SAVE = flags.DEFINE_string(
+    "save", None, "A folder for the fitted regression, or for average if only that is in --methods."
+)
+
+
+def main(words: list[str]) -> None:
+    runner.refuse_words(words)
+
+    from baselines import compare
+    from baselines.comparison import default_methods
+    from smd_jax.data import load_sets
+
+    methods = default_methods() if _METHODS.value is None else _METHODS.value
+    if not methods and _MODEL.value is None:
+        raise InputError("--methods is empty. Name some, give --model, or leave the flag out.")
+    _check_outputs(methods)
+    sets = load_sets(_DATA.value, data_flags.layout())
+    if not _SUBMISSION.value and not any(any(pairs.labels or ()) for pairs in sets.values()):
+        raise InputError(
+            f"{_DATA.value} has no gold scores. Name their column with --label_column, or give "
+            "--submission=FOLDER to score the pairs without them."
+        )
+    others = {} if _MODEL.value is None else {"model": _model(_MODEL.value)}
+    rows = compare(sets, methods, _resources(), members=_MEMBERS.value, others=others)
+    if others:
+        rows["model"] = dataclasses.replace(rows["model"], resource=f"saved in {_MODEL.value}")
+    _report(rows)
+    _write_folders(rows, sets)
+
+
+def _check_outputs(methods: list[str]) -> None:
+    """Refuses now what would otherwise fail after the work."""
+    from baselines import ensembles
+    from baselines.reports.table import check_suffix
+    from smd_jax.data.writing import refuse_overwrite
+    from smd_jax.storage import folders
+
+    if _OUT.value is not None:
+        check_suffix(_OUT.value)
+        inputs = (_DATA, _TRAIN, _STOPWORDS, _VECTORS, _MODEL)
+        refuse_overwrite(_OUT.value, *(flag.value for flag in inputs))
+    for flag in (_SUBMISSION, _PLOTS, _SAVE):
+        if flag.value == "" or (flag.value and os.path.isfile(flag.value)):
+            raise InputError(f"--{flag.name} takes a folder to write, not {flag.value!r}.")
+    if _SAVE.value:
+        if not {"average", "regression"} & set(methods):
+            raise InputError("--save saves an ensemble. Add regression or average to --methods.")
+        folders.check_replaceable(_SAVE.value, ensembles.KIND)
+
+
+def _model(path: str) -> "Scorer":
+    model = loading.load_scorer(path)
+    classes = getattr(getattr(model, "labels", None), "classes", None) or ()
+    if len(classes) > 2:
+        raise InputError(f"{path} chooses among {len(classes)} classes, so gives no similarity.")
+    return model
+
+
+def _resources() -> "Resources":
+    from baselines import Resources
+    from smd_jax.data import load_split
+
+    training = None
+    if _TRAIN.value is not None:
+        layout = dataclasses.replace(data_flags.layout(), prefer_scores=True)
+        training = load_split(_TRAIN.value, "train", layout)
+    return Resources(
+        _RESOURCES.value, vectors=_VECTORS.value, stopwords=_STOPWORDS.value, training=training
+    )
+
+
+def _report(rows: Mapping[str, "Row"]) -> None:
+    from baselines.reports.table import Table
+
+    if not any(row.gold for row in rows.values()):
+        if _JSON.value:
+            print("{}")
+        return
+    table = Table.of(rows, spearman=_SPEARMAN.value, intervals=_INTERVALS.value)
+    print(table.json() if _JSON.value else table.text(), flush=True)
+    if _OUT.value:
+        table.write(_OUT.value)
+
+
+def _write_folders(rows: Mapping[str, "Row"], sets: Mapping[str, "Pairs"]) -> None:
+    from baselines.ensembles import Ensemble
+    from baselines.reports import plots, submission
+
+    if _SAVE.value:
+        ensemble = rows["regression" if "regression" in rows else "average"].system
+        assert isinstance(ensemble, Ensemble)
+        ensemble.save(_SAVE.value)
+    if _SUBMISSION.value:
+        for method, row in rows.items():
+            submission.write_submission(Path(_SUBMISSION.value) / method, row.system, sets)
+    if _PLOTS.value:
+        plots.write_plots(Path(_PLOTS.value), rows)
+
+
+if __name__ == "__main__":
+    runner.run(main)
