@@ -48,7 +48,14 @@ kernel = Extension(
     depends=sorted(header.as_posix() for header in SOURCES.glob("*.h")),
     language="c++",
     # No -march: the kernel picks its instructions when it runs. No -ffast-math: NaN must survive.
-    extra_compile_args=["-std=c++17", "-O3", "-g0", "-fvisibility=hidden", "-w"],
+    extra_compile_args=[
+        "-std=c++17",
+        "-O3",
+        "-g0",
+        "-ffp-contract=fast",
+        "-fvisibility=hidden",
+        "-w",
+    ],
     optional=True,
 )
 

@@ -49,6 +49,14 @@ def all_pairs_mean(
     if implementation == "reference":
         batched = jnp.vectorize(_reference.all_pairs_mean, signature="(n,r),(m,r),(n),(m)->(r)")
         return batched(a.astype(dtype), b.astype(dtype), a_mask, b_mask)
+    return fused_mean(implementation, a.astype(dtype), b.astype(dtype), a_mask, b_mask)
+
+
+def fused_mean(
+    implementation: str, a: Array, b: Array, a_mask: Array, b_mask: Array, *layer: Array
+) -> Array:
+    """`all_pairs_mean` of checked arrays, projected first by `layer`, a kernel and bias, if any."""
+    dtype = a.dtype
     if implementation == "native" and _library.native_kernel() is None:
         raise RuntimeError(_library.why_missing())
     if implementation == "native" and dtype != jnp.float32:
@@ -58,7 +66,7 @@ def all_pairs_mean(
     arrays = _arguments.broadcast_batch(
         a.astype(wide), b.astype(wide), a_mask, b_mask, ranks=(2, 2, 1, 1)
     )
-    return _mean(native, *arrays).astype(dtype)
+    return _mean(native, *arrays, *(x.astype(wide) for x in layer)).astype(dtype)
 
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(0,))
@@ -66,7 +74,7 @@ def _mean(native: bool, *arrays: Array) -> Array:
     """With no derivative wanted, the kernel neither counts nor writes slopes."""
     if native:
         return _all_pairs_native.all_pairs(*arrays, slopes=False)[0]
-    return _all_pairs_xla.mean_and_slopes(*arrays)[0]
+    return _mean_and_slopes(native, *arrays)[0]
 
 
 @_mean.defjvp
@@ -81,15 +89,40 @@ def _mean_jvp(
 def _mean_and_slopes(native: bool, *arrays: Array) -> tuple[Array, ...]:
     if native:
         return tuple(_all_pairs_native.all_pairs(*arrays, slopes=True))
-    return _all_pairs_xla.mean_and_slopes(*arrays)
+    projected = _all_pairs_xla.project(*arrays)
+    return _all_pairs_xla.mean_and_slopes(
+        *_arguments.broadcast_batch(*projected, ranks=(2, 2, 1, 1))
+    )
 
 
 @_mean_and_slopes.defjvp
 def _mean_and_slopes_jvp(
     native: bool, primals: tuple[Array, ...], tangents: tuple[Array, ...]
 ) -> tuple[tuple[Array, ...], tuple[Array, ...]]:
-    a_mask, b_mask = primals[2:]
+    (a, b, a_mask, b_mask, *layer), (a_change, b_change, _, _, *layer_change) = primals, tangents
+    if layer:
+        (kernel, _), (kernel_change, bias_change), depth = layer, layer_change, a.shape[-1]
+        a_change = _product_change(a, a_change, a_mask, kernel[:depth], kernel_change[:depth])
+        b_change = _product_change(b, b_change, b_mask, kernel[depth:], kernel_change[depth:])
     mean, a_slope, b_slope = _mean_and_slopes(native, *primals)
-    change = (a_slope * _arguments.without_padding(tangents[0], a_mask)).sum(-2)
-    change += (b_slope * _arguments.without_padding(tangents[1], b_mask)).sum(-2)
+    change = (a_slope * _arguments.without_padding(a_change, a_mask)).sum(-2)
+    change += (b_slope * _arguments.without_padding(b_change, b_mask)).sum(-2)
+    if layer:
+        change += a_slope.sum(-2) * bias_change
     return (mean, a_slope, b_slope), (change, jnp.zeros_like(a_slope), jnp.zeros_like(b_slope))
+
+
+def _product_change(
+    states: Array, states_change: Array, mask: Array, kernel: Array, kernel_change: Array
+) -> Array:
+    """The product rule for `states @ kernel`, written so that its transpose is cheap.
+
+    The padding is cleared only where it would reach the kernel's gradient, and the batch is
+    flattened, without which XLA makes a transposed copy of the cotangent.
+    """
+    states = _arguments.without_padding(states, mask)
+    if not jax.typeof(states).sharding.mesh.empty:  # Sharded dimensions cannot always be merged.
+        return states_change @ kernel + states @ kernel_change
+    rows, rows_change = (jax.lax.collapse(x, 0, -1) for x in (states, states_change))
+    change = rows_change @ kernel + rows @ kernel_change
+    return change.reshape(*states.shape[:-1], kernel.shape[-1])

@@ -4,6 +4,7 @@ A primitive, not a bare `ffi_call`, because only its lowering rule learns what a
 compiled for: which platform, and whether for export.
 """
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,21 +14,32 @@ from jax.extend.mlir import ir
 from jax.interpreters import batching, mlir
 from jaxtyping import Array
 
-from smd_jax.ops import _all_pairs_xla, _library
+from smd_jax.ops import _all_pairs_xla, _arguments, _library
 
 _all_pairs_p = Primitive("all_pairs")
 _all_pairs_p.multiple_results = True
 
 
-def all_pairs(
-    a: Array, b: Array, a_mask: Array, b_mask: Array, *, slopes: bool, instructions: str = "best"
-) -> Sequence[Array]:
-    """Returns `[mean]` or `[mean, a_slope, b_slope]`. Takes float32, with one batch shape."""
-    return _all_pairs_p.bind(a, b, a_mask, b_mask, slopes=slopes, instructions=instructions)
+def all_pairs(*arrays: Array, slopes: bool, instructions: str = "best") -> Sequence[Array]:
+    """Returns `[mean]` or `[mean, a_slope, b_slope]`.
+
+    Takes `a, b, a_mask, b_mask` with one batch shape, in float32. If a relation layer's `kernel`
+    and `bias` follow, `a` and `b` are states for it to project, and the slopes are those by the
+    projections.
+    """
+    if arrays[4:] and not all(jax.typeof(x).sharding.mesh.empty for x in arrays):
+        return _project_first(*arrays, slopes=slopes, instructions=instructions)
+    return _all_pairs_p.bind(*arrays, slopes=slopes, instructions=instructions)
+
+
+def _project_first(*arrays: Array, **options: Any) -> Sequence[Array]:
+    """Leaves the projection to XLA, which can shard it and batch it over parameters."""
+    projected = _arguments.broadcast_batch(*_all_pairs_xla.project(*arrays), ranks=(2, 2, 1, 1))
+    return all_pairs(*projected, **options)
 
 
 def _on_xla(*arrays: Array, slopes: bool, instructions: str) -> Sequence[Array]:
-    return _all_pairs_xla.mean_and_slopes(*arrays)[: 3 if slopes else 1]
+    return _all_pairs_xla.mean_and_slopes(*_all_pairs_xla.project(*arrays))[: 3 if slopes else 1]
 
 
 @_all_pairs_p.def_impl
@@ -37,7 +49,9 @@ def _eagerly(*arrays: Array, **options: Any) -> Sequence[Array]:
 
 
 @_all_pairs_p.def_abstract_eval
-def _result_types(a: Any, b: Any, *masks: Any, slopes: bool, instructions: str) -> list[Any]:
+def _result_types(a: Any, b: Any, *others: Any, slopes: bool, instructions: str) -> list[Any]:
+    if others[2:]:
+        a, b = (x.update(shape=x.shape[:-1] + others[-1].shape) for x in (a, b))
     *batch, _, channels = a.sharding.spec
     sharding = a.sharding.update(spec=jax.P(*batch, channels))
     mean = a.update(shape=a.shape[:-2] + a.shape[-1:], sharding=sharding)
@@ -51,11 +65,14 @@ def _batched(
     if all(dim is None for dim in dims):
         results = all_pairs(*arrays, **options)
         return results, [None] * len(results)
+    if any(dim is not None for dim in dims[4:]):
+        results = jax.vmap(functools.partial(_project_first, **options), tuple(dims))(*arrays)
+        return results, [0] * len(results)
     fronted = (
         batching.bdim_at_front(x, dim, axis.size, axis.explicit_mesh_axis)
-        for x, dim in zip(arrays, dims, strict=True)
+        for x, dim in zip(arrays[:4], dims[:4], strict=True)
     )
-    results = all_pairs(*fronted, **options)
+    results = all_pairs(*fronted, *arrays[4:], **options)
     return results, [0] * len(results)
 
 
@@ -65,12 +82,17 @@ _lower_to_xla = mlir.lower_fun(_on_xla, multiple_results=True)
 def _lower_for_cpu(ctx: Any, *operands: Any, slopes: bool, instructions: str) -> Any:
     # An exported program must run where this package is not installed.
     wanted = not ctx.module_context.lowering_parameters.for_export
-    if wanted and _library.native_kernel():
-        rule = jax.ffi.ffi_lowering(_library.ALL_PAIRS, extra_attributes=_split_by_batch(ctx))
-        return rule(ctx, *operands, instructions=instructions)
-    if wanted:
+    if wanted and not _library.native_kernel():
         _library.warn_of_fallback()
-    return _lower_to_xla(ctx, *operands, slopes=slopes, instructions=instructions)
+    if not (wanted and _library.native_kernel()):
+        return _lower_to_xla(ctx, *operands, slopes=slopes, instructions=instructions)
+    # XLA can split a call between devices only if every operand has the batch dimensions.
+    if operands[4:] and getattr(ctx.module_context.axis_context, "num_devices", None) != 1:
+        rule = mlir.lower_fun(_project_first, multiple_results=True)
+        return rule(ctx, *operands, slopes=slopes, instructions=instructions)
+    attributes = {} if operands[4:] else _split_by_batch(ctx)
+    rule = jax.ffi.ffi_lowering(_library.ALL_PAIRS, extra_attributes=attributes)
+    return rule(ctx, *operands, instructions=instructions)
 
 
 def _split_by_batch(ctx: Any) -> dict[str, Any]:

@@ -11,6 +11,17 @@ from smd_jax.ops._arguments import without_padding
 _BLOCK = 8
 
 
+def project(
+    left: Array, right: Array, left_mask: Array, right_mask: Array, *layer: Array
+) -> tuple[Array, Array, Array, Array]:
+    """Turns states into `a` and `b` by a relation layer's kernel and bias, if they are given."""
+    if layer:
+        (kernel, bias), depth = layer, left.shape[-1]
+        left = without_padding(left, left_mask) @ kernel[:depth] + bias
+        right = without_padding(right, right_mask) @ kernel[depth:]
+    return left, right, left_mask, right_mask
+
+
 def mean_and_slopes(
     a: Float[Array, "*batch n r"],
     b: Float[Array, "*batch m r"],

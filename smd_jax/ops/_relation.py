@@ -11,8 +11,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
-from smd_jax.ops import _arguments, _reference
-from smd_jax.ops._all_pairs import IMPLEMENTATIONS, all_pairs_mean
+from smd_jax.ops import _all_pairs_xla, _arguments, _reference
+from smd_jax.ops._all_pairs import IMPLEMENTATIONS, all_pairs_mean, fused_mean
 
 
 def init_relation(key: PRNGKeyArray, hidden_size: int, relation_size: int) -> dict[str, Array]:
@@ -54,8 +54,8 @@ def relation(
         one_pair = functools.partial(_reference.relation, params)
         batched = jnp.vectorize(one_pair, signature="(n,d),(m,d),(n),(m)->(r)")
         return batched(left, right, left_mask, right_mask)
-    a, b = _as_left(params, left, left_mask), _as_right(params, right, right_mask)
-    return all_pairs_mean(a, b, left_mask, right_mask, implementation=implementation)
+    layer = params["kernel"], params["bias"]
+    return fused_mean(implementation, left, right, left_mask, right_mask, *layer)
 
 
 @functools.partial(jax.jit, static_argnames="implementation")
@@ -79,23 +79,16 @@ def energy_relation(
         a = b = texts
         compare = functools.partial(relation, params, implementation=implementation)
     else:
-        a = _as_left(params, left, left_mask), _as_left(params, right, right_mask)
-        b = _as_right(params, left, left_mask), _as_right(params, right, right_mask)
+        layer = params["kernel"], params["bias"]
+        x = _all_pairs_xla.project(left, left, left_mask, left_mask, *layer)
+        y = _all_pairs_xla.project(right, right, right_mask, right_mask, *layer)
+        a, b = (x[0], y[0]), (x[1], y[1])
         compare = functools.partial(all_pairs_mean, implementation=implementation)
 
     def r(i: int, j: int) -> Array:
         return compare(a[i], b[j], masks[i], masks[j])
 
     return (r(0, 1) + r(1, 0)) - (r(0, 0) + r(1, 1))
-
-
-def _as_left(params: Mapping[str, Array], states: Array, mask: Array) -> Array:
-    kernel = params["kernel"][: states.shape[-1]]
-    return _arguments.without_padding(states, mask) @ kernel + params["bias"]
-
-
-def _as_right(params: Mapping[str, Array], states: Array, mask: Array) -> Array:
-    return _arguments.without_padding(states, mask) @ params["kernel"][states.shape[-1] :]
 
 
 def _checked(

@@ -11,10 +11,17 @@ namespace smd {
 
 // One side of a batch of pairs. All arrays are dense and row-major.
 struct Side {
-  const float* values;  // [batch, length, width]
+  const float* values;  // [batch, length, width], or [batch, length, depth] with a layer
   const bool* mask;     // [batch, length]
   float* slopes;        // [batch, length, width], written only `with_slopes`
   int64_t length;
+};
+
+// The dense layer that turns states into `a` and `b`. Without one, they are given.
+struct Layer {
+  const float* kernel = nullptr;  // [2 * depth, width]
+  const float* bias = nullptr;    // [width]
+  int64_t depth = 0;
 };
 
 struct Problem {
@@ -22,9 +29,10 @@ struct Problem {
   float* mean;  // [batch, width]
   int64_t width;
   bool with_slopes;
+  Layer layer = {};
 };
 
-// A task is one vector's worth of channels of one pair. Tasks share nothing, so the result does not
+// A task is `kVectors` vectors of channels of one pair. Tasks share nothing, so the result does not
 // depend on the number of threads.
 struct Kernel {
   const char* name;
@@ -32,16 +40,21 @@ struct Kernel {
   bool (*supported)();
   // Runs tasks [begin, end). `scratch` holds `ScratchBytes`, aligned to `kAlignment`.
   void (*run)(const Problem& problem, int64_t begin, int64_t end, void* scratch);
-
-  int64_t TasksPerPair(int64_t width) const { return (width + lanes - 1) / lanes; }
 };
 
 constexpr int64_t kAlignment = 64;
 constexpr int kMaxRows = 8;
+// With only one, the projection would wait on loads: each state that it broadcasts feeds them all.
+constexpr int kVectors = 2;
 
-// A value and a count for each row, and room to round the rows up to a whole block.
+inline int64_t TasksPerPair(int64_t width, int lanes) {
+  return (width + kVectors * lanes - 1) / (kVectors * lanes);
+}
+
+// The layer's columns, then values and a count for each row, rounded up to whole blocks of rows.
 inline int64_t ScratchBytes(const Problem& problem) {
-  return 2 * (problem.a.length + kMaxRows + problem.b.length) * kAlignment;
+  const int64_t rows = problem.a.length + problem.b.length + 2 * kMaxRows;
+  return ((2 * problem.layer.depth + 2) * kVectors + (kVectors + 1) * rows) * kAlignment;
 }
 
 // Templates will not do in place of these inclusions: GCC fixes how vectors are compared where a
@@ -64,7 +77,7 @@ constexpr int kLanes = 16, kRows = 8;
 }  // namespace avx512
 SMD_END_TARGET
 
-SMD_BEGIN_TARGET("avx2")
+SMD_BEGIN_TARGET("avx2,fma")
 namespace avx2 {
 constexpr int kLanes = 8, kRows = 4;
 #include "all_pairs_vector.h"
@@ -87,7 +100,8 @@ constexpr int kLanes = 4, kRows = 4;
 inline const Kernel kKernels[] = {
 #ifdef __x86_64__
     {"avx512", avx512::kLanes, [] { return __builtin_cpu_supports("avx512f") != 0; }, avx512::Run},
-    {"avx2", avx2::kLanes, [] { return __builtin_cpu_supports("avx2") != 0; }, avx2::Run},
+    {"avx2", avx2::kLanes,
+     [] { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"); }, avx2::Run},
 #endif
     {baseline::kName, baseline::kLanes, [] { return true; }, baseline::Run},
 };

@@ -1,8 +1,8 @@
-// The arithmetic, in portable vector types. all_pairs.h includes this once for each instruction set,
-// having set kLanes (floats in a vector) and kRows (rows of `a` held in registers at a time).
+// The arithmetic, in portable vector types. all_pairs.h includes this once for each instruction
+// set, having set kLanes (floats in a vector) and kRows (rows held in registers at a time).
 //
-// Lanes are channels. A task copies its channels of the real rows into scratch, so the inner loops
-// see no mask, no padding and no stride.
+// Lanes are channels. A task copies or projects its channels of the real rows into scratch, so the
+// inner loops see no mask, no padding and no stride.
 
 static_assert(kRows <= kMaxRows && kLanes * sizeof(float) <= kAlignment);
 
@@ -17,7 +17,7 @@ constexpr int64_t kRun = 128;
 inline Floats Max(Floats x, Floats y) { return x > y ? x : y; }
 inline Floats ToFloats(Counts counts) { return __builtin_convertvector(counts, Floats); }
 
-// Which channels a task covers. A last, partial vector slides back over channels that another task
+// Which channels a vector covers. A last, partial vector slides back over channels that another
 // owns, so that it can still load whole vectors; it stores only its own.
 struct Channels {
   int64_t start;
@@ -55,6 +55,54 @@ struct Channels {
   }
 };
 
+// Copies the real rows of one text into `out`, and returns how many there are.
+inline int64_t Copy(const Side& side, int64_t pair, int64_t width, Channels channels, Floats* out) {
+  const int64_t length = side.length;
+  const bool* mask = side.mask + pair * length;
+  const float* rows = side.values + pair * length * width;
+  int64_t size = 0;
+  for (int64_t i = 0; i < length; ++i) {
+    if (mask[i]) out[size++] = channels.Load(rows + i * width);
+  }
+  return size;
+}
+
+// Like Copy, but multiplies each row by `kernel`, [depth, kVectors], on the way, and fills one
+// array for each vector, `stride` apart. May write a block past the last row.
+inline int64_t Project(const Side& side, int64_t pair, int64_t depth, const Floats* kernel,
+                       const Floats* bias, Floats* out, int64_t stride) {
+  const int64_t length = side.length;
+  const bool* mask = side.mask + pair * length;
+  const float* states = side.values + pair * length * depth;
+  int64_t size = 0;
+  for (int64_t i = 0; i < length;) {
+    const float* rows[kRows];
+    int found = 0;
+    for (; i < length && found < kRows; ++i) {
+      if (mask[i]) rows[found++] = states + i * depth;
+    }
+    if (found == 0) break;
+    for (int k = found; k < kRows; ++k) rows[k] = rows[0];
+    Floats sum[kRows][kVectors];
+#pragma GCC unroll 8
+    for (int k = 0; k < kRows; ++k) {
+      for (int v = 0; v < kVectors; ++v) sum[k][v] = Floats{};
+    }
+    for (int64_t d = 0; d < depth; ++d) {
+#pragma GCC unroll 8
+      for (int k = 0; k < kRows; ++k) {
+        for (int v = 0; v < kVectors; ++v) sum[k][v] += rows[k][d] * kernel[d * kVectors + v];
+      }
+    }
+#pragma GCC unroll 8
+    for (int k = 0; k < kRows; ++k) {
+      for (int v = 0; v < kVectors; ++v) out[v * stride + size + k] = sum[k][v] + bias[v];
+    }
+    size += found;
+  }
+  return size;
+}
+
 // The real rows of one text, times a sign.
 struct Packed {
   Floats* values;
@@ -64,20 +112,16 @@ struct Packed {
   Floats poison;  // NaN in the channels that hold NaN or infinity, else zero. Max would drop a NaN.
 };
 
-inline Packed Pack(const Side& side, int64_t pair, int64_t width, Channels channels, float sign,
-                   Floats* values, Counts* counts) {
-  const bool* mask = side.mask + pair * side.length;
-  const float* rows = side.values + pair * side.length * width;
+inline Packed Pack(Floats* values, Counts* counts, int64_t size, float sign) {
   Floats largest = Floats{} - kInfinity;
   Counts poison = {};
-  int64_t size = 0;
-  for (int64_t i = 0; i < side.length; ++i) {
-    if (!mask[i]) continue;
-    const Floats x = sign * channels.Load(rows + i * width);
+  for (int64_t i = 0; i < size; ++i) {
+    const Floats x = values[i] *= sign;
     largest = Max(largest, x);
     poison |= (Counts)(x - x);
-    values[size++] = x;
   }
+  // Fills the last block of rows with thresholds that nothing exceeds.
+  for (int k = 0; k < kRows; ++k) values[size + k] = Floats{} + kInfinity;
   return {values, counts, size, largest, (Floats)poison};
 }
 
@@ -162,15 +206,9 @@ inline Floats StoreSlopes(const Side& side, int64_t pair, int64_t width, Channel
   return total + run;
 }
 
-inline void RunTask(const Problem& problem, int64_t pair, Channels channels, void* scratch) {
-  const int64_t width = problem.width, room = problem.a.length + kRows;
-  Floats* values = static_cast<Floats*>(scratch);
-  Counts* counts = reinterpret_cast<Counts*>(values + room + problem.b.length);
-  const Packed t = Pack(problem.a, pair, width, channels, -1, values, counts);
-  const Packed b = Pack(problem.b, pair, width, channels, 1, values + room, counts + room);
-  // Fills the last block of rows with thresholds that nothing exceeds.
-  for (int k = 0; k < kRows; ++k) values[t.size + k] = Floats{} + kInfinity;
-
+inline void Compare(const Problem& problem, int64_t pair, Channels channels, const Packed& t,
+                    const Packed& b) {
+  const int64_t width = problem.width;
   const bool empty = t.size == 0 || b.size == 0;
   const float scale = empty ? 0 : 1 / static_cast<float>(t.size * b.size);
   Floats mean;
@@ -185,10 +223,53 @@ inline void RunTask(const Problem& problem, int64_t pair, Channels channels, voi
   channels.Store(mean, problem.mean + pair * width);
 }
 
-inline void Run(const Problem& problem, int64_t begin, int64_t end, void* scratch) {
-  const int64_t tasks_per_pair = (problem.width + kLanes - 1) / kLanes;
-  for (int64_t task = begin; task < end; ++task) {
-    const Channels channels(task % tasks_per_pair * kLanes, problem.width);
-    RunTask(problem, task / tasks_per_pair, channels, scratch);
+// Runs the task for the channels from `first`. Its columns of the layer are at the start of
+// `scratch`: the kernel's, then the bias, then zeros for the right side's bias.
+inline void RunTask(const Problem& problem, int64_t pair, int64_t first, Floats* scratch) {
+  const int64_t width = problem.width, depth = problem.layer.depth;
+  const int64_t a_room = problem.a.length + kRows, room = a_room + problem.b.length + kRows;
+  const Floats* bias = scratch + 2 * depth * kVectors;
+  Floats* rows = scratch + (2 * depth + 2) * kVectors;
+  Counts* counts = reinterpret_cast<Counts*>(rows + kVectors * room);
+  const bool project = problem.layer.bias != nullptr;
+  int64_t n = 0, m = 0;
+  if (project) {
+    n = Project(problem.a, pair, depth, scratch, bias, rows, room);
+    m = Project(problem.b, pair, depth, scratch + depth * kVectors, bias + kVectors, rows + a_room,
+                room);
+  }
+  for (int v = 0; v < kVectors && first + v * kLanes < width; ++v) {
+    const Channels channels(first + v * kLanes, width);
+    Floats* a = rows + (project ? v * room : 0);
+    if (!project) {
+      n = Copy(problem.a, pair, width, channels, a);
+      m = Copy(problem.b, pair, width, channels, a + a_room);
+    }
+    Compare(problem, pair, channels, Pack(a, counts, n, -1),
+            Pack(a + a_room, counts + a_room, m, 1));
+  }
+}
+
+inline void CopyColumns(const Layer& layer, int64_t width, int64_t first, Floats* out) {
+  for (int v = 0; v < kVectors; ++v) {
+    const Channels channels(first + v * kLanes < width ? first + v * kLanes : first, width);
+    for (int64_t d = 0; d < 2 * layer.depth; ++d) {
+      out[d * kVectors + v] = channels.Load(layer.kernel + d * width);
+    }
+    out[2 * layer.depth * kVectors + v] = channels.Load(layer.bias);
+    out[(2 * layer.depth + 1) * kVectors + v] = Floats{};
+  }
+}
+
+inline void Run(const Problem& problem, int64_t begin, int64_t end, void* memory) {
+  const int64_t tasks_per_pair = TasksPerPair(problem.width, kLanes);
+  Floats* scratch = static_cast<Floats*>(memory);
+  // Tasks with the same channels run together, to share one copy of the layer's columns.
+  for (int64_t lead = begin; lead < end && lead < begin + tasks_per_pair; ++lead) {
+    const int64_t first = lead % tasks_per_pair * kVectors * kLanes;
+    if (problem.layer.bias != nullptr) CopyColumns(problem.layer, problem.width, first, scratch);
+    for (int64_t task = lead; task < end; task += tasks_per_pair) {
+      RunTask(problem, task / tasks_per_pair, first, scratch);
+    }
   }
 }

@@ -16,9 +16,9 @@ namespace {
 
 namespace ffi = xla::ffi;
 
-// Vector comparisons in one share of the work: some 20 microseconds, a few times the cost of waking
+// Vector comparisons in one share of the work: some 50 microseconds, well over the cost of waking
 // a thread. A call with a single share stays on the calling thread.
-constexpr int64_t kShareCost = 1 << 15;
+constexpr int64_t kShareCost = 1 << 16;
 
 // Threads claim shares of the tasks until none is left.
 struct Job {
@@ -48,9 +48,9 @@ ffi::Error Solve(ffi::ThreadPool& pool, const Kernel& kernel, const Problem& pro
   const auto job = std::make_shared<Job>();
   job->kernel = &kernel;
   job->problem = problem;
-  job->tasks = pairs * kernel.TasksPerPair(problem.width);
+  job->tasks = pairs * TasksPerPair(problem.width, kernel.lanes);
   // The added rows stand for the cost of packing.
-  job->share = 1 + kShareCost / ((problem.a.length + 4) * (problem.b.length + 4));
+  job->share = 1 + kShareCost / (kVectors * (problem.a.length + 4) * (problem.b.length + 4));
   const int64_t threads = std::min(pool.num_threads(), job->tasks / job->share);
   for (int64_t i = 1; i < threads; ++i) pool.Schedule([job] { job->Work(); });
   const bool worked = job->Work();
@@ -64,16 +64,21 @@ ffi::Error Solve(ffi::ThreadPool& pool, const Kernel& kernel, const Problem& pro
 using Floats = ffi::Buffer<ffi::F32>;
 using Mask = ffi::Buffer<ffi::PRED>;
 
-// The results are the mean and, optionally, both slopes. The caller has checked the shapes.
+// A kernel and a bias may follow the masks, and both slopes may follow the mean. The caller has
+// checked the shapes.
 ffi::Error AllPairs(ffi::ThreadPool pool, Floats a, Floats b, Mask a_mask, Mask b_mask,
-                    std::string_view instructions, ffi::Result<Floats> mean,
-                    ffi::RemainingRets slopes) {
+                    ffi::RemainingArgs layer, std::string_view instructions,
+                    ffi::Result<Floats> mean, ffi::RemainingRets slopes) {
   if (mean->element_count() == 0) return ffi::Error::Success();
   Problem problem = {{a.typed_data(), a_mask.typed_data(), nullptr, a_mask.dimensions().back()},
                      {b.typed_data(), b_mask.typed_data(), nullptr, b_mask.dimensions().back()},
                      mean->typed_data(),
                      mean->dimensions().back(),
                      !slopes.empty()};
+  if (!layer.empty()) {
+    problem.layer = {layer.get<Floats>(0).value().typed_data(),
+                     layer.get<Floats>(1).value().typed_data(), a.dimensions().back()};
+  }
   if (problem.with_slopes) {
     problem.a.slopes = slopes.get<Floats>(0).value()->typed_data();
     problem.b.slopes = slopes.get<Floats>(1).value()->typed_data();
@@ -98,6 +103,7 @@ XLA_FFI_DEFINE_HANDLER_SYMBOL(smd_all_pairs, smd::AllPairs,
                                   .Arg<smd::Floats>()
                                   .Arg<smd::Mask>()
                                   .Arg<smd::Mask>()
+                                  .RemainingArgs()
                                   .Attr<std::string_view>("instructions")
                                   .Ret<smd::Floats>()
                                   .RemainingRets());

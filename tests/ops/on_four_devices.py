@@ -1,0 +1,38 @@
+"""Run by test_kernel.py: each way of sharding a batch gives the single-device result."""
+
+import jax
+import numpy as np
+from jax.sharding import AxisType, NamedSharding
+
+from smd_jax import ops
+
+random = np.random.default_rng(0)
+texts = (*random.normal(size=(2, 8, 5, 4)).astype(np.float32), *(random.random((2, 8, 5)) < 0.8))
+params = ops.init_lstm(jax.random.key(0), 4, 4), ops.init_relation(jax.random.key(1), 4, 7)
+
+
+def model(params, left, right, left_mask, right_mask):
+    states = ops.lstm(params[0], left, left_mask)
+    related = ops.relation(params[1], states, right, left_mask, right_mask)
+    on_xla = ops.relation(params[1], states, right, left_mask, right_mask, implementation="xla")
+    return (related * on_xla).sum(-1) + ops.mover_similarity(left, right, left_mask, right_mask)
+
+
+def check(function, mesh=None):
+    step = jax.jit(jax.value_and_grad(lambda *arguments: function(*arguments).sum()))
+    batch = texts if mesh is None else jax.device_put(texts, NamedSharding(mesh, jax.P("pairs")))
+    compiled = step.lower(params, *batch).compile()
+    assert "all-gather" not in compiled.as_text(), "a device was sent the whole batch"
+    assert ("smd_all_pairs" in compiled.as_text()) == bool(ops.native_kernel())
+    return np.concatenate([np.ravel(x) for x in jax.tree.leaves(compiled(params, *batch))])
+
+
+expected = check(model)
+automatic = jax.make_mesh((4,), ("pairs",), (AxisType.Auto,))
+explicit = jax.make_mesh((4,), ("pairs",), (AxisType.Explicit,))
+specs = {"in_specs": (jax.P(), *[jax.P("pairs")] * 4), "out_specs": jax.P("pairs")}
+results = [check(model, automatic), check(jax.shard_map(model, mesh=automatic, **specs), automatic)]
+with jax.set_mesh(explicit):
+    results += [check(model, explicit), check(jax.vmap(model, (None, 0, 0, 0, 0)), explicit)]
+for result in results:
+    np.testing.assert_allclose(result, expected, 1e-5, 1e-5)
