@@ -7,7 +7,6 @@ import numpy as np
 
 from smd_jax import continuing
 from smd_jax.data import Dataset, Labels, Pairs, split_off
-from smd_jax.data.batching import EncodedPairs
 from smd_jax.errors import InputError
 from smd_jax.model_folder import TARGET_SPAN, Trained, count_outputs
 from smd_jax.models.network import Network
@@ -38,7 +37,7 @@ def fit(dataset: Dataset, settings: Settings, parent: Trained | None) -> tuple[T
         *(f"{len(train):,}", f"{len(dev):,}", _describe(labels, settings)),
     )
     train_set, dev_set = (
-        loop.Examples(EncodedPairs.of(pairs.texts, network.reader), values, pairs.groups)
+        loop.Examples(network.encode(pairs.texts), values, pairs.groups)
         for pairs, values in zip((train, dev), targets, strict=True)
     )
     best, history = loop.fit(network, train_set, dev_set, settings, calibration)

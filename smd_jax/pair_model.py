@@ -10,7 +10,6 @@ from jaxtyping import Float
 
 from smd_jax import continuing, model_folder
 from smd_jax.data import Dataset, Labels, Pairs
-from smd_jax.data.batching import EncodedPairs
 from smd_jax.errors import InputError
 from smd_jax.evaluation import evaluate
 from smd_jax.model_folder import TARGET_SPAN, Trained
@@ -140,6 +139,6 @@ class PairModel:
 
     def _outputs(self, pairs: Texts) -> Float[np.ndarray, "pairs outputs"]:
         network = self._fitted.network
-        encoded = EncodedPairs.of(Pairs.of(pairs).texts, network.reader)
+        encoded = network.encode(Pairs.of(pairs).texts)
         with progress("Scoring", len(encoded), "pairs") as advance:
             return self._fitted.calibration(network.terms(encoded, advance))

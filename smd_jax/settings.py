@@ -89,6 +89,8 @@ class Settings:
             object.__setattr__(self, field.name, _checked(field, getattr(self, field.name)))
         if self.encoder and self.relation != "flow":
             raise InputError("An encoder works with --relation=flow only.")
+        if self.tune_vectors and self.relation == "flow" and not self.encoder:
+            raise InputError("The flow model keeps static vectors frozen. Give --notune_vectors.")
         if self.bidirectional and self.relation == "flow":
             raise InputError("--bidirectional is for the LSTM of --relation=paper or energy.")
 

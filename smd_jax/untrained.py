@@ -44,7 +44,7 @@ class Mover:
         self.threshold = threshold
 
     def score(self, pairs: Pairs | Sequence[tuple[str, str]]) -> Float[np.ndarray, " pairs"]:
-        encoded = EncodedPairs.of(Pairs.of(pairs).texts, self._network.reader)
+        encoded = self._network.encode(Pairs.of(pairs).texts)
         with progress("Scoring", len(encoded), "pairs") as advance:
             return self._network.similarities(encoded, advance)
 
@@ -54,7 +54,7 @@ class Mover:
 
 
 class WordMoversDistance:
-    """Exact Word Mover's Distance between unit token vectors, each token with the same mass.
+    """Exact Word Mover's Distance between unit word vectors, each word with the same mass.
 
     The score is 1 - distance / 2, from 0 to 1. An empty text scores 0.
     """
@@ -65,11 +65,11 @@ class WordMoversDistance:
         self._reader = TextReader(loaded.tokenizer, Settings().max_tokens)
 
     def score(self, pairs: Pairs | Sequence[tuple[str, str]]) -> Float[np.ndarray, " pairs"]:
-        encoded = EncodedPairs.of(Pairs.of(pairs).texts, self._reader)
+        encoded = EncodedPairs.of(Pairs.of(pairs).texts, self._reader).whole_words(self._table)
         scores = np.zeros(len(encoded))
         for rows, batch in scoring_batches(encoded):
-            vectors = self._table[batch.ids].astype(np.float32)
-            vectors /= np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+            vectors = np.asarray(batch.states)
+            vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
             distances = _distance(vectors[:, 0], vectors[:, 1], batch.mask[:, 0], batch.mask[:, 1])
             has_tokens = batch.mask.any(axis=-1).all(axis=-1)
             scores[rows] = np.where(has_tokens, 1 - np.asarray(distances) / 2, 0)[: len(rows)]

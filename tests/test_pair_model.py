@@ -163,7 +163,8 @@ class TestAccurate:
         model = PairModel("accurate", encoder=tiny_encoder, epochs=0).fit(scored)
         ours, mover = model.score(scored.test), Mover(encoder=tiny_encoder).score(scored.test)
         inside = (ours > 0) & (ours < 5)
-        assert np.corrcoef(ours[inside], mover[inside])[0, 1] == pytest.approx(1, abs=1e-6)
+        # Random weights know no meanings, so the fitted line may slope either way.
+        assert abs(np.corrcoef(ours[inside], mover[inside])[0, 1]) == pytest.approx(1, abs=1e-6)
 
     def test_only_the_top_layer_is_tuned_and_the_folder_stands_alone(
         self, tiny_encoder, sample, tmp_path

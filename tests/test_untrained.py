@@ -10,16 +10,16 @@ def mover():
     return Mover()
 
 
-def test_the_score_is_half_mover_and_half_cosine(mover):
+def test_the_score_blends_the_mover_on_whole_words_with_the_cosine(mover):
     vectors = load_vectors("builtin")
-    texts = ("a dog runs home", "the puppy is running")
-    a, b = (vectors.table[ids].astype(float) for ids in vectors.tokenizer.encode(texts))
+    texts = ("a dachshund ran 250 yards", "the puppy is running")
+    a, b = (vectors.word_vectors(text.split())[0] for text in texts)
     mass_a, mass_b = np.linalg.norm(a, axis=1), np.linalg.norm(b, axis=1)
     cosines = a @ b.T / np.outer(mass_a, mass_b)
     moved = np.average(cosines.max(1), weights=mass_a) + np.average(cosines.max(0), weights=mass_b)
     cosine = a.sum(0) @ b.sum(0) / np.linalg.norm(a.sum(0)) / np.linalg.norm(b.sum(0))
     assert isinstance(mover, Scorer)
-    assert mover.score([texts])[0] == pytest.approx(moved / 4 + cosine / 2, abs=1e-5)
+    assert mover.score([texts])[0] == pytest.approx(0.6 * moved / 2 + 0.4 * cosine, abs=1e-5)
 
 
 def test_awkward_texts(mover):

@@ -4,6 +4,7 @@ Every model sees the same frozen unit vectors that the exact distance is compute
 """
 
 import dataclasses
+import itertools
 import logging
 import tempfile
 from collections.abc import Sequence
@@ -16,8 +17,10 @@ from baselines.studies import records
 from smd_jax import PairModel, WordMoversDistance
 from smd_jax.data import Dataset, Labels, Pairs, load_dataset
 from smd_jax.errors import InputError
-from smd_jax.text import load_vectors
+from smd_jax.text import Vectors, load_vectors
 from smd_jax.text.encoding import TextReader
+from smd_jax.text.tokens import normalise
+from smd_jax.text.words import WordTokenizer, split_words
 from smd_jax.training.metrics import pearson
 
 _log = logging.getLogger(__name__)
@@ -54,7 +57,7 @@ def run(name: str, seeds: int, vectors: str | None, folder: Path) -> list[record
     study = {"set": name, "vectors": vectors}
     with tempfile.TemporaryDirectory() as scratch:
         unit = Path(scratch) / "vectors"
-        _save_unit_vectors(vectors, unit)
+        _save_unit_vectors(vectors, dataset, unit)
         by_distance = _relabelled(dataset, WordMoversDistance(unit))
         if not log.find(fixed := study | {"model": _MEANS}):
             assert by_distance.test
@@ -77,11 +80,14 @@ def run(name: str, seeds: int, vectors: str | None, folder: Path) -> list[record
     return [record for record in log.records if study.items() <= record.items()]
 
 
-def _save_unit_vectors(source: str, folder: Path) -> None:
-    vectors = load_vectors(source)
-    table = vectors.full_table().astype(np.float32)
-    table *= _LENGTH / np.maximum(np.linalg.norm(table, axis=1, keepdims=True), 1e-12)
-    dataclasses.replace(vectors, table=table).save(folder)
+def _save_unit_vectors(source: str, dataset: Dataset, folder: Path) -> None:
+    """A table of the set's whole words, so that all the models read the same tokens."""
+    splits = filter(None, (dataset.train, dataset.dev, dataset.test))
+    text = " ".join(text for pairs in splits for pair in pairs.texts for text in pair)
+    words = sorted(set(split_words(normalise(text).lower())))
+    table, found = load_vectors(source).word_vectors(words)
+    table = _LENGTH * table[found] / np.linalg.norm(table[found], axis=1, keepdims=True)
+    Vectors(source, WordTokenizer(list(itertools.compress(words, found))), table).save(folder)
 
 
 def _relabelled(dataset: Dataset, exact: WordMoversDistance) -> Dataset:
@@ -95,7 +101,8 @@ def _distances_between_means(pairs: Pairs, unit: Path) -> list[float]:
     vectors = load_vectors(unit)
     reader = TextReader(vectors.tokenizer, 1024)
     tokens = reader.encode([reader.prepare(text) for pair in pairs.texts for text in pair]).tokens
-    means = np.array([vectors.table[tokens[i]].mean(axis=0) for i in range(len(tokens))]) / _LENGTH
+    table = vectors.full_table()
+    means = np.array([table[tokens[i]].mean(axis=0) for i in range(len(tokens))]) / _LENGTH
     return np.linalg.norm(means[::2] - means[1::2], axis=1).tolist()
 
 

@@ -22,16 +22,21 @@ class Batch(NamedTuple):
     mask: Bool[Array, "pairs 2 tokens"]
     words: Int[Array, "pairs 2 tokens"] | None = None  # Equal for the pieces of equal words.
     kinds: Int[Array, "pairs 2 tokens"] | None = None  # Bits: starts a word, number, punctuation.
-    states: Float[Array, "pairs 2 tokens width"] | None = None  # From an encoder's frozen layers.
+    states: Float[Array, "pairs 2 tokens width"] | None = None  # In place of looking `ids` up.
 
 
 @dataclasses.dataclass(frozen=True)
 class EncodedPairs:
-    """Pairs as indices into their distinct texts."""
+    """Pairs as indices into their distinct texts.
+
+    A batch takes its `states` from `states`, which has a row for each token of the texts, or from
+    `vectors`, which has one for each id.
+    """
 
     texts: EncodedTexts
     pairs: Int[np.ndarray, "pairs 2"]
     states: Float[np.ndarray, "tokens width"] | None = None
+    vectors: Float[np.ndarray, "ids width"] | None = None
 
     @classmethod
     def of(cls, pairs: Sequence[tuple[str, str]], reader: TextReader) -> Self:
@@ -53,6 +58,10 @@ class EncodedPairs:
     def with_pairs(self, pairs: Int[np.ndarray, "pairs 2"]) -> Self:
         return dataclasses.replace(self, pairs=pairs)
 
+    def whole_words(self, table: Float[np.ndarray, "ids width"]) -> Self:
+        texts, vectors = self.texts.whole_words(table)
+        return dataclasses.replace(self, texts=texts, vectors=vectors)
+
     def batch(self, rows: Rows, size: int, length: int) -> Batch:
         """The given pairs, then empty ones up to `size`."""
         positions, mask = self.texts.tokens.positions(self.pairs[rows], length)
@@ -63,7 +72,9 @@ class EncodedPairs:
 
         states = None if self.states is None else gather(self.states)
         ids, words, kinds = map(gather, (self.texts.tokens.ids, self.texts.words, self.texts.kinds))
-        return Batch(ids, mask, words, kinds, states)  # type: ignore[arg-type]
+        if self.vectors is not None:
+            states = self.vectors[ids]
+        return Batch(ids, mask, words.astype(np.int32), kinds, states)  # type: ignore[arg-type]
 
 
 def pad(values: np.ndarray, size: int) -> np.ndarray:

@@ -64,7 +64,7 @@ class FlowModel(nn.Module):
         return self.encoder.upper(lower, batch.mask) if self.encoder else lower
 
     def lower_states(self, batch: Batch) -> States:
-        """What `Batch.states` may hold: the states below the fine-tuned layers."""
+        """What `Batch.states` may hold: the vectors, or the states below the fine-tuned layers."""
         vectors = self.embedding(batch.ids)
         return self.encoder.lower(vectors, batch.mask) if self.encoder else vectors
 
@@ -102,7 +102,7 @@ class _Head(nn.Module):
 
         seen = [states, states - met, states * met, matches.of_tokens]
         compared = nn.relu(Dense(self.relation_size, name="compare")(jnp.concatenate(seen, -1)))
-        if E("MAX", 0):
+        if E("MAX", 1):
             weight = Dense(1, nn.initializers.zeros, name="weigh")(compared)[..., 0]
             mass = share(matches.log_mass / 2 + weight, mask)
             pooled = jnp.concatenate(

@@ -18,7 +18,7 @@ Mask = Bool[Array, "pairs 2 tokens"]
 Grid = Float[Array, "pairs 2 tokens other_tokens"]
 
 # The mover's share of the untrained score: the best of 0, 0.1, ... 1 on STS 2012, 2013 and 2015.
-MOVER_SHARE = 0.5
+MOVER_SHARE = 0.6
 
 
 class Matches(NamedTuple):

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self
 
 import jax
@@ -105,6 +105,13 @@ class Network:
         """Whether the parameters are the ones, and of the shapes, that the module needs."""
         needed = jax.eval_shape(lambda: self._init(jax.random.key(0)))
         return jax.tree.map(np.shape, needed) == jax.tree.map(np.shape, self.params)
+
+    def encode(self, pairs: Sequence[tuple[str, str]]) -> EncodedPairs:
+        """On static vectors the flow model compares whole words, which match better than pieces."""
+        encoded = EncodedPairs.of(pairs, self.reader)
+        if isinstance(self.module, FlowModel) and not self.bert:
+            return encoded.whole_words(np.asarray(self.params["embedding"]["table"]))
+        return encoded
 
     def terms(
         self, pairs: EncodedPairs, advance: Callable[[float], None] | None = None

@@ -3,11 +3,10 @@
 import dataclasses
 import logging
 import re
-import zlib
 from collections.abc import Sequence
 
 import numpy as np
-from jaxtyping import Bool, Int
+from jaxtyping import Bool, Float, Int
 
 from smd_jax.text.subwords import SubwordTokenizer
 from smd_jax.text.tokens import Tokens, normalise
@@ -31,6 +30,29 @@ class EncodedTexts:
     tokens: Tokens
     words: Int[np.ndarray, " tokens"]
     kinds: Int[np.ndarray, " tokens"]
+
+    def whole_words(
+        self, table: Float[np.ndarray, "ids size"]
+    ) -> tuple["EncodedTexts", Float[np.ndarray, "words size"]]:
+        """The same texts with a token for each word, and the vectors that the new ids index.
+
+        A word's vector is the sum of its pieces' vectors.
+        """
+        first = np.flatnonzero(self.kinds & STARTS_WORD)
+        if not len(first):
+            return self, np.zeros((1, table.shape[1]), np.float32)
+        sizes = np.diff(first, append=len(self.kinds))
+        # The first piece tells `5` from `$5`, whose vectors differ although their hashes do not.
+        spellings = self.words[first] + self.tokens.ids[first]
+        _, examples, ids = np.unique(spellings, return_index=True, return_inverse=True)
+        vectors = np.zeros((len(examples), table.shape[1]), np.float32)
+        rows = np.arange(len(examples))
+        for place in range(sizes.max()):
+            rows = rows[sizes[examples[rows]] > place]
+            vectors[rows] += table[self.tokens.ids[first[examples[rows]] + place]]
+        tokens = Tokens(ids.astype(np.int32), np.searchsorted(first, self.tokens.offsets))
+        kinds = np.bitwise_or.reduceat(self.kinds, first)
+        return EncodedTexts(tokens, self.words[first], kinds), vectors
 
 
 @dataclasses.dataclass(frozen=True)
@@ -87,16 +109,28 @@ def _words_and_kinds(tokens: Tokens, tokenizer: Tokenizer) -> tuple[np.ndarray, 
         return tokens.ids, tokens.ids
     present, index = np.unique(tokens.ids, return_inverse=True)
     pieces = [tokenizer.spell(token) for token in present.tolist()]
-    spaced = np.array([piece.startswith(" ") for piece in pieces])[index]
-    number = np.array([piece.lstrip()[:1].isdigit() for piece in pieces])[index]
-    mark = np.array([bool(re.fullmatch(r" ?\W+", p) and p != " ") for p in pieces])[index]
-    starts = spaced | mark | np.roll(mark, 1)
+
+    def spelt_like(pattern: str) -> Bool[np.ndarray, " tokens"]:
+        return np.array([bool(re.match(pattern, piece)) for piece in pieces])[index]
+
+    number, mark, blank = spelt_like(r" ?\d"), spelt_like(r" ?[^\w ]+$"), spelt_like(r" $")
+    # Chinese and Japanese have no spaces, so each character, or its first byte, starts a word.
+    starts = spelt_like(r" |[\u3040-\u9fff]|<0xE[3-9]>") | mark | np.roll(mark, 1)
+    starts &= ~np.roll(blank, 1)
     starts[tokens.offsets[:-1][tokens.lengths > 0]] = True
 
-    first = np.flatnonzero(starts)
-    word = np.cumsum(starts) - 1
-    place = (np.arange(len(starts)) - first[word]).astype(np.uint32)
-    codes = np.array([zlib.crc32(b"%d" % token) for token in present.tolist()], np.uint32)[index]
-    hashes = np.add.reduceat(codes * (2 * place + 1), first, dtype=np.uint32)
+    first, word = np.flatnonzero(starts), np.cumsum(starts) - 1
+    # Counted from the word's end, and without a lone space, so that `5` and `$5` share a word.
+    place = np.append(first[1:], len(starts))[word] - np.arange(len(starts))
+    hashes = np.add.reduceat(_scramble(tokens.ids + (place << 32)) * ~blank, first)
     kinds = STARTS_WORD * starts + NUMBER * number + PUNCTUATION * mark
-    return hashes[word].view(np.int32), kinds.astype(np.int32)
+    return hashes[word].view(np.int64), kinds.astype(np.int32)
+
+
+def _scramble(values: np.ndarray) -> np.ndarray:
+    """Spreads integers over 64 bits, so that sums of different ones do not collide."""
+    bits = values.astype(np.uint64)
+    for odd in (0x9E3779B97F4A7C15, 0xD6E8FEB86659FD93):
+        bits = bits * np.uint64(odd)
+        bits ^= bits >> np.uint64(32)
+    return bits

@@ -28,6 +28,10 @@ _TOKEN = re.compile(
 )
 
 
+def split_words(text: str) -> list[str]:
+    return _TOKEN.findall(text)
+
+
 class WordTokenizer:
     """Splits off punctuation and clitics, and looks each word up as spelt, then in lower case."""
 
@@ -68,7 +72,7 @@ class WordTokenizer:
 
     def _ids(self, word: str) -> list[int]:
         ids = []
-        for token in _TOKEN.findall(word):
+        for token in split_words(word):
             whole = self._id(token)
             if whole >= len(self.words) and len(token) > 1 and "-" in token:
                 ids += map(self._id, re.split("(-)", token))

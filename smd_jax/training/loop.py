@@ -6,7 +6,6 @@ import logging
 from collections.abc import Callable, Iterator
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from smd_jax.data.batching import EncodedPairs, Schedule, pad
@@ -137,9 +136,9 @@ def _epochs(
     rule = {"model": network.module, "optimizer": optimizer, "averaging": settings.averaging}
     step = compiling.jit(functools.partial(train_step, **rule), donate_argnums=0)
     # Each step overwrites its state, so whatever must outlive a step is a copy.
-    copy = compiling.jit(functools.partial(jax.tree.map, jnp.copy))
-    begin = compiling.jit(lambda p: init_state(copy(p), optimizer, averaging=settings.averaging))
-    state: TrainState = begin(params)
+    copy = functools.partial(jax.tree.map, lambda x: jax.device_put(x, may_alias=False))
+    begin = compiling.jit(lambda p: init_state(p, optimizer, averaging=settings.averaging))
+    state: TrainState = begin(copy(params))
     key = jax.random.fold_in(jax.random.key(settings.seed), 1)
 
     with progress("Training", epochs * len(train.targets), "pairs") as advance:

@@ -1,5 +1,6 @@
 import unicodedata
 
+import numpy as np
 import pytest
 
 from smd_jax.text import encoding, load_vectors
@@ -49,6 +50,15 @@ def test_the_pieces_of_a_word_share_its_hash(reader):
         encoding.NUMBER,
         encoding.STARTS_WORD | encoding.PUNCTUATION,
     ]
+
+
+def test_whole_words_are_the_sums_of_their_pieces(reader):
+    vectors = load_vectors("builtin")
+    texts, table = reader.encode(["a dachshund, 42", "", "$42 24"]).whole_words(vectors.table)
+    assert texts.tokens.lengths.tolist() == [4, 0, 3]
+    expected, _ = vectors.word_vectors(["a", "dachshund", "42"])
+    np.testing.assert_allclose(table[texts.tokens[0][[0, 1, 3]]], expected, atol=1e-6)
+    assert texts.words[3] == texts.words[5] != texts.words[6]
 
 
 def test_special_tokens_in_a_text_are_text(reader):
