@@ -13,6 +13,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from smd_jax.ops import _all_pairs_native, _all_pairs_xla, _arguments, _library, _reference
+from smd_jax.ops._dense import rows_times
 
 IMPLEMENTATIONS = ("auto", "reference", "xla", "native")
 
@@ -115,14 +116,6 @@ def _mean_and_slopes_jvp(
 def _product_change(
     states: Array, states_change: Array, mask: Array, kernel: Array, kernel_change: Array
 ) -> Array:
-    """The product rule for `states @ kernel`, written so that its transpose is cheap.
-
-    The padding is cleared only where it would reach the kernel's gradient, and the batch is
-    flattened, without which XLA makes a transposed copy of the cotangent.
-    """
+    """The product rule, with padding cleared only where it would reach the kernel's gradient."""
     states = _arguments.without_padding(states, mask)
-    if not jax.typeof(states).sharding.mesh.empty:  # Sharded dimensions cannot always be merged.
-        return states_change @ kernel + states @ kernel_change
-    rows, rows_change = (jax.lax.collapse(x, 0, -1) for x in (states, states_change))
-    change = rows_change @ kernel + rows @ kernel_change
-    return change.reshape(*states.shape[:-1], kernel.shape[-1])
+    return rows_times(states_change, kernel) + rows_times(states, kernel_change)

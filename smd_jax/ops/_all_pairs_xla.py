@@ -5,6 +5,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
 from smd_jax.ops._arguments import without_padding
+from smd_jax.ops._dense import rows_times
 
 # Rows compared in one step of the scan. They unroll into one elementwise fusion, with no reduction
 # for XLA to split off and feed with an n x m x r array.
@@ -17,8 +18,8 @@ def project(
     """Turns states into `a` and `b` by a relation layer's kernel and bias, if they are given."""
     if layer:
         (kernel, bias), depth = layer, left.shape[-1]
-        left = without_padding(left, left_mask) @ kernel[:depth] + bias
-        right = without_padding(right, right_mask) @ kernel[depth:]
+        left = rows_times(without_padding(left, left_mask), kernel[:depth]) + bias
+        right = rows_times(without_padding(right, right_mask), kernel[depth:])
     return left, right, left_mask, right_mask
 
 

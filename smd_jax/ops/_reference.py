@@ -44,9 +44,9 @@ def _mean_over_pairs(
     pairs = compare_all(without_padding(left, left_mask), without_padding(right, right_mask))
     real = left_mask[:, None] & right_mask[None, :]
     total = without_padding(pairs, real).sum((0, 1), jnp.promote_types(pairs.dtype, jnp.float32))
-    # The selection also stops XLA from fusing the division into a later sum, which would round the
-    # terms of `energy_relation` unequally.
-    return jnp.where(real.any(), total / jnp.maximum(real.sum(), 1), 0).astype(pairs.dtype)
+    # The mean is never negative. The outer maximum only stops XLA from fusing the division into a
+    # later sum, which would round the terms of `energy_relation` unequally.
+    return jnp.maximum(total / jnp.maximum(real.sum(), 1), 0).astype(pairs.dtype)
 
 
 def lstm(

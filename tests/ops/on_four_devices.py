@@ -14,8 +14,8 @@ params = ops.init_lstm(jax.random.key(0), 4, 4), ops.init_relation(jax.random.ke
 def model(params, left, right, left_mask, right_mask):
     states = ops.lstm(params[0], left, left_mask)
     related = ops.relation(params[1], states, right, left_mask, right_mask)
-    on_xla = ops.relation(params[1], states, right, left_mask, right_mask, implementation="xla")
-    return (related * on_xla).sum(-1) + ops.mover_similarity(left, right, left_mask, right_mask)
+    on_xla = ops.all_pairs_mean(left, right, left_mask, right_mask, implementation="xla")
+    return jax.numpy.square(related).sum(-1) + on_xla.sum(-1)
 
 
 def check(function, mesh=None):

@@ -18,7 +18,7 @@ namespace ffi = xla::ffi;
 
 // Vector comparisons in one share of the work: some 50 microseconds, well over the cost of waking
 // a thread. A call with a single share stays on the calling thread.
-constexpr int64_t kShareCost = 1 << 16;
+constexpr int64_t kShareCost = 1 << 17;
 
 // Threads claim shares of the tasks until none is left.
 struct Job {
@@ -49,8 +49,13 @@ ffi::Error Solve(ffi::ThreadPool& pool, const Kernel& kernel, const Problem& pro
   job->kernel = &kernel;
   job->problem = problem;
   job->tasks = pairs * TasksPerPair(problem.width, kernel.lanes);
-  // The added rows stand for the cost of packing.
-  job->share = 1 + kShareCost / (kVectors * (problem.a.length + 4) * (problem.b.length + 4));
+  const int64_t n = problem.a.length, m = problem.b.length;
+  // The added rows stand for the cost of packing, and a multiply-add is half a comparison.
+  const int64_t cost = kVectors * ((n + 4) * (m + 4) + (n + m) * problem.layer.depth / 2);
+  job->share = 1 + kShareCost / cost;
+  // Whole pairs, where they fit, so that threads do not write to the same cache lines.
+  const int64_t tasks_per_pair = job->tasks / pairs;
+  if (job->share > tasks_per_pair) job->share -= job->share % tasks_per_pair;
   const int64_t threads = std::min(pool.num_threads(), job->tasks / job->share);
   for (int64_t i = 1; i < threads; ++i) pool.Schedule([job] { job->Work(); });
   const bool worked = job->Work();

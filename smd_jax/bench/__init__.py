@@ -1,0 +1,3 @@
+"""What `smd bench` runs. Its JSON report is the stable interface; this package is not."""
+
+__all__: list[str] = []
