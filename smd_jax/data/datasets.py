@@ -97,7 +97,7 @@ def load_sets(name_or_path: NameOrPath, layout: Layout = DETECT) -> dict[str, Pa
             raise InputError(f"{name} has classes, not scores. Try sts16, stsb, sick-r or sample.")
         if len(NAMED[name].remotes("test")) <= 1:
             return {name: load_split(name, "test", layout)}
-        files, layout = _named_files(name, "test"), _named_layout(name, layout)
+        files, layout = _named_files(name, "test"), _published_layout(name, layout)
     elif Path(name).is_dir():
         files = discovery.by_set_name(discovery.pair_files(Path(name)))
     else:
@@ -154,6 +154,12 @@ def _named_layout(name: str, layout: Layout) -> Layout:
     return Layout(label=default if layout.label is None else layout.label)
 
 
+def _published_layout(name: str, layout: Layout) -> Layout:
+    """The published files' columns are known, so there is no guess to report."""
+    layout, columns = _named_layout(name, layout), NAMED[name].columns
+    return Layout(*columns[:2], layout.label or columns[2]) if columns else layout
+
+
 def _traits(name: str, layout: Layout) -> tuple[str | None, bool | None]:
     label = _named_layout(name, layout).label
     if label == NAMED[name].label:
@@ -176,6 +182,7 @@ def _named_splits(
         held_out = _named_splits(name, ("dev", "test"), layout, seed)
         return {"train": quora.without_held_out(train, *held_out.values()), **held_out}
     files = {split: _named_files(name, split) for split in wanted}
+    layout = _published_layout(name, layout)
     return {split: _read_joined(paths, name, layout) for split, paths in files.items() if paths}
 
 

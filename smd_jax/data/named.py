@@ -42,6 +42,7 @@ class NamedSet:
     symmetric: bool
     files: Mapping[str, str | tuple[str, ...]]
     label: str | None = None
+    columns: tuple[int, int, int] | None = None  # Left, right and label, where there is no header.
 
     def remotes(self, split: str) -> list[Remote]:
         starts = self.files.get(split, ())
@@ -51,14 +52,18 @@ class NamedSet:
 _MRPC = {"train": "mrpc/msr-para-train", "dev": "mrpc/msr-para-val", "test": "mrpc/msr-para-test"}
 _SICK = {"train": "sick/SICK_train", "dev": "sick/SICK_trial", "test": "sick/SICK_test"}
 _STSB = {"train": "stsb/sts-train", "dev": "stsb/sts-dev", "test": "stsb/sts-test"}
-_STS_TRAINING_YEARS = ("sts/2012/", "sts/2013/", "sts/2015/")
+_QUORA = {"dev": "quora/dev", "test": "quora/test"}
+_STS: dict[str, str | tuple[str, ...]] = {
+    "train": ("sts/2012/", "sts/2013/", "sts/2015/"),
+    "test": "sts/2016/",
+}
 
 NAMED = {
     "sample": NamedSet("classification", True, {}, "duplicate"),
     "mrpc": NamedSet("classification", True, _MRPC),
-    "quora": NamedSet("classification", True, {"dev": "quora/dev", "test": "quora/test"}),
+    "quora": NamedSet("classification", True, _QUORA, columns=(2, 3, 1)),
     "sick-e": NamedSet("classification", False, _SICK, "entailment_judgment"),
     "sick-r": NamedSet("regression", True, _SICK, "relatedness_score"),
-    "stsb": NamedSet("regression", True, _STSB),
-    "sts16": NamedSet("regression", True, {"train": _STS_TRAINING_YEARS, "test": "sts/2016/"}),
+    "stsb": NamedSet("regression", True, _STSB, columns=(6, 7, 5)),
+    "sts16": NamedSet("regression", True, _STS, columns=(2, 3, 1)),
 }
