@@ -74,10 +74,7 @@ def compare(
         if hasattr(system, "fit"):
             system.fit(resources.training)
         # Other members make another system, which the paper has no figure for.
-        changed = name in registry.ENSEMBLES and set(members or ()) not in (
-            set(),
-            set(registry.ENSEMBLES[name]),
-        )
+        changed = members and set(members) != set(registry.ENSEMBLES.get(name, members))
         paper = {} if changed else published(name, sizes)
         rows[name] = Row(system, resource, _score(name, system, scored), gold, paper)
     for name, system in (others or {}).items():

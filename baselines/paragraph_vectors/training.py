@@ -64,6 +64,7 @@ def _train(model: Any, documents: Documents, settings: ParagraphSettings) -> Non
         for index in range(shards):
             shard = documents.shard(index, shards)
             _renew_paragraph_vectors(model, shard.paragraphs, settings.seed + index + 1)
+            model.min_alpha_yet_reached = settings.learning_rate  # Or gensim warns of each shard.
             model.train(
                 corpus_file=str(shard.file),
                 total_examples=shard.paragraphs,

@@ -95,7 +95,7 @@ def _last_states(
         ids = np.full((length, _BATCH), -1)
         for column, sentence in enumerate(batch):
             ids[: len(sentences[sentence]), column] = sentences[sentence]
-        state = np.zeros((_BATCH, gru.hidden_size), np.float32)
+        state = jnp.zeros((_BATCH, gru.hidden_size), jnp.float32)
         for steps in ids.reshape(-1, _STEPS, _BATCH):
             state = _advance(gru, state, rows[steps], steps >= 0)
         states[batch] = np.asarray(state)[: len(batch)]

@@ -49,7 +49,7 @@ class Lexicon:
         rows = np.array(self.table[ids], np.float32)
         missing = np.flatnonzero(ids == unknown)
         if self.expansion and len(missing):
-            vectors, found = self.expansion.vectors.word_vectors([words[i] for i in missing])
+            vectors, found = self.expansion.vectors.word_vectors([words[int(i)] for i in missing])
             rows[missing[found]] = vectors[found] @ self.expansion.matrix
         return rows
 

@@ -1,0 +1,60 @@
+import json
+
+import numpy as np
+import pytest
+
+
+def write_pairs(file, pairs):
+    rows = (f"{a},{b},{score}\n" for (a, b), score in zip(pairs.texts, pairs.labels, strict=True))
+    file.write_text("text1,text2,score\n" + "".join(rows))
+    return file
+
+
+def test_from_a_corpus_to_a_submission_and_a_saved_ensemble(
+    smd, corpus_file, topic_pairs, tmp_path
+):
+    resources, data = tmp_path / "resources", tmp_path / "data"
+    only = "--only=idf"
+    built = smd("prepare", f"--corpus={corpus_file}", f"--out={resources}", only, "--json")
+    assert json.loads(built.stdout)["idf"]["tokens"] == len(corpus_file.read_text().split())
+
+    pairs = topic_pairs(2)
+    gold = np.array(pairs.labels[10:], float)
+    data.mkdir()
+    (data / "STS.input.mine.txt").write_text("".join(f"{a}\t{b}\tx\ty\n" for a, b in pairs.texts))
+    (data / "STS.gs.mine.txt").write_text("\n" * 10 + "".join(f"{score}\n" for score in gold))
+    result = smd(
+        *("sts", f"--data={data}", f"--resources={resources}", "--stopwords=none", "--json"),
+        *("--methods=baseline-bin,regression", "--members=baseline-tfidf,baseline-freq"),
+        f"--train={write_pairs(tmp_path / 'train.csv', topic_pairs(1))}",
+        *(f"--submission={tmp_path / 'runs'}", f"--save={tmp_path / 'saved'}"),
+    )
+    table = json.loads(result.stdout)
+    assert list(table) == ["baseline-bin", "regression"]
+    assert "stand-in" not in result.stderr
+    for method, figures in table.items():
+        scores = np.loadtxt(tmp_path / "runs" / method / "STS.output.mine.txt")
+        assert len(scores) == len(pairs) and 0 <= scores.min() < scores.max() <= 5
+        r = np.corrcoef(scores[10:], gold)[0, 1]
+        assert figures == pytest.approx({"mine": r, "all": r})
+
+    model, file = f"--model={tmp_path / 'saved'}", write_pairs(tmp_path / "new.csv", pairs)
+    scored = json.loads(smd("score", model, f"--data={file}", "--json").stdout)
+    assert scored["labels"] is None
+    assert np.corrcoef(scored["scores"][10:], gold)[0, 1] == pytest.approx(r)
+    again = smd("sts", model, f"--data={data}", "--methods=").stdout
+    assert f"{r:.5f}  saved in" in again
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["sts", "--methods=baseline-bin", "--save=ensemble"], "saves an ensemble"),
+        (["prepare"], "--corpus=FILE"),
+        (["prepare", "--corpus=nowhere", "--only=idf"], "nowhere: no such file"),
+        (["prepare", "--corpus=nowhere", "--only=tfidf"], "no resource 'tfidf'"),
+    ],
+)
+def test_mistakes_are_refused_before_any_work(smd, arguments, message):
+    result = smd(*arguments, ok=False)
+    assert message in result.stderr and not result.stdout
