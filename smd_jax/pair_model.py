@@ -93,11 +93,7 @@ class PairModel:
         if not isinstance(pairs, Dataset):
             pairs = Dataset("the input", Pairs.of(pairs, labels), None, None)
         if dev is not None:
-            if not isinstance(dev, Pairs) and (len(dev) != 2 or isinstance(dev[0][0], str)):
-                raise InputError("Give dev as (pairs, labels).")
-            pairs = dataclasses.replace(
-                pairs, dev=dev if isinstance(dev, Pairs) else Pairs.of(*dev)
-            )
+            pairs = dataclasses.replace(pairs, dev=_labelled(dev))
         self._trained, held_out = fitting.fit(pairs, self.settings, self._parent)
         self._trained = dataclasses.replace(self._trained, dev_metrics=self.evaluate(held_out))
         return self
@@ -142,3 +138,11 @@ class PairModel:
         encoded = network.encode(Pairs.of(pairs).texts)
         with progress("Scoring", len(encoded), "pairs") as advance:
             return self._fitted.calibration(network.terms(encoded, advance))
+
+
+def _labelled(dev: Any) -> Pairs:
+    if isinstance(dev, Pairs):
+        return dev
+    if len(dev) != 2 or (isinstance(dev[0], tuple | list) and set(map(type, dev[0])) == {str}):
+        raise InputError("Give dev as (pairs, labels).")
+    return Pairs.of(*dev)

@@ -3,7 +3,7 @@
 import collections
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +12,12 @@ import numpy as np
 
 from baselines.studies import cosines, records
 from smd_jax import Mover, PairModel, Scorer, evaluate
-from smd_jax.data import Dataset, load_dataset
+from smd_jax.data import Dataset, Pairs, load_dataset
 from smd_jax.settings import PRESETS
 
 _log = logging.getLogger(__name__)
 
-_SIMILARITIES = {
+_SIMILARITIES: dict[str, Callable[[Pairs], Scorer]] = {
     "tfidf": cosines.tfidf,
     "static-cosine": lambda train: cosines.static(),
     "mover": lambda train: Mover(),

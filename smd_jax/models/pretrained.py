@@ -51,9 +51,8 @@ def _download(name: str) -> Path:
 
     try:
         for file in _FILES:
-            path = try_to_load_from_cache(name, file)
-            if not isinstance(path, str):
-                path = hf_hub_download(name, file)
+            cached = try_to_load_from_cache(name, file)
+            path = cached if isinstance(cached, str) else hf_hub_download(name, file)
     except Exception as error:  # The hub's errors and its HTTP client's share no base class.
         cause = (str(error).strip() or type(error).__name__).splitlines()[0]
         raise InputError(

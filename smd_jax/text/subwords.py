@@ -4,7 +4,7 @@ import functools
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from jaxtyping import Bool, Int
@@ -72,7 +72,7 @@ class SubwordTokenizer:
         return cls(folder / cls.FILE)
 
     @functools.cached_property
-    def _model(self) -> dict[str, object]:
+    def _model(self) -> dict[str, Any]:
         model = json.loads(self._description)["model"]
         return {key: value for key, value in model.items() if key not in ("vocab", "merges")}
 
@@ -81,7 +81,7 @@ class SubwordTokenizer:
         return str(self._model.get("continuing_subword_prefix") or "")
 
     @functools.cached_property
-    def _unknown_ids(self) -> list[object]:
+    def _unknown_ids(self) -> list[int]:
         pieces = [str(self._model.get("unk_token")), *(f"<0x{b:02X}>" for b in range(256))]
         ids = [self._model.get("unk_id"), *map(self._tokenizer.token_to_id, pieces)]
         return [i for i in ids if i is not None]

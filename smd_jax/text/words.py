@@ -71,7 +71,7 @@ class WordTokenizer:
         return cls(folders.read_json(folder / cls.FILE))
 
     def _ids(self, word: str) -> list[int]:
-        ids = []
+        ids: list[int] = []
         for token in split_words(word):
             whole = self._id(token)
             if whole >= len(self.words) and len(token) > 1 and "-" in token:
