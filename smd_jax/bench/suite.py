@@ -14,7 +14,6 @@ import numpy as np
 from smd_jax.bench import machine, ours
 from smd_jax.bench.timing import time_in_turns
 from smd_jax.bench.workload import Contender, Workload
-from smd_jax.progress import progress
 
 _log = logging.getLogger(__name__)
 
@@ -36,11 +35,11 @@ def run(
         )
     ]
     results = []
-    with progress("Timing", len(workloads), "workloads") as advance:
-        for workload in workloads:
-            timings = measure(_contenders(workload, peer_device), seconds)
-            results.append({**dataclasses.asdict(workload), "timings": timings})
-            advance(1)
+    # A line for each, because a live progress bar would redraw itself during the timings.
+    for number, workload in enumerate(workloads, 1):
+        _log.info("Timing workload %d of %d.", number, len(workloads))
+        timings = measure(_contenders(workload, peer_device), seconds)
+        results.append({**dataclasses.asdict(workload), "timings": timings})
     long_pair, best = Workload("relation", 1, _LONG_TEXT, width, True), ours.implementations()[0]
     return {
         "format_version": FORMAT_VERSION,
