@@ -53,5 +53,5 @@ def sentence_words(sentence: str) -> list[str]:
 
 
 def _fold(text: str) -> str:
-    # Curly apostrophes stay: the published figures were made without straightening them.
-    return unicodedata.normalize("NFC", text).lower()
+    # Not all of `normalise`, which would move a published figure in its fifth decimal.
+    return unicodedata.normalize("NFC", text).replace("’", "'").lower()

@@ -14,7 +14,7 @@ from jaxtyping import Array, Float, Int
 
 NOISE_WORDS = 256
 STEPS = 20
-TOTAL_RATE = 6.0  # The sum of the learning rates: as much as 120 gensim passes that start at 0.1.
+TOTAL_RATE = 30.0  # The sum of the learning rates, chosen on the STS training years.
 
 
 def keep_chances(counts: Int[np.ndarray, " words"], sample: float) -> Float[np.ndarray, " words"]:
@@ -64,7 +64,13 @@ def _infer_one(
         wrong = jax.nn.sigmoid((context_wrong + noise @ paragraph) / members[:, None])
         pull = (keep * (1 - right)) @ outputs
         push = (keep @ wrong) @ noise * (negative / len(noise))
-        return paragraph + rate * (pull - push), None
+        # gensim moves after each word. One move for them all can overshoot, so it stops at the
+        # lowest point of the loss's quadratic approximation.
+        move = pull - push
+        bend = right * (1 - right) * (outputs @ move) ** 2
+        bend += (wrong * (1 - wrong)) @ (noise @ move) ** 2 * (negative / len(noise))
+        safe = move @ move / (jnp.sum(keep * bend / members) + 1e-20)
+        return paragraph + jnp.minimum(rate, safe) * move, None
 
     falling = jnp.arange(STEPS, 0, -1, dtype=inputs.dtype)
     return jax.lax.scan(step, jnp.zeros_like(inputs[0]), TOTAL_RATE * falling / falling.sum())[0]

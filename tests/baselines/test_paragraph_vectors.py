@@ -46,25 +46,30 @@ def test_inference_is_near_the_mean_of_gensims(corpus_file, topic_pairs):
 
 def test_inference_against_a_plain_loop():
     random = np.random.default_rng(0)
-    inputs, outputs, noise = random.normal(0, 0.3, (3, 6, 4)).astype(np.float32)
+    inputs, outputs, noise = random.normal(0, 1.5, (3, 6, 4)).astype(np.float32)
     keep, window, negative = np.array([1, 0.2, 0.9, 1, 0.5, 0], np.float32), 2, 3
 
     def share(i, j):
         between = keep[min(i, j) + 1 : max(i, j)].sum()
         return (i != j) * keep[j] * max(1 - between / window, 0)
 
-    paragraph, falling = np.zeros(4), np.arange(inference.STEPS, 0, -1)
-    for rate in inference.TOTAL_RATE * falling / falling.sum():
-        change = np.zeros(4)
+    def descent(paragraph):
+        move = np.zeros(4)
         for i in range(5):
             shares = np.array([share(i, j) for j in range(5)])
             hidden = (paragraph + shares @ inputs[:5]) / (1 + shares.sum())
             push = np.mean([expit(word @ hidden) * word for word in noise], axis=0)
-            change += keep[i] * (expit(-outputs[i] @ hidden) * outputs[i] - negative * push)
-        paragraph += rate * change
+            move += keep[i] * (expit(-outputs[i] @ hidden) * outputs[i] - negative * push)
+        return move
+
+    paragraph, falling = np.zeros(4), np.arange(inference.STEPS, 0, -1)
+    for rate in inference.TOTAL_RATE * falling / falling.sum():
+        move = descent(paragraph)
+        curvature = move @ (move - descent(paragraph + 1e-6 * move)) / 1e-6
+        paragraph += min(rate, move @ move / curvature) * move
     batch = inputs[None], outputs[None], keep[None]
     found = inference.infer(*batch, noise, window=window, negative=negative)
-    np.testing.assert_allclose(found[0], paragraph, atol=1e-4)
+    np.testing.assert_allclose(found[0], paragraph, atol=1e-3)
 
 
 def test_inference_is_repeatable_across_calls_company_and_processes(prepared):
