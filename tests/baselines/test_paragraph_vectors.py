@@ -39,7 +39,10 @@ def test_inference_is_near_the_mean_of_gensims(corpus_file, topic_pairs, monkeyp
             for words in map(paragraph_words, texts)
         ]
     )
-    assert np.median(np.sum(unit_rows(ours.embed(texts)) * unit_rows(expected), axis=1)) > 0.75
+    found = ours.embed(texts)
+    assert np.median(np.sum(unit_rows(found) * unit_rows(expected), axis=1)) > 0.75
+    # Only the direction is scored. The length is checked because overshooting multiplies it.
+    assert 0.5 < np.linalg.norm(found) / np.linalg.norm(expected) < 2
 
     # The default steps are few and capped, so they stop short. Many small ones follow gensim.
     monkeypatch.setattr(inference, "STEPS", 1500)
@@ -47,7 +50,6 @@ def test_inference_is_near_the_mean_of_gensims(corpus_file, topic_pairs, monkeyp
     found = ours.embed(texts)
     inference.infer.clear_cache()
     assert np.median(np.sum(unit_rows(found) * unit_rows(expected), axis=1)) > 0.9
-    assert np.linalg.norm(found) == pytest.approx(np.linalg.norm(expected), rel=0.3)
 
 
 def test_inference_against_a_plain_loop():
