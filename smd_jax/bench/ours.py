@@ -29,7 +29,7 @@ def working_bytes(workload: Workload, implementation: str) -> int:
     plan = function.lower(*workload.arrays()).compile().memory_analysis()
     assert plan is not None
     scratch = 0
-    if implementation == "native":  # As ScratchBytes in ops/cpu/all_pairs.h.
+    if implementation == "native":  # As the forward pass's ScratchBytes, which is the larger.
         scratch = (4 * workload.width + 6 * workload.tokens + 52) * 64 * cores()
     return plan.temp_size_in_bytes + plan.output_size_in_bytes + scratch
 

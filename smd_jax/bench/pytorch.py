@@ -1,6 +1,7 @@
 """The factored layer under `torch.compile`, written in several ways so that the best can be kept.
 
-Each form takes masks, as ours do, but multiplies by them: it need not survive NaN in padding.
+The workloads have no padding, so one form ignores the masks, which ours cannot. The others multiply
+by them: they need not survive NaN in padding.
 """
 
 import functools
@@ -15,22 +16,25 @@ from smd_jax.bench.workload import Contender, Workload
 Form = Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]
 
 
+def _pairs(a_mask: Tensor, b_mask: Tensor) -> Tensor:
+    return (a_mask.sum(1, keepdim=True) * b_mask.sum(1, keepdim=True)).clamp(min=1)
+
+
 def _weighted(a: Tensor, b: Tensor, a_mask: Tensor, b_mask: Tensor) -> Tensor:
     real = (a_mask[:, :, None] & b_mask[:, None, :])[..., None]
-    return (torch.relu(a[:, :, None] + b[:, None, :]) * real).sum((1, 2))
+    return (torch.relu(a[:, :, None] + b[:, None, :]) * real).sum((1, 2)) / _pairs(a_mask, b_mask)
 
 
-def _filled(a: Tensor, b: Tensor, a_mask: Tensor, b_mask: Tensor) -> Tensor:
-    a, b = a.masked_fill(~a_mask[..., None], -1e30), b.masked_fill(~b_mask[..., None], -1e30)
-    return torch.relu(a[:, :, None] + b[:, None, :]).sum((1, 2))
+def _unmasked(a: Tensor, b: Tensor, a_mask: Tensor, b_mask: Tensor) -> Tensor:
+    return torch.relu(a[:, :, None] + b[:, None]).mean((1, 2))
 
 
 def _two_sums(a: Tensor, b: Tensor, a_mask: Tensor, b_mask: Tensor) -> Tensor:
     rows = (torch.relu(a[:, :, None] + b[:, None, :]) * b_mask[:, None, :, None].float()).sum(2)
-    return (rows * a_mask[..., None]).sum(1)
+    return (rows * a_mask[..., None]).sum(1) / _pairs(a_mask, b_mask)
 
 
-FORMS: dict[str, Form] = {"weighted": _weighted, "filled": _filled, "two sums": _two_sums}
+FORMS: dict[str, Form] = {"weighted": _weighted, "unmasked": _unmasked, "two sums": _two_sums}
 
 
 def cannot_compile(device: str) -> str | None:
@@ -52,8 +56,7 @@ def _layer(form: Form, masks: list[Tensor], a: Tensor, b: Tensor, *layer: Tensor
         (kernel, bias), width = layer, a.shape[-1]
         a = torch.nn.functional.linear(a, kernel[:width].T, bias)
         b = b @ kernel[width:]
-    pairs = masks[0].sum(1, keepdim=True) * masks[1].sum(1, keepdim=True)
-    return form(a, b, *masks) / pairs.clamp(min=1)
+    return form(a, b, *masks)
 
 
 def _contender(workload: Workload, form: str, device: str) -> Contender:

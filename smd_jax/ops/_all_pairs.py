@@ -12,8 +12,14 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from smd_jax.ops import _all_pairs_native, _all_pairs_xla, _arguments, _library, _reference
-from smd_jax.ops._dense import rows_times
+from smd_jax.ops import (
+    _all_pairs_native,
+    _all_pairs_xla,
+    _arguments,
+    _library,
+    _projection,
+    _reference,
+)
 
 IMPLEMENTATIONS = ("auto", "reference", "xla", "native")
 
@@ -101,21 +107,14 @@ def _mean_and_slopes_jvp(
     native: bool, primals: tuple[Array, ...], tangents: tuple[Array, ...]
 ) -> tuple[tuple[Array, ...], tuple[Array, ...]]:
     (a, b, a_mask, b_mask, *layer), (a_change, b_change, _, _, *layer_change) = primals, tangents
+    mean, a_slope, b_slope = _mean_and_slopes(native, *primals)
     if layer:
         (kernel, _), (kernel_change, bias_change), depth = layer, layer_change, a.shape[-1]
-        a_change = _product_change(a, a_change, a_mask, kernel[:depth], kernel_change[:depth])
-        b_change = _product_change(b, b_change, b_mask, kernel[depth:], kernel_change[depth:])
-    mean, a_slope, b_slope = _mean_and_slopes(native, *primals)
-    change = (a_slope * _arguments.without_padding(a_change, a_mask)).sum(-2)
-    change += (b_slope * _arguments.without_padding(b_change, b_mask)).sum(-2)
-    if layer:
-        change += a_slope.sum(-2) * bias_change
+        side = _projection.fused_change if native else _projection.change
+        top, bottom, no_bias = slice(depth), slice(depth, None), jnp.zeros_like(bias_change)
+        change = side(a_mask, a_slope, a, kernel[top], a_change, kernel_change[top], bias_change)
+        change += side(b_mask, b_slope, b, kernel[bottom], b_change, kernel_change[bottom], no_bias)
+    else:
+        change = (a_slope * _arguments.without_padding(a_change, a_mask)).sum(-2)
+        change += (b_slope * _arguments.without_padding(b_change, b_mask)).sum(-2)
     return (mean, a_slope, b_slope), (change, jnp.zeros_like(a_slope), jnp.zeros_like(b_slope))
-
-
-def _product_change(
-    states: Array, states_change: Array, mask: Array, kernel: Array, kernel_change: Array
-) -> Array:
-    """The product rule, with padding cleared only where it would reach the kernel's gradient."""
-    states = _arguments.without_padding(states, mask)
-    return rows_times(states_change, kernel) + rows_times(states, kernel_change)

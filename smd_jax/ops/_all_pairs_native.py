@@ -79,15 +79,24 @@ def _batched(
 _lower_to_xla = mlir.lower_fun(_on_xla, multiple_results=True)
 
 
-def _lower_for_cpu(ctx: Any, *operands: Any, slopes: bool, instructions: str) -> Any:
+def may_call_kernel(ctx: Any) -> bool:
     # An exported program must run where this package is not installed.
-    wanted = not ctx.module_context.lowering_parameters.for_export
-    if wanted and not _library.native_kernel():
+    if ctx.module_context.lowering_parameters.for_export:
+        return False
+    if not _library.native_kernel():
         _library.warn_of_fallback()
-    if not (wanted and _library.native_kernel()):
+    return bool(_library.native_kernel())
+
+
+def on_one_device(ctx: Any) -> bool:
+    return getattr(ctx.module_context.axis_context, "num_devices", None) == 1
+
+
+def _lower_for_cpu(ctx: Any, *operands: Any, slopes: bool, instructions: str) -> Any:
+    if not may_call_kernel(ctx):
         return _lower_to_xla(ctx, *operands, slopes=slopes, instructions=instructions)
     # XLA can split a call between devices only if every operand has the batch dimensions.
-    if operands[4:] and getattr(ctx.module_context.axis_context, "num_devices", None) != 1:
+    if operands[4:] and not on_one_device(ctx):
         rule = mlir.lower_fun(_project_first, multiple_results=True)
         return rule(ctx, *operands, slopes=slopes, instructions=instructions)
     attributes = {} if operands[4:] else _split_by_batch(ctx)

@@ -12,7 +12,7 @@ _log = logging.getLogger(__name__)
 _PATH = Path(__file__).with_name("cpu") / "kernels.so"
 _ADVICE = "To build it, install a C++17 compiler (g++ or clang++), then reinstall smd-jax."
 
-ALL_PAIRS = "smd_all_pairs"
+ALL_PAIRS, PULL_BACK = "smd_all_pairs", "smd_pull_back"
 
 
 def native_kernel() -> str | None:
@@ -51,6 +51,7 @@ def _load() -> ctypes.CDLL | str:
     except OSError as error:
         return f"cannot be loaded ({error})"
     library.smd_instruction_set.restype = ctypes.c_char_p
-    jax.ffi.register_ffi_target(ALL_PAIRS, jax.ffi.pycapsule(library[ALL_PAIRS]), platform="cpu")
+    for name in (ALL_PAIRS, PULL_BACK):
+        jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(library[name]), platform="cpu")
     jax.ffi.register_ffi_target_as_batch_partitionable(ALL_PAIRS)
     return library

@@ -13,7 +13,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from smd_jax import ops
-from smd_jax.ops import _all_pairs_native, _library
+from smd_jax.ops import _all_pairs_native, _library, _projection
 
 needs_kernel = pytest.mark.skipif(not ops.native_kernel(), reason="the kernel is not built")
 every_set = pytest.mark.parametrize("instructions", _library.instruction_sets())
@@ -149,3 +149,33 @@ def test_sharding_over_four_devices():
         [sys.executable, script], env=environment, capture_output=True, text=True
     )
     assert result.returncode == 0, result.stderr
+
+
+@every_set
+@pytest.mark.parametrize("sizes", [(1, 1, 1, 1), (3, 9, 16, 3), (2, 70, 15, 32), (40, 33, 50, 100)])
+def test_each_instruction_set_pulls_back_as_numpy_does(instructions, sizes):
+    pairs, n, depth, width = sizes
+    random = np.random.default_rng(0)
+    shapes = (pairs, n, width), (pairs, n, depth), (depth, width), (pairs, width)
+    slope, states, kernel, cotangent = (random.normal(size=s).astype(np.float32) for s in shapes)
+    mask = random.random((pairs, n)) < 0.8
+    g = slope * cotangent[:, None] * mask[..., None]
+    expected = g @ kernel.T, np.einsum("pnd,pnr->dr", states, g), g.sum((0, 1))
+    states[~mask] = np.nan
+    arrays = mask, slope, states, kernel, cotangent
+    results = _projection.pull_back_on_cpu(*arrays, instructions=instructions)
+    for result, value in zip(results, expected, strict=True):
+        assert_allclose(result, value, rtol=1e-4, atol=1e-3)
+
+
+@needs_kernel
+def test_the_backward_pass_runs_on_the_kernel_and_transposes_to_the_forward_derivative():
+    params, left, right, *masks = small_relation()
+
+    def layer(params, left):
+        return ops.relation(params, left, right, *masks)
+
+    result, pull_back = jax.vjp(layer, params, left)
+    assert _library.PULL_BACK in jax.jit(pull_back).lower(result).as_text()
+    [pushed] = jax.linear_transpose(pull_back, result)((params, left))
+    assert_allclose(pushed, jax.jvp(layer, (params, left), (params, left))[1], atol=1e-5)

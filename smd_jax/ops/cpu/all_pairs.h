@@ -32,6 +32,18 @@ struct Problem {
   Layer layer = {};
 };
 
+// The gradients of one side's states and of the layer, from its slopes and the mean's cotangent.
+struct PullBack {
+  const bool* mask;                // [rows], of texts of `length` rows
+  const float* slopes;             // [rows, width]
+  const float* states;             // [rows, depth]
+  const float* transposed_kernel;  // [width, depth]
+  const float* cotangent;          // [rows / length, width]
+  float* states_gradient;          // [rows, depth]
+  float* layer_gradients;          // [parts, depth + 1, width]: each part's sums, the bias's last
+  int64_t rows, length, depth, width, parts;
+};
+
 // A task is `kVectors` vectors of channels of one pair. Tasks share nothing, so the result does not
 // depend on the number of threads.
 struct Kernel {
@@ -40,6 +52,7 @@ struct Kernel {
   bool (*supported)();
   // Runs tasks [begin, end). `scratch` holds `ScratchBytes`, aligned to `kAlignment`.
   void (*run)(const Problem& problem, int64_t begin, int64_t end, void* scratch);
+  void (*pull_back)(const PullBack& problem, int64_t part, void* scratch);
 };
 
 constexpr int64_t kAlignment = 64;
@@ -55,6 +68,15 @@ inline int64_t TasksPerPair(int64_t width, int lanes) {
 inline int64_t ScratchBytes(const Problem& problem) {
   const int64_t rows = problem.a.length + problem.b.length + 2 * kMaxRows;
   return ((2 * problem.layer.depth + 2) * kVectors + (kVectors + 1) * rows) * kAlignment;
+}
+
+constexpr int64_t kBlock = 48;  // Rows packed at a time by the backward pass.
+
+inline int64_t Padded(int64_t floats) { return (floats + 15) / 16 * 16; }
+
+inline int64_t ScratchBytes(const PullBack& problem) {
+  const int64_t wide = Padded(problem.width), deep = Padded(problem.depth + 1);
+  return ((problem.width + wide) * deep + kBlock * (wide + 2 * deep)) * sizeof(float);
 }
 
 // Templates will not do in place of these inclusions: GCC fixes how vectors are compared where a
@@ -74,6 +96,7 @@ SMD_BEGIN_TARGET("avx512f")
 namespace avx512 {
 constexpr int kLanes = 16, kRows = 8;
 #include "all_pairs_vector.h"
+#include "pull_back_vector.h"
 }  // namespace avx512
 SMD_END_TARGET
 
@@ -81,6 +104,7 @@ SMD_BEGIN_TARGET("avx2,fma")
 namespace avx2 {
 constexpr int kLanes = 8, kRows = 4;
 #include "all_pairs_vector.h"
+#include "pull_back_vector.h"
 }  // namespace avx2
 SMD_END_TARGET
 #endif
@@ -94,16 +118,19 @@ constexpr const char* kName = "baseline";
 constexpr int kLanes = 4, kRows = 4;
 #endif
 #include "all_pairs_vector.h"
+#include "pull_back_vector.h"
 }  // namespace baseline
 
 // The best comes first.
 inline const Kernel kKernels[] = {
 #ifdef __x86_64__
-    {"avx512", avx512::kLanes, [] { return __builtin_cpu_supports("avx512f") != 0; }, avx512::Run},
+    {"avx512", avx512::kLanes, [] { return __builtin_cpu_supports("avx512f") != 0; }, avx512::Run,
+     avx512::PullBackPart},
     {"avx2", avx2::kLanes,
-     [] { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"); }, avx2::Run},
+     [] { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"); }, avx2::Run,
+     avx2::PullBackPart},
 #endif
-    {baseline::kName, baseline::kLanes, [] { return true; }, baseline::Run},
+    {baseline::kName, baseline::kLanes, [] { return true; }, baseline::Run, baseline::PullBackPart},
 };
 
 }  // namespace smd

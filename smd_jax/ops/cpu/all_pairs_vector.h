@@ -69,6 +69,7 @@ inline int64_t Copy(const Side& side, int64_t pair, int64_t width, Channels chan
 
 // Like Copy, but multiplies each row by `kernel`, [depth, kVectors], on the way, and fills one
 // array for each vector, `stride` apart. May write a block past the last row.
+template <int vectors>
 inline int64_t Project(const Side& side, int64_t pair, int64_t depth, const Floats* kernel,
                        const Floats* bias, Floats* out, int64_t stride) {
   const int64_t length = side.length;
@@ -86,17 +87,17 @@ inline int64_t Project(const Side& side, int64_t pair, int64_t depth, const Floa
     Floats sum[kRows][kVectors];
 #pragma GCC unroll 8
     for (int k = 0; k < kRows; ++k) {
-      for (int v = 0; v < kVectors; ++v) sum[k][v] = Floats{};
+      for (int v = 0; v < vectors; ++v) sum[k][v] = Floats{};
     }
     for (int64_t d = 0; d < depth; ++d) {
 #pragma GCC unroll 8
       for (int k = 0; k < kRows; ++k) {
-        for (int v = 0; v < kVectors; ++v) sum[k][v] += rows[k][d] * kernel[d * kVectors + v];
+        for (int v = 0; v < vectors; ++v) sum[k][v] += rows[k][d] * kernel[d * kVectors + v];
       }
     }
 #pragma GCC unroll 8
     for (int k = 0; k < kRows; ++k) {
-      for (int v = 0; v < kVectors; ++v) out[v * stride + size + k] = sum[k][v] + bias[v];
+      for (int v = 0; v < vectors; ++v) out[v * stride + size + k] = sum[k][v] + bias[v];
     }
     size += found;
   }
@@ -234,9 +235,10 @@ inline void RunTask(const Problem& problem, int64_t pair, int64_t first, Floats*
   const bool project = problem.layer.bias != nullptr;
   int64_t n = 0, m = 0;
   if (project) {
-    n = Project(problem.a, pair, depth, scratch, bias, rows, room);
-    m = Project(problem.b, pair, depth, scratch + depth * kVectors, bias + kVectors, rows + a_room,
-                room);
+    const auto run = first + kLanes < width ? Project<kVectors> : Project<1>;
+    n = run(problem.a, pair, depth, scratch, bias, rows, room);
+    m = run(problem.b, pair, depth, scratch + depth * kVectors, bias + kVectors, rows + a_room,
+            room);
   }
   for (int v = 0; v < kVectors && first + v * kLanes < width; ++v) {
     const Channels channels(first + v * kLanes, width);

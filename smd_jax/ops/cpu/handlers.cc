@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -22,19 +23,19 @@ constexpr int64_t kShareCost = 1 << 17;
 
 // Threads claim shares of the tasks until none is left.
 struct Job {
-  const Kernel* kernel;
-  Problem problem;
-  int64_t tasks, share;
+  using Run = std::function<void(int64_t begin, int64_t end, void* scratch)>;
+  Run run;
+  int64_t tasks, share, scratch_bytes;
   std::atomic<int64_t> claimed{0}, finished{0};
 
   // Returns false, having claimed nothing, if there is no memory for the scratch.
   bool Work() {
     if (claimed.load() >= tasks) return true;
     void* scratch = nullptr;
-    if (posix_memalign(&scratch, kAlignment, ScratchBytes(problem)) != 0) return false;
+    if (posix_memalign(&scratch, kAlignment, scratch_bytes) != 0) return false;
     for (int64_t begin; (begin = claimed.fetch_add(share)) < tasks;) {
       const int64_t end = std::min(begin + share, tasks);
-      kernel->run(problem, begin, end, scratch);
+      run(begin, end, scratch);
       finished.fetch_add(end - begin);
     }
     std::free(scratch);
@@ -42,28 +43,50 @@ struct Job {
   }
 };
 
-ffi::Error Solve(ffi::ThreadPool& pool, const Kernel& kernel, const Problem& problem,
-                 int64_t pairs) {
+ffi::Error Spread(ffi::ThreadPool& pool, int64_t tasks, int64_t share, int64_t scratch_bytes,
+                  Job::Run run) {
   // Shared, because a thread may start after the job is done and this call has returned.
   const auto job = std::make_shared<Job>();
-  job->kernel = &kernel;
-  job->problem = problem;
-  job->tasks = pairs * TasksPerPair(problem.width, kernel.lanes);
-  const int64_t n = problem.a.length, m = problem.b.length;
-  // The added rows stand for the cost of packing, and a multiply-add is half a comparison.
-  const int64_t cost = kVectors * ((n + 4) * (m + 4) + (n + m) * problem.layer.depth / 2);
-  job->share = 1 + kShareCost / cost;
-  // Whole pairs, where they fit, so that threads do not write to the same cache lines.
-  const int64_t tasks_per_pair = job->tasks / pairs;
-  if (job->share > tasks_per_pair) job->share -= job->share % tasks_per_pair;
-  const int64_t threads = std::min(pool.num_threads(), job->tasks / job->share);
+  job->run = std::move(run);
+  job->tasks = tasks;
+  job->share = share;
+  job->scratch_bytes = scratch_bytes;
+  const int64_t threads = std::min(pool.num_threads(), tasks / share);
   for (int64_t i = 1; i < threads; ++i) pool.Schedule([job] { job->Work(); });
   const bool worked = job->Work();
   // Only shares that are already running are waited for, so a busy pool cannot deadlock us.
-  const int64_t started = std::min(job->claimed.exchange(job->tasks), job->tasks);
+  const int64_t started = std::min(job->claimed.exchange(tasks), tasks);
   while (job->finished.load() < started) std::this_thread::yield();
   return worked ? ffi::Error::Success()
                 : ffi::Error(ffi::ErrorCode::kResourceExhausted, "No memory for the kernel.");
+}
+
+ffi::Error Solve(ffi::ThreadPool& pool, const Kernel& kernel, const Problem& problem,
+                 int64_t pairs) {
+  const int64_t tasks_per_pair = TasksPerPair(problem.width, kernel.lanes);
+  const int64_t n = problem.a.length, m = problem.b.length;
+  // The added rows stand for the cost of packing, and a multiply-add is half a comparison.
+  const int64_t cost = kVectors * ((n + 4) * (m + 4) + (n + m) * problem.layer.depth / 2);
+  int64_t share = 1 + kShareCost / cost;
+  // Whole pairs, where they fit, so that threads do not write to the same cache lines.
+  if (share > tasks_per_pair) share -= share % tasks_per_pair;
+  return Spread(pool, pairs * tasks_per_pair, share, ScratchBytes(problem),
+                [&](int64_t begin, int64_t end, void* scratch) {
+                  kernel.run(problem, begin, end, scratch);
+                });
+}
+
+const Kernel* Find(std::string_view instructions) {
+  for (const Kernel& kernel : kKernels) {
+    if ((instructions == "best" || instructions == kernel.name) && kernel.supported()) {
+      return &kernel;
+    }
+  }
+  return nullptr;
+}
+
+ffi::Error Lacking(std::string_view instructions) {
+  return ffi::Error::InvalidArgument("This CPU lacks " + std::string(instructions) + ".");
 }
 
 using Floats = ffi::Buffer<ffi::F32>;
@@ -88,12 +111,33 @@ ffi::Error AllPairs(ffi::ThreadPool pool, Floats a, Floats b, Mask a_mask, Mask 
     problem.a.slopes = slopes.get<Floats>(0).value()->typed_data();
     problem.b.slopes = slopes.get<Floats>(1).value()->typed_data();
   }
-  for (const Kernel& kernel : kKernels) {
-    if ((instructions == "best" || instructions == kernel.name) && kernel.supported()) {
-      return Solve(pool, kernel, problem, mean->element_count() / problem.width);
-    }
-  }
-  return ffi::Error::InvalidArgument("This CPU lacks " + std::string(instructions) + ".");
+  const Kernel* kernel = Find(instructions);
+  if (kernel == nullptr) return Lacking(instructions);
+  return Solve(pool, *kernel, problem, mean->element_count() / problem.width);
+}
+
+// The caller has checked the shapes, and that no array is empty.
+ffi::Error PullBackSide(ffi::ThreadPool pool, Mask mask, Floats slopes, Floats states,
+                        Floats transposed_kernel, Floats cotangent, std::string_view instructions,
+                        ffi::Result<Floats> states_gradient, ffi::Result<Floats> layer_gradients) {
+  const PullBack problem = {mask.typed_data(),
+                            slopes.typed_data(),
+                            states.typed_data(),
+                            transposed_kernel.typed_data(),
+                            cotangent.typed_data(),
+                            states_gradient->typed_data(),
+                            layer_gradients->typed_data(),
+                            static_cast<int64_t>(mask.element_count()),
+                            mask.dimensions().back(),
+                            states.dimensions().back(),
+                            slopes.dimensions().back(),
+                            layer_gradients->dimensions().front()};
+  const Kernel* kernel = Find(instructions);
+  if (kernel == nullptr) return Lacking(instructions);
+  return Spread(pool, problem.parts, 1, ScratchBytes(problem),
+                [&](int64_t part, int64_t, void* scratch) {
+                  kernel->pull_back(problem, part, scratch);
+                });
 }
 
 }  // namespace
@@ -112,6 +156,18 @@ XLA_FFI_DEFINE_HANDLER_SYMBOL(smd_all_pairs, smd::AllPairs,
                                   .Attr<std::string_view>("instructions")
                                   .Ret<smd::Floats>()
                                   .RemainingRets());
+
+XLA_FFI_DEFINE_HANDLER_SYMBOL(smd_pull_back, smd::PullBackSide,
+                              xla::ffi::Ffi::Bind()
+                                  .Ctx<xla::ffi::ThreadPool>()
+                                  .Arg<smd::Mask>()
+                                  .Arg<smd::Floats>()
+                                  .Arg<smd::Floats>()
+                                  .Arg<smd::Floats>()
+                                  .Arg<smd::Floats>()
+                                  .Attr<std::string_view>("instructions")
+                                  .Ret<smd::Floats>()
+                                  .Ret<smd::Floats>());
 
 // The name of the index-th best instruction set that this CPU has, or null after the last.
 extern "C" const char* smd_instruction_set(int index) {
