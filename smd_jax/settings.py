@@ -55,9 +55,9 @@ class Settings:
         1, "LSTM layers, or convolutions in the flow model.", least=0, shape=True
     )
     bidirectional: bool = _setting(False, "Run the LSTM in both directions.", shape=True)
-    hidden_size: int = _setting(64, "The width of a token's state.", least=1, shape=True)
-    relation_size: int = _setting(96, "The width of the comparing layer.", least=1, shape=True)
-    members: int = _setting(1, "Flow heads to train at once and average.", least=1, shape=True)
+    hidden_size: int = _setting(48, "The width of a token's state.", least=1, shape=True)
+    relation_size: int = _setting(64, "The width of the comparing layer.", least=1, shape=True)
+    members: int = _setting(3, "Flow heads to train at once and average.", least=1, shape=True)
     max_tokens: int = _setting(1024, "Longer texts are cut, with a warning.", least=4, below=8193)
 
     # Training
@@ -74,10 +74,9 @@ class Settings:
         0.25, "Average the weights over about this share of the latest steps.", least=0, below=1
     )
     batch_size: int = _setting(32, "Pairs in a step.", least=1)
-    buckets: int = _setting(3, "The most padded lengths; each costs a compilation.", least=1)
-    epochs: int = _setting(10, "The most passes over the training pairs.", least=0)
-    max_steps: int = _setting(0, "Start no epoch after this many steps; 0 for no limit.", least=0)
-    patience: int = _setting(3, "Stop after this many epochs with no gain on dev.", least=1)
+    buckets: int = _setting(2, "The most padded lengths; each costs a compilation.", least=1)
+    epochs: int = _setting(8, "The most passes over the training pairs.", least=0)
+    patience: int = _setting(2, "Stop after this many epochs with no gain on dev.", least=1)
     dev_fraction: float = _setting(
         0.15, "The share of pairs held out when no dev set is given.", least=0.001, below=1
     )
@@ -124,20 +123,13 @@ def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
 
 PRESETS = {
     "fast": Settings(),
-    "accurate": Settings(
-        encoder="sentence-transformers/all-MiniLM-L6-v2",
-        tuned_layers=2,
-        learning_rate=1e-3,
-        epochs=4,
-        max_steps=3000,
-        patience=2,
-        buckets=4,
-    ),
+    "accurate": Settings(encoder="sentence-transformers/all-MiniLM-L6-v2"),
     "paper": Settings(
         relation="paper",
         vectors="glove-100",
         hidden_size=100,
         relation_size=100,
+        members=1,
         tune_vectors=True,
         optimizer="sgd",
         learning_rate=1e-3,
@@ -147,8 +139,8 @@ PRESETS = {
         averaging=0.0,
         batch_size=8,
         buckets=4,
-        epochs=50,
-        patience=8,
+        epochs=30,
+        patience=5,
         calibrate=False,
     ),
 }

@@ -140,10 +140,6 @@ class Schedule:
         buckets = [(length, np.flatnonzero(bucket == i)) for i, length in enumerate(padded)]
         return cls(buckets, batch_size, seed)
 
-    @property
-    def steps_per_epoch(self) -> int:
-        return sum(-(-len(rows) // self._size(length, rows)) for length, rows in self.buckets)
-
     def epoch(self, epoch: int) -> list[tuple[Rows, int, int]]:
         """Each step's rows, padded number of pairs and padded length."""
         random = np.random.default_rng([self.seed, epoch])

@@ -1,7 +1,5 @@
 """The flow model: the untrained mover's score, and a learnt correction to it."""
 
-import os
-
 import flax.linen as nn
 import jax.numpy as jnp
 from jaxtyping import Array, Float
@@ -11,8 +9,6 @@ from smd_jax.models import matching
 from smd_jax.models.bert import Bert, BertShape
 from smd_jax.models.layers import Dense, Embedding, drop_channels
 from smd_jax.models.matching import Mask, Matches, States, other, share, shift
-
-E = lambda k, d: float(os.environ.get(k, d))
 
 
 class FlowModel(nn.Module):
@@ -29,8 +25,8 @@ class FlowModel(nn.Module):
     vector_size: int
     outputs: int = 2
     layers: int = 1
-    hidden_size: int = 64
-    relation_size: int = 96
+    hidden_size: int = 48
+    relation_size: int = 64
     symmetric: bool = True
     dropout: float = 0.0
     members: int = 1
@@ -87,7 +83,7 @@ class _Head(nn.Module):
         rate, real = self.dropout * train, mask[..., None]
         scale = matches.directions.shape[-1] ** 0.5
         own = Dense(self.hidden_size, name="project")(drop_channels(matches.directions, rate))
-        own = own * (scale * E("OWN", 0.5))
+        own = own * (scale / 2)
 
         # Each token's state, in the light of its neighbours and of how they match.
         states = (own + Dense(self.hidden_size, name="mark")(matches.of_tokens)) * real
@@ -102,16 +98,10 @@ class _Head(nn.Module):
 
         seen = [states, states - met, states * met, matches.of_tokens]
         compared = nn.relu(Dense(self.relation_size, name="compare")(jnp.concatenate(seen, -1)))
-        if E("MAX", 1):
-            weight = Dense(1, nn.initializers.zeros, name="weigh")(compared)[..., 0]
-            mass = share(matches.log_mass / 2 + weight, mask)
-            pooled = jnp.concatenate(
-                [(mass[..., None] * compared).sum(2), (compared * real).max(2)], -1
-            )
-        else:
-            weights = Dense(2, name="weigh")(compared).mT * jnp.array([[0.5], [3.0]])
-            masses = share(matches.log_mass[:, :, None] / 2 + weights, mask[:, :, None])
-            pooled = (masses @ compared).reshape(len(mask), 2, -1)
+        weight = Dense(1, nn.initializers.zeros, name="weigh")(compared)[..., 0]
+        mass = share(matches.log_mass / 2 + weight, mask)
+        means, peaks = (mass[:, :, None] @ compared)[:, :, 0], (compared * real).max(2)
+        pooled = jnp.concatenate([means, peaks], axis=-1)
 
         texts = jnp.concatenate([drop_channels(pooled, rate), matches.of_texts], axis=-1)
         gap = texts[:, 0] - texts[:, 1]

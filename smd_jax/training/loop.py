@@ -126,11 +126,6 @@ def _epochs(
     schedule = Schedule.of(
         train.pairs.lengths, settings.batch_size, settings.buckets, settings.seed
     )
-    epochs = settings.epochs
-    if settings.max_steps:
-        epochs = min(epochs, -(-settings.max_steps // schedule.steps_per_epoch))
-    if not epochs:
-        return
     params, frozen = partition(network, settings)
     optimizer = make_optimizer(settings)
     rule = {"model": network.module, "optimizer": optimizer, "averaging": settings.averaging}
@@ -141,8 +136,8 @@ def _epochs(
     state: TrainState = begin(copy(params))
     key = jax.random.fold_in(jax.random.key(settings.seed), 1)
 
-    with progress("Training", epochs * len(train.targets), "pairs") as advance:
-        for epoch in range(epochs):
+    with progress("Training", settings.epochs * len(train.targets), "pairs") as advance:
+        for epoch in range(settings.epochs):
             losses = []
             for rows, size, length in schedule.epoch(epoch):
                 batch = train.pairs.batch(rows, size, length)

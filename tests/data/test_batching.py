@@ -39,7 +39,6 @@ def test_an_epoch_holds_each_pair_once_in_an_order_set_by_seed_and_epoch():
     def order(seed, epoch):
         schedule = Schedule.of(lengths, 32, 3, seed)
         steps = schedule.epoch(epoch)
-        assert len(steps) == schedule.steps_per_epoch
         assert len({(size, length) for _, size, length in steps}) == 3
         assert all(len(rows) <= size and lengths[rows].max() <= n for rows, size, n in steps)
         return np.concatenate([rows for rows, _, _ in steps]).tolist()
