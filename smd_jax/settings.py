@@ -75,7 +75,7 @@ class Settings:
     )
     batch_size: int = _setting(32, "Pairs in a step.", least=1)
     buckets: int = _setting(2, "The most padded lengths; each costs a compilation.", least=1)
-    epochs: int = _setting(8, "The most passes over the training pairs.", least=0)
+    epochs: int = _setting(10, "The most passes over the training pairs.", least=0)
     patience: int = _setting(2, "Stop after this many epochs with no gain on dev.", least=1)
     dev_fraction: float = _setting(
         0.15, "The share of pairs held out when no dev set is given.", least=0.001, below=1

@@ -46,7 +46,7 @@ def run(
                     saved = folder / f"{row}-{name}" if seed == 0 else None
                     dataset = load_dataset(name, seed=seed)
                     record = log.add(key | _measure(method, dataset, seed, settings, saved))
-                if record["seconds"] > _LONG_RUN_SECONDS:
+                if seed == 0 and record["seconds"] > _LONG_RUN_SECONDS:
                     break
     return log.records
 
@@ -69,7 +69,7 @@ def _measure(
         record |= {"dev": scorer.dev_metrics, "history": scorer.history}
         if saved:
             scorer.save(saved)
-    if dataset.name == _TIMED_SET:  # The evaluation above has warmed it up.
+    if dataset.name == _TIMED_SET and seed == 0:  # The evaluation above has warmed it up.
         record["pairs_per_second"] = _speed(scorer, dataset.test.texts[:_TIMED_PAIRS])
     return record
 
@@ -95,19 +95,19 @@ def _figures(runs: Sequence[records.Record]) -> list[float]:
 
 
 def _pace(row: dict[str, list[records.Record]]) -> float | None:
-    speeds = [run["pairs_per_second"] for run in row.get(_TIMED_SET, ())]
-    return float(np.median(speeds)) if speeds else None
+    return row[_TIMED_SET][0]["pairs_per_second"] if _TIMED_SET in row else None
 
 
 def tables(runs: Sequence[records.Record]) -> str:
-    """Test accuracy (with F1) or Pearson's r, then training seconds and pairs a second."""
+    """Test accuracy (with F1) or Pearson's r, then the first seed's time and speed."""
     sets = list(dict.fromkeys(run["set"] for run in runs))
     quality, cost = [["test", *sets]], [["training seconds", *sets, "pairs/s"]]
     for method, row in _cells(runs).items():
         quality.append([method, *(_quality(row.get(name, [])) for name in sets)])
-        seconds = [[run["seconds"] for run in row.get(name, ())] for name in sets]
         trained = "dev" in next(iter(row.values()))[0]
-        times = [f"{np.mean(each):.0f}" if each and trained else "" for each in seconds]
+        times = [
+            f"{row[name][0]['seconds']:.0f}" if trained and name in row else "" for name in sets
+        ]
         cost.append([method, *times, f"{pace:,.0f}" if (pace := _pace(row)) else ""])
     return f"{records.markdown(quality)}\n\n{records.markdown(cost)}"
 

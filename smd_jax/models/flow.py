@@ -38,7 +38,14 @@ class FlowModel(nn.Module):
         self.encoder = Bert(self.bert, self.tuned_layers) if self.bert else None
         self.start = Dense(self.outputs, nn.initializers.zeros)
         sizes = (self.outputs, self.layers, self.hidden_size, self.relation_size)
-        self.head = [_Head(*sizes, self.symmetric, self.dropout) for _ in range(self.members)]
+        heads = nn.vmap(
+            _Head,
+            in_axes=None,
+            axis_size=self.members,
+            variable_axes={"params": 0},
+            split_rngs={"params": True, "dropout": True},
+        )
+        self.heads = heads(*sizes, self.symmetric, self.dropout)
 
     def __call__(self, batch: Batch, *, train: bool = False) -> Float[Array, "... pairs outputs"]:
         """In training, each member's outputs along a first axis; otherwise their mean."""
@@ -66,7 +73,7 @@ class FlowModel(nn.Module):
 
     def _run(self, batch: Batch, train: bool) -> tuple[Array, Array]:
         matches = matching.find_matches(self.states(batch), batch)
-        corrections = jnp.stack([head(matches, batch.mask, train) for head in self.head])
+        corrections = self.heads(matches, batch.mask, train)
         return self.start(matches.similarity[:, None]), corrections
 
 

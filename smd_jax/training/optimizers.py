@@ -46,5 +46,5 @@ def make_optimizer(settings: Settings) -> optax.GradientTransformation:
 def _decays(params: Params) -> Params:
     """Decay would pull pretrained vectors, and the untrained score's scale, towards nothing."""
     return jax.tree_util.tree_map_with_path(
-        lambda path, value: value.ndim > 1 and path[0].key not in ("embedding", "start"), params
+        lambda path, _: path[-1].key.endswith("kernel") and path[0].key != "start", params
     )
