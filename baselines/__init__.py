@@ -6,8 +6,9 @@
 array([0.5])
 """
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from smd_jax import lazy
 
 if TYPE_CHECKING:
     from baselines.comparison import compare
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
 
 __all__ = ["METHODS", "Method", "Resources", "build", "compare", "load_ensemble"]
 
-# Imported on first use, so that `--help` and the corpus workers start at once.
 _HOMES = {
     "METHODS": "methods",
     "Method": "methods",
@@ -26,13 +26,4 @@ _HOMES = {
     "compare": "comparison",
     "load_ensemble": "ensembles",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'baselines' has no attribute '{name}'")
-    return getattr(importlib.import_module(f"baselines.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+__getattr__, __dir__ = lazy.exports(__name__, _HOMES)

@@ -26,6 +26,8 @@ def run(main: Callable[[list[str]], None], arguments: Sequence[str] | None = Non
         return
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # For a terminal in a legacy encoding.
+    # POT would otherwise spend seconds importing PyTorch, wherever that is installed.
+    os.environ.setdefault("POT_BACKEND_DISABLE_PYTORCH", "1")
     try:
         words = flags.FLAGS([command, *arguments])[1:]
         _start_logging()

@@ -1,7 +1,8 @@
 """Compare two texts with models that learn how meaning moves between their tokens."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from smd_jax import lazy
 
 if TYPE_CHECKING:
     from smd_jax.errors import InputError
@@ -12,7 +13,6 @@ if TYPE_CHECKING:
 
 __all__ = ["InputError", "Mover", "PairModel", "Scorer", "WordMoversDistance", "evaluate"]
 
-# Imported on first use, so that `smd --help` does not wait for JAX.
 _HOMES = {
     "InputError": "errors",
     "Mover": "untrained",
@@ -21,13 +21,4 @@ _HOMES = {
     "WordMoversDistance": "untrained",
     "evaluate": "evaluation",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'smd_jax' has no attribute '{name}'")
-    return getattr(importlib.import_module(f"smd_jax.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+__getattr__, __dir__ = lazy.exports(__name__, _HOMES)

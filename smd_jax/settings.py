@@ -74,7 +74,7 @@ class Settings:
         0.25, "Average the weights over about this share of the latest steps.", least=0, below=1
     )
     batch_size: int = _setting(32, "Pairs in a step.", least=1)
-    buckets: int = _setting(2, "The most padded lengths; each costs a compilation.", least=1)
+    buckets: int = _setting(6, "The most padded lengths; each costs a compilation.", least=1)
     epochs: int = _setting(10, "The most passes over the training pairs.", least=0)
     patience: int = _setting(2, "Stop after this many epochs with no gain on dev.", least=1)
     dev_fraction: float = _setting(
@@ -138,7 +138,6 @@ PRESETS = {
         dropout=0.0,
         averaging=0.0,
         batch_size=8,
-        buckets=4,
         epochs=30,
         patience=5,
         calibrate=False,

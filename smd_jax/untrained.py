@@ -20,7 +20,7 @@ from smd_jax.text.encoding import TextReader
 __all__ = ["Mover", "WordMoversDistance"]
 
 # The best mean accuracy over the MRPC and Quora dev sets, with the built-in vectors.
-THRESHOLD = 0.75
+THRESHOLD = 0.68
 
 
 class Mover:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 FROM_THE_BOTTOM = ["ops", "storage", "text", "data", "models", "training"]
-ANYWHERE = {"errors", "progress", "settings"}
+ANYWHERE = {"errors", "lazy", "progress", "settings"}
 
 
 def imports(file):

@@ -31,7 +31,6 @@ _TRAINING = {
     "learning_rate": 3e-3,
     "averaging": 0.25,
     "batch_size": 64,
-    "buckets": 2,
     "epochs": 10,
     "patience": 2,
     "tune_vectors": False,

@@ -11,6 +11,9 @@ from smd_jax.text.encoding import EncodedTexts, TextReader
 
 Rows = Int[np.ndarray, " rows"]
 
+# One more shape takes as long to compile as this much `work` in each epoch of a usual run.
+_WORK_OF_COMPILING = 40_000
+
 
 class Batch(NamedTuple):
     """Padded pairs. The second axis holds the left text, then the right.
@@ -103,23 +106,26 @@ def scoring_batches(pairs: EncodedPairs, *, costly: bool = False) -> Iterator[tu
             yield rows, pairs.batch(rows, size, length)
 
 
-def bucket_lengths(lengths: Int[np.ndarray, " pairs"], most: int) -> list[int]:
-    """At most `most` padded lengths, chosen to leave the least padding."""
+def work(length: Any) -> Any:
+    """The cost of a pair padded to `length`: a part for each token, and one for each two."""
+    return length + length * length // 64
+
+
+def bucket_lengths(lengths: Int[np.ndarray, " pairs"], most: int, price: int = 0) -> list[int]:
+    """The padded lengths that leave the least work: at most `most`, each saving over `price`."""
     options, counts = np.unique(np.maximum(-(-lengths // 4) * 4, 4), return_counts=True)
-    covered = np.cumsum(counts)
-    # best[j]: the least padded size, and its lengths, for the pairs no longer than options[j].
-    best = [(int(n * length), [int(length)]) for n, length in zip(covered, options, strict=True)]
-    for _ in range(most - 1):
-        best = [
-            min(
-                [best[j]]
-                + [
-                    (size + int((covered[j] - covered[i]) * length), [*chosen, int(length)])
-                    for i, (size, chosen) in enumerate(best[:j])
-                ]
-            )
+    covered, costs = np.cumsum(counts), work(options)
+    # best[j]: the least work, and its lengths, for the pairs no longer than options[j].
+    best = [(covered[j] * costs[j], [int(length)]) for j, length in enumerate(options)]
+    for _ in range(min(most, len(options)) - 1):
+        longer = [
+            [
+                (total + price + (covered[j] - covered[i]) * costs[j], [*chosen, int(length)])
+                for i, (total, chosen) in enumerate(best[:j])
+            ]
             for j, length in enumerate(options)
         ]
+        best = [min([kept, *others]) for kept, others in zip(best, longer, strict=True)]
     return best[-1][1]
 
 
@@ -133,9 +139,7 @@ class Schedule:
 
     @classmethod
     def of(cls, lengths: Int[np.ndarray, " pairs"], batch_size: int, most: int, seed: int) -> Self:
-        # A small set trains in less time than one more shape takes to compile.
-        most = min(most, max(len(lengths) // 800, 2 if lengths.max() > 128 else 1))
-        padded = bucket_lengths(lengths, most)
+        padded = bucket_lengths(lengths, most, _WORK_OF_COMPILING)
         bucket = np.searchsorted(padded, lengths)
         buckets = [(length, np.flatnonzero(bucket == i)) for i, length in enumerate(padded)]
         return cls(buckets, batch_size, seed)

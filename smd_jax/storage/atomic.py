@@ -1,8 +1,10 @@
 """Writes that happen whole or not at all."""
 
 import contextlib
+import ctypes
 import os
 import shutil
+import sys
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
@@ -42,15 +44,24 @@ def atomic_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
         for file in draft.rglob("*"):
             if file.is_file():
                 _flush(file)
-        # A folder cannot be renamed over a full one, so the old one steps aside first.
-        if target.exists():
+        if not target.exists():
+            draft.rename(target)
+        elif not _exchange(draft, target):
+            # A folder cannot be renamed over a full one, so the old one steps aside first.
             target.rename(old)
-        draft.rename(target)
+            draft.rename(target)
     finally:
         if old.exists() and not target.exists():
             old.rename(target)
         shutil.rmtree(draft, ignore_errors=True)
         shutil.rmtree(old, ignore_errors=True)
+
+
+def _exchange(first: Path, second: Path) -> bool:
+    """Swaps two folders in one step, where the system can: then a kill leaves one or the other."""
+    rename = getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None
+    here, exchange = -100, 2  # AT_FDCWD and RENAME_EXCHANGE
+    return rename is not None and rename(here, bytes(first), here, bytes(second), exchange) == 0
 
 
 def _sibling(target: Path, role: str) -> Path:

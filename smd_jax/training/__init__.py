@@ -1,5 +1,12 @@
 """The loss and the training step, as pure functions. The loop around them is `PairModel.fit`."""
 
-from smd_jax.training.step import TrainState, init_state, loss, train_step
+from typing import TYPE_CHECKING
+
+from smd_jax import lazy
+
+if TYPE_CHECKING:
+    from smd_jax.training.step import TrainState, init_state, loss, train_step
 
 __all__ = ["TrainState", "init_state", "loss", "train_step"]
+
+__getattr__, __dir__ = lazy.exports(__name__, dict.fromkeys(__all__, "step"))

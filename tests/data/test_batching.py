@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from smd_jax.data.batching import EncodedPairs, Schedule, bucket_lengths, scoring_batches
+from smd_jax.data.batching import EncodedPairs, Schedule, bucket_lengths, scoring_batches, work
 from smd_jax.text.encoding import TextReader
 from smd_jax.text.words import WordTokenizer
 
@@ -22,15 +22,24 @@ def test_every_length_to_100_is_scored_in_four_shapes():
 
 
 @given(st.lists(st.integers(0, 40), min_size=1, max_size=30), st.integers(1, 3))
-def test_buckets_leave_the_least_padding(lengths, most):
+def test_buckets_leave_the_least_work(lengths, most):
     def padded(chosen):
-        return sum(min(c for c in chosen if c >= length) for length in lengths)
+        return sum(work(min(c for c in chosen if c >= length)) for length in lengths)
 
     choices = itertools.combinations_with_replacement(range(4, 44, 4), most)
     least = min(padded(chosen) for chosen in choices if chosen[-1] >= max(lengths))
     found = bucket_lengths(np.array(lengths), most)
     assert len(found) <= most
     assert padded(found) == least
+
+
+def test_a_few_long_texts_do_not_pad_the_rest_and_a_small_set_has_one_shape():
+    lengths = np.random.default_rng(0).integers(5, 30, 500)
+    assert [length for length, _ in Schedule.of(lengths, 32, 6, 0).buckets] == [32]
+    assert [length for length, _ in Schedule.of(np.append(lengths, 900), 32, 6, 0).buckets] == [
+        32,
+        900,
+    ]
 
 
 def test_an_epoch_holds_each_pair_once_in_an_order_set_by_seed_and_epoch():

@@ -73,6 +73,7 @@ def test_the_old_folder_returns_if_the_swap_fails(model, monkeypatch):
             raise OSError("disk full")
         return rename(path, target)
 
+    monkeypatch.setattr("smd_jax.storage.atomic._exchange", lambda *folders: False)
     monkeypatch.setattr(Path, "rename", fail_for_drafts)
     with pytest.raises(OSError, match="disk full"), atomic_folder(model) as draft:
         (draft / "new").write_text("2")
