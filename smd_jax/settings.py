@@ -75,7 +75,12 @@ class Settings:
     )
     batch_size: int = _setting(32, "Pairs in a step.", least=1)
     buckets: int = _setting(6, "The most padded lengths; each costs a compilation.", least=1)
-    epochs: int = _setting(10, "The most passes over the training pairs.", least=0)
+    epochs: int | None = _setting(
+        None,
+        "The most passes over the training pairs. If not given, enough to see 300,000 pairs, "
+        "but from 3 to 10.",
+        least=0,
+    )
     patience: int = _setting(2, "Stop after this many epochs with no gain on dev.", least=1)
     dev_fraction: float = _setting(
         0.15, "The share of pairs held out when no dev set is given.", least=0.001, below=1
@@ -92,6 +97,11 @@ class Settings:
             raise InputError("The flow model keeps static vectors frozen. Give --notune_vectors.")
         if self.bidirectional and self.relation == "flow":
             raise InputError("--bidirectional is for the LSTM of --relation=paper or energy.")
+
+    def epochs_for(self, pairs: int) -> int:
+        if self.epochs is not None:
+            return self.epochs
+        return min(max(math.ceil(300_000 / pairs), 3), 10)
 
 
 def value_type(field: dataclasses.Field[Any]) -> Any:

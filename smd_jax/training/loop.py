@@ -60,7 +60,7 @@ def fit(
     restore: Callable[[Network], Network] | None = None
     if settings.tune_vectors:
         network, sets, restore = shortcuts.with_used_vectors(network, sets)
-    elif settings.epochs:
+    elif settings.epochs != 0:
         sets = [shortcuts.with_frozen_states(network, pairs) for pairs in sets]
     train, dev = dataclasses.replace(train, pairs=sets[0]), dataclasses.replace(dev, pairs=sets[1])
 
@@ -84,7 +84,7 @@ def fit(
         best = start
     if best.epoch:
         _log.info("Keeping the weights of epoch %d.", best.epoch)
-    elif settings.epochs:
+    elif settings.epochs != 0:
         _log.warning("Training gave no clear gain on dev, so the model is kept as it started.")
     if restore:
         best = dataclasses.replace(best, network=restore(best.network))
@@ -126,6 +126,7 @@ def _epochs(
     schedule = Schedule.of(
         train.pairs.lengths, settings.batch_size, settings.buckets, settings.seed
     )
+    epochs = settings.epochs_for(len(train.targets))
     params, frozen = partition(network, settings)
     optimizer = make_optimizer(settings)
     rule = {"model": network.module, "optimizer": optimizer, "averaging": settings.averaging}
@@ -136,8 +137,8 @@ def _epochs(
     state: TrainState = begin(copy(params))
     key = jax.random.fold_in(jax.random.key(settings.seed), 1)
 
-    with progress("Training", settings.epochs * len(train.targets), "pairs") as advance:
-        for epoch in range(settings.epochs):
+    with progress("Training", epochs * len(train.targets), "pairs") as advance:
+        for epoch in range(epochs):
             losses = []
             for rows, size, length in schedule.epoch(epoch):
                 batch = train.pairs.batch(rows, size, length)
