@@ -55,7 +55,10 @@ def pull_back_on_cpu(*arrays: Array, instructions: str = "best") -> Sequence[Arr
     mask, slope, states, kernel, cotangent = arrays
     parts = int(np.clip(mask.size // _ROWS_IN_A_PART, 2, _MOST_PARTS))
     shapes = states.shape, (parts, len(kernel) + 1, kernel.shape[1])
-    call = jax.ffi.ffi_call(_library.PULL_BACK, [jax.ShapeDtypeStruct(s, "f4") for s in shapes])
+    # Writing the gradient over the slopes halves the memory that a call has to be given.
+    aliases = {1: 0} if slope.shape == states.shape else {}
+    types = [jax.ShapeDtypeStruct(shape, "f4") for shape in shapes]
+    call = jax.ffi.ffi_call(_library.PULL_BACK, types, input_output_aliases=aliases)
     by_states, by_layer = call(mask, slope, states, kernel.T, cotangent, instructions=instructions)
     by_layer = by_layer.sum(0)
     return by_states, by_layer[:-1], by_layer[-1]

@@ -152,7 +152,9 @@ def test_sharding_over_four_devices():
 
 
 @every_set
-@pytest.mark.parametrize("sizes", [(1, 1, 1, 1), (3, 9, 16, 3), (2, 70, 15, 32), (40, 33, 50, 100)])
+@pytest.mark.parametrize(
+    "sizes", [(1, 1, 1, 1), (3, 9, 16, 3), (2, 70, 15, 32), (9, 70, 20, 20), (40, 33, 50, 100)]
+)
 def test_each_instruction_set_pulls_back_as_numpy_does(instructions, sizes):
     pairs, n, depth, width = sizes
     random = np.random.default_rng(0)

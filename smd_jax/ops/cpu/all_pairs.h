@@ -39,7 +39,7 @@ struct PullBack {
   const float* states;             // [rows, depth]
   const float* transposed_kernel;  // [width, depth]
   const float* cotangent;          // [rows / length, width]
-  float* states_gradient;          // [rows, depth]
+  float* states_gradient;          // [rows, depth]; may be `slopes`, if depth == width
   float* layer_gradients;          // [parts, depth + 1, width]: each part's sums, the bias's last
   int64_t rows, length, depth, width, parts;
 };
