@@ -69,7 +69,7 @@ def compare(
         _warn_of_overlap(resources.training, scored)
     rows = {}
     for name, system in systems.items():
-        resource = _describe(name, system, resources)
+        resource = _describe(name, system, resources, names)
         _log.info("%s: %s", name, resource)
         if hasattr(system, "fit"):
             system.fit(resources.training)
@@ -120,12 +120,15 @@ def _warn_of_overlap(training: Pairs, sets: Mapping[str, Pairs]) -> None:
         )
 
 
-def _describe(name: str, system: Scorer, resources: Resources) -> str:
+def _describe(name: str, system: Scorer, resources: Resources, table: Sequence[str]) -> str:
+    """An ensemble names its members, and those resources that no other row of `table` names."""
     if name in registry.ENSEMBLES:
         members = list(getattr(system, "members", ()))
-        behind = resources.describe(registry.needs_of(members))
-        stand_ins = sum("stand-in" in words for words in behind)
+        needs = registry.needs_of(members)
+        stand_ins = sum("stand-in" in words for words in resources.describe(needs))
         parts = [" + ".join(members) + (f", on {stand_ins} stand-in(s)" if stand_ins else "")]
+        named = registry.needs_of(row for row in table if row not in registry.ENSEMBLES)
+        parts += resources.describe(need for need in needs if need not in named)
     else:
         parts = resources.describe(registry.METHODS[name].needs)
     if hasattr(system, "fit"):

@@ -16,6 +16,7 @@ from smd_jax.storage import folders
 from smd_jax.text import Vectors, load_vectors
 
 _log = logging.getLogger(__name__)
+_SMALL_CORPUS = 1_000_000
 
 
 def prepare(
@@ -37,6 +38,12 @@ def prepare(
     vectors = load_vectors(vectors_source) if "skip-thoughts" in kinds else None
     with open_corpus(corpus_path) as corpus:
         _log.info("Read %s.", corpus.description)
+        if corpus.tokens < _SMALL_CORPUS:
+            _log.warning(
+                "%s has under a million tokens. What is learnt from so little misses many common "
+                "words, and may score below the stand-ins that it replaces.",
+                corpus.name,
+            )
         for kind in (kind for kind in PREPARED if kind in kinds):
             start = time.perf_counter()
             name = _build(kind, corpus, vectors, paragraphs, skip_thoughts, out / kind)

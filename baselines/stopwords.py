@@ -14,7 +14,7 @@ from smd_jax.errors import InputError
 from smd_jax.storage import downloads, folders
 
 _log = logging.getLogger(__name__)
-_COMMENT = re.compile(r"(^|\s)[#|](\s|#|$).*")
+_COMMENT = re.compile(r"(^|\s)[#|](\s|#|$).*|^(#\w+ |//).*")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -60,13 +60,13 @@ def load_stopwords(source: str | os.PathLike[str] | None) -> StopList:
 
 
 def _read(path: Path) -> frozenset[str]:
-    """Words apart by spaces, commas or semicolons, spelt as the tokeniser would spell them."""
+    """Words apart by spaces, commas, semicolons or bars, spelt as the tokeniser spells them."""
     with open_text(path) as (text, _):
         lines = [_COMMENT.sub("", line) for line in read_lines(text, path)]
     content = "\n".join(lines)
     if re.match(r"\s*<(!doctype|html)", content, re.IGNORECASE):
         raise InputError(f"{path} is a web page, not a stop list. Download it again.")
-    words = frozenset(baseline_words(re.sub("[,;]", " ", content)))
+    words = frozenset(baseline_words(re.sub("[,;|]", " ", content)))
     if not words:
         raise InputError(f"{path} holds no words. For no stop list, give --stopwords=none.")
     return words

@@ -64,6 +64,9 @@ _SAVE = flags.DEFINE_string(
 
 def main(words: list[str]) -> None:
     runner.refuse_words(words)
+    for flag in (_DATA, _TRAIN, _MODEL, _OUT, _SUBMISSION, _PLOTS, _SAVE):
+        if flag.value:  # Shells leave the ~ of --flag=~/path as it is.
+            flags.FLAGS[flag.name].value = os.path.expanduser(flag.value)
 
     from baselines import compare
     from baselines.comparison import default_methods
@@ -74,11 +77,8 @@ def main(words: list[str]) -> None:
         raise InputError("--methods is empty. Name some, give --model, or leave the flag out.")
     _check_outputs(methods)
     sets = load_sets(_DATA.value, data_flags.layout())
-    if not _SUBMISSION.value and not any(any(pairs.labels or ()) for pairs in sets.values()):
-        raise InputError(
-            f"{_DATA.value} has no gold scores. Name their column with --label_column, or give "
-            "--submission=FOLDER to score the pairs without them."
-        )
+    if not any(any(pairs.labels or ()) for pairs in sets.values()):
+        _check_unscored()
     others = {} if _MODEL.value is None else {"model": _model(_MODEL.value)}
     rows = compare(sets, methods, _resources(), members=_MEMBERS.value, others=others)
     if others:
@@ -98,13 +98,62 @@ def _check_outputs(methods: list[str]) -> None:
         check_suffix(_OUT.value)
         inputs = (_DATA, _TRAIN, _STOPWORDS, _VECTORS, _MODEL)
         refuse_overwrite(_OUT.value, *(flag.value for flag in inputs))
+        _check_table_place(Path(_OUT.value))
     for flag in (_SUBMISSION, _PLOTS, _SAVE):
         if flag.value == "" or (flag.value and os.path.isfile(flag.value)):
             raise InputError(f"--{flag.name} takes a folder to write, not {flag.value!r}.")
+        if flag.value:
+            _check_writable(Path(flag.value), flag.value)
     if _SAVE.value:
         if not {"average", "regression"} & set(methods):
             raise InputError("--save saves an ensemble. Add regression or average to --methods.")
         folders.check_replaceable(_SAVE.value, ensembles.KIND)
+        saved = Path(_SAVE.value).resolve()
+        for flag in (_OUT, _SUBMISSION, _PLOTS):
+            if flag.value and Path(flag.value).resolve().is_relative_to(saved):
+                raise InputError(
+                    f"--{flag.name} is inside --save, which holds the ensemble and nothing else. "
+                    f"Try --save={Path(_SAVE.value) / 'ensemble'}."
+                )
+
+
+def _check_table_place(file: Path) -> None:
+    from smd_jax.data.named import NAMED
+    from smd_jax.data.tables import SUFFIXES
+
+    if file.is_dir():
+        raise InputError(f"{file} is a folder. Give the name of a file to write.")
+    if not file.exists():
+        _check_writable(file.parent, file)
+    for flag in (_DATA, _TRAIN):
+        is_path = flag.value and flag.value not in NAMED
+        beside_sets = is_path and Path(flag.value).resolve() == file.resolve().parent
+        if beside_sets and file.suffix.lower() in SUFFIXES:
+            raise InputError(
+                f"{file} is in the --{flag.name} folder, so the next run would read it as a set of "
+                "pairs. Change --out."
+            )
+
+
+def _check_writable(folder: Path, output: str | Path) -> None:
+    nearest = next(p for p in (folder, *folder.resolve().parents) if p.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise InputError(f"Cannot write {output}: {nearest} is not a folder that you can write to.")
+
+
+def _check_unscored() -> None:
+    """With no gold scores there is no table and no plot, only a submission."""
+    if not _SUBMISSION.value:
+        raise InputError(
+            f"{_DATA.value} has no gold scores. Name their column with --label_column, or give "
+            "--submission=FOLDER to score the pairs without them."
+        )
+    for flag in (_OUT, _PLOTS):
+        if flag.value:
+            raise InputError(
+                f"{_DATA.value} has no gold scores, which --{flag.name} needs. Name their column "
+                f"with --label_column, or leave --{flag.name} out."
+            )
 
 
 def _model(path: str) -> "Scorer":

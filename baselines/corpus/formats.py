@@ -7,19 +7,20 @@ import html
 import itertools
 import json
 import re
+import textwrap
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
 from xml.etree import ElementTree
 
-from baselines.corpus.lines import read_lines
+from baselines.corpus.lines import LONGEST_LINE, read_lines
 from baselines.corpus.parallel import map_chunks
 from baselines.optional import require
 from smd_jax.errors import InputError
 
-_DUMP = re.compile(r"\s*(<\?xml[^>]*>\s*)?<mediawiki\b")
+_DUMP = re.compile(r"\s*(<\?xml[^>]*>\s*)?(<!--[^>]*-->\s*)*<mediawiki\b")
 _WEB_PAGE = re.compile(r"\s*<(!doctype html|html)\b", re.IGNORECASE)
-_DOC_TAG = re.compile(r"<doc(\s[^\n]*)?>$|</doc>$")
+_DOC_TAG = re.compile(r'<doc(?:\s.*?"|\s[^<>]*)?>|</doc>')  # A title may hold > or quotes.
 _LEFTOVER_TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
 _WIKI_LINE_MARKUP = re.compile(r"^[*#:;]+|'{2,}|^=.*=\s*$|^[|!{].*|__[A-Z]+__")
 
@@ -32,6 +33,10 @@ def read_paragraphs(text: IO[str], path: Path) -> Iterator[str]:
         return _from_dump(text, path)
     if _WEB_PAGE.match(head):
         raise InputError(f"{path} is a web page, not a corpus. Download the corpus again.")
+    if re.match(r"\s*<\?xml\b", head):
+        raise InputError(f"{path} is XML, but not a MediaWiki dump. Extract its text first.")
+    if re.match(r'\s*\[\s*\{\s*"', head):
+        raise InputError(f'{path} is a JSON array. Give JSON Lines, with a "text" on each line.')
     if re.match(r"\s*<doc[\s>]", head):
         return _from_extracted(read_lines(text, path))
     if re.match(r'\s*\{\s*"', head):
@@ -41,10 +46,11 @@ def read_paragraphs(text: IO[str], path: Path) -> Iterator[str]:
 
 def _from_extracted(lines: Iterable[str]) -> Iterator[str]:
     for line in lines:
-        if _DOC_TAG.match(line):
-            yield ""
-        elif paragraph := html.unescape(_LEFTOVER_TAG.sub(" ", line)).strip():
-            yield paragraph
+        for tags_before, text in enumerate(_DOC_TAG.split(line)):
+            if tags_before:
+                yield ""
+            if paragraph := html.unescape(_LEFTOVER_TAG.sub(" ", text)).strip():
+                yield paragraph
 
 
 def _from_json_lines(lines: Iterable[str], path: Path) -> Iterator[str]:
@@ -58,8 +64,16 @@ def _from_json_lines(lines: Iterable[str], path: Path) -> Iterator[str]:
                 f'{path}, line {number}: expected a JSON object with a "text", as WikiExtractor '
                 "writes with --json."
             ) from None
-        yield from filter(None, map(str.strip, paragraphs))
-        yield ""
+        yield from _document(paragraphs)
+
+
+def _document(lines: Iterable[str]) -> Iterator[str]:
+    for line in filter(None, map(str.strip, lines)):
+        if len(line) > LONGEST_LINE:
+            yield from textwrap.wrap(line, LONGEST_LINE, break_on_hyphens=False)
+        else:
+            yield line
+    yield ""
 
 
 def _from_dump(text: IO[str], path: Path) -> Iterator[str]:
@@ -88,5 +102,5 @@ def _without_markup(articles: list[str]) -> list[str]:
     paragraphs = []
     for article in articles:
         lines = (_WIKI_LINE_MARKUP.sub("", line) for line in wiki.filter_wiki(article).split("\n"))
-        paragraphs += [*filter(None, map(str.strip, lines)), ""]
+        paragraphs += _document(lines)
     return paragraphs

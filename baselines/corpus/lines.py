@@ -17,7 +17,7 @@ from smd_jax.errors import InputError
 
 _log = logging.getLogger(__name__)
 _HEAD_BYTES = 1 << 16
-_LONGEST_LINE = 20_000  # Keeps a line under the 10,000 words at which gensim cuts a document.
+LONGEST_LINE = 20_000  # Keeps a line under the 10,000 words at which gensim cuts a document.
 _COMPRESSIONS: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d": bz2, rb"\xfd7zXZ": lzma}
 
 
@@ -44,17 +44,21 @@ def open_text(path: Path) -> Iterator[tuple[IO[str], IO[bytes]]]:
 def read_lines(text: IO[str], path: Path) -> Iterator[str]:
     """The lines, stripped. A very long one comes in pieces, cut between words."""
     number, rest, warned = 1, "", False
-    while line := rest + text.readline(_LONGEST_LINE - len(rest)):
+    while line := rest + text.readline(LONGEST_LINE - len(rest)):
         if "\ufffd" in line and not warned:
             _log.warning("%s, line %d: some characters cannot be read.", path, number)
             warned = True
         number, rest = number + line.endswith("\n"), ""
-        if len(line) == _LONGEST_LINE and " " in line and not line.endswith("\n"):
+        if len(line) == LONGEST_LINE and " " in line and not line.endswith("\n"):
             line, _, rest = line.rpartition(" ")
         yield line.strip()
 
 
 def _encoding(head: bytes, path: Path) -> str:
+    if re.match(rb"ustar(\x0000|  \x00)", head[257:265]) or head.startswith(b"PK\x03\x04"):
+        raise InputError(f"{path} is an archive, not text. Unpack it first.")
+    if head.startswith(b"%PDF-"):
+        raise InputError(f"{path} is a PDF, not text. Extract its text first.")
     if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
         return "utf-32"
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):

@@ -58,3 +58,31 @@ def test_from_a_corpus_to_a_submission_and_a_saved_ensemble(
 def test_mistakes_are_refused_before_any_work(smd, arguments, message):
     result = smd(*arguments, ok=False)
     assert message in result.stderr and not result.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--data={0}/bare.csv --submission={0}/runs --out={0}/t.md", "which --out needs"),
+        ("--save={0}/run --out={0}/run/t.md", "--out is inside --save"),
+        ("--data={0} --out={0}/t.csv", "would read it as a set"),
+        ("--plots={0}/bare.csv/plots", "not a folder that you can write to"),
+    ],
+)
+def test_outputs_that_would_be_lost_are_refused(smd, tmp_path, arguments, message):
+    (tmp_path / "bare.csv").write_text("text1,text2\na dog runs,a cat runs\n")
+    arguments = [argument.format(tmp_path) for argument in arguments.split()]
+    result = smd("sts", "--methods=average", "--members=baseline-bin", *arguments, ok=False)
+    assert message in result.stderr and not result.stdout
+
+
+def test_a_lone_ensemble_names_its_resources_in_the_home_folder(
+    smd, topic_pairs, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    write_pairs(tmp_path / "pairs.csv", topic_pairs(1))
+    smd(
+        *("sts", "--data=~/pairs.csv", "--train=~/pairs.csv", "--out=~/table.txt"),
+        *("--methods=average", "--members=baseline-bin", "--stopwords=none"),
+    )
+    assert "baseline-bin; no stop list; scaled to" in (tmp_path / "table.txt").read_text()
