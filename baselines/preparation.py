@@ -33,6 +33,8 @@ def prepare(
         if kind not in PREPARED:
             raise InputError(f"There is no resource '{kind}'. Choose from {', '.join(PREPARED)}.")
         folders.check_replaceable(out / kind, kind)
+        if (out / kind).exists():
+            _log.warning("%s will be replaced when the new one is whole.", out / kind)
     if "paragraph-vectors" in kinds:
         require("gensim", "Training paragraph vectors")
     vectors = load_vectors(vectors_source) if "skip-thoughts" in kinds else None

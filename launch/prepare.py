@@ -57,7 +57,7 @@ def main(words: list[str]) -> None:
 
     records = prepare(
         _CORPUS.value,
-        Path(_OUT.value).expanduser() if _OUT.value else cache_dir() / "resources",
+        Path(_OUT.value) if _OUT.value else cache_dir() / "resources",
         _ONLY.value,
         _VECTORS.value,
         ParagraphSettings(epochs=_EPOCHS.value, seed=_SEED.value),

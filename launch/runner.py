@@ -30,11 +30,13 @@ def run(main: Callable[[list[str]], None], arguments: Sequence[str] | None = Non
     os.environ.setdefault("POT_BACKEND_DISABLE_PYTORCH", "1")
     try:
         words = flags.FLAGS([command, *arguments])[1:]
+        _expand_home()
         _start_logging()
         main(words)
         sys.stdout.flush()
     except flags.Error as error:
-        sys.exit(f"error: {error}\nSee `{command} --help`.")
+        hint = " Put -- before a text that starts with a dash." if command == "smd score" else ""
+        sys.exit(f"error: {error}\nSee `{command} --help`.{hint}")
     except InputError as error:
         sys.exit(f"error: {error}")
     except BrokenPipeError:  # The reader, `head` say, has all that it wants.
@@ -52,6 +54,14 @@ def refuse_words(words: Sequence[str]) -> None:
     """For commands that take flags only."""
     if words:
         raise InputError(f"Unexpected argument '{words[0]}'. Flags are written --name=value.")
+
+
+def _expand_home() -> None:
+    """Shells leave the ~ of --flag=~/path as it is."""
+    for name in flags.FLAGS:
+        flag = flags.FLAGS[name]
+        if isinstance(flag.value, str) and flag.value.startswith("~/"):
+            flag.value = os.path.expanduser(flag.value)
 
 
 def _help(description: str) -> str:

@@ -23,7 +23,9 @@ def _help(field: dataclasses.Field[Any]) -> str:
     values = {name: getattr(preset, field.name) for name, preset in PRESETS.items()}
     usual = values.pop("fast")
     defaults = [] if usual is None else [f"default: {usual}"]
-    defaults += [f"{name}: {value}" for name, value in values.items() if value != usual]
+    defaults += [
+        f"with --preset={name}: {value}" for name, value in values.items() if value != usual
+    ]
     return f"{text} ({'; '.join(defaults)})" if defaults else text
 
 

@@ -64,9 +64,6 @@ _SAVE = flags.DEFINE_string(
 
 def main(words: list[str]) -> None:
     runner.refuse_words(words)
-    for flag in (_DATA, _TRAIN, _MODEL, _OUT, _SUBMISSION, _PLOTS, _SAVE):
-        if flag.value:  # Shells leave the ~ of --flag=~/path as it is.
-            flags.FLAGS[flag.name].value = os.path.expanduser(flag.value)
 
     from baselines import compare
     from baselines.comparison import default_methods

@@ -23,7 +23,9 @@ def settings(saved: Settings, preset: str | None, changes: dict[str, Any]) -> Se
     if preset and _family(PRESETS[preset]) != _family(saved):
         raise InputError(f"The saved model is not of the '{preset}' kind. Leave the preset out.")
     base = PRESETS[preset] if preset else saved
-    return dataclasses.replace(base, **{"task": None, "positive": None, **fixed, **changes})
+    # These follow from the new data. A model saved untrained is not meant to stay so.
+    unset = {"task": None, "positive": None, "symmetric": None, "epochs": base.epochs or None}
+    return dataclasses.replace(base, **{**unset, **fixed, **changes})
 
 
 def same_task(saved: Labels, pairs: Pairs, task: str | None) -> bool:
@@ -34,6 +36,8 @@ def same_task(saved: Labels, pairs: Pairs, task: str | None) -> bool:
         return False
     if saved.classes is not None:
         return task != "regression"
+    if task is None and len(np.unique(values)) == 2 and np.all(values % 1 == 0):
+        return False  # Two whole numbers are classes.
     span = saved.high - saved.low
     inside = saved.low - span / 10 <= values.min() and values.max() <= saved.high + span / 10
     return task != "classification" and bool(inside and np.ptp(values) >= span / 2)

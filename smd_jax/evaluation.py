@@ -8,11 +8,14 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from smd_jax.data import Labels, Pairs
+from smd_jax.data.spelling import class_key
 from smd_jax.errors import InputError
 from smd_jax.scorer import Scorer, predict
 from smd_jax.training import metrics
 
 __all__ = ["evaluate"]
+
+_YES_OR_NO = Labels(("0", "1"))
 
 
 def evaluate(
@@ -33,7 +36,9 @@ def evaluate(
     known = _known_classes(own, examples, task)
     if task is None and not gives_classes(scorer):
         task = "regression"
-    meaning = known or Labels.infer(examples, task, positive)
+    meaning = known or _read_labels(examples, task, positive)
+    if positive is not None and own is not None:
+        raise InputError("A trained model has its positive class already. Leave --positive out.")
     gold = meaning.encode(examples)
     if meaning.classes is None:
         return _correlations(np.asarray(scorer.score(examples.texts)), gold, examples.groups)
@@ -58,16 +63,31 @@ def gives_classes(scorer: Scorer) -> bool:
     return hasattr(scorer, "predict") and (own is None or own.classes is not None)
 
 
+def _read_labels(examples: Pairs, task: str | None, positive: str | None) -> Labels:
+    """Unlike training, measuring makes sense when every label is the same."""
+    if task == "regression":
+        return Labels(None)
+    if len({class_key(label or "") for label in examples.labels or ()}) > 1:
+        return Labels.infer(examples, task, positive)
+    try:
+        _YES_OR_NO.encode(examples)
+    except InputError:
+        return Labels(None)
+    return _YES_OR_NO
+
+
 def _known_classes(own: Labels | None, examples: Pairs, task: str | None) -> Labels | None:
     """The scorer's own classes, unless it is to be correlated with scores."""
     if own is None or own.classes is None:
         return None
-    if len(own.classes) == 2 and task == "regression":
+    if task == "regression":
+        if len(own.classes) > 2:
+            raise InputError("A model of more than two classes gives no score to correlate.")
         return None
     try:
         own.encode(examples)
     except InputError:
-        if len(own.classes) > 2 or task or Labels.infer(examples).classes is not None:
+        if len(own.classes) > 2 or task or _read_labels(examples, None, None).classes:
             raise
         return None
     return own

@@ -29,6 +29,8 @@ def fit(dataset: Dataset, settings: Settings, parent: Trained | None) -> tuple[T
         labels.encode(dataset.test.labelled())  # A bad label is better found before training.
     if settings.symmetric is None:
         symmetric = _is_symmetric(labels, settings, dataset.symmetric)
+        if parent and labels is parent.labels:
+            symmetric = bool(parent.settings.symmetric)
         settings = dataclasses.replace(settings, symmetric=symmetric)
 
     network, calibration = _starting_point(settings, labels, parent)

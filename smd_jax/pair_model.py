@@ -41,6 +41,8 @@ class PairModel:
     ) -> None:
         if preset is not None and preset not in PRESETS:
             raise InputError(f"There is no preset '{preset}'. Choose from {', '.join(PRESETS)}.")
+        if unknown := settings.keys() - dataclasses.asdict(PRESETS["fast"]).keys():
+            raise InputError(f"There is no setting '{min(unknown)}'. See `smd train --help`.")
         self._trained: Trained | None = None
         self._parent: Trained | None = None
         if init_from is None:

@@ -50,5 +50,5 @@ def progress(title: str, total: float | None, unit: str) -> Iterator[Callable[[f
     )
     console = Console(stderr=True)
     with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(title, total=total, pace="")
+        task = bar.add_task(title, total=total, pace="starting")
         yield lambda amount: bar.update(task, advance=amount, pace=pace(amount))

@@ -33,7 +33,6 @@ class Settings:
         None,
         "Whether swapping the texts must keep the score. If not given: yes for scores and for "
         "two classes, and no for entailment, for more classes and for the paper's own relation.",
-        shape=True,
     )
 
     # The model
@@ -62,7 +61,7 @@ class Settings:
 
     # Training
     tune_vectors: bool = _setting(False, "Fine-tune the table of token vectors.")
-    tuned_layers: int = _setting(0, "Top encoder layers to fine-tune; 0 freezes it.", least=0)
+    tuned_layers: int = _setting(0, "Top encoder layers to fine-tune; 0 freezes them all.", least=0)
     optimizer: str = _setting("adam", "The optimiser.", choices=("adam", "sgd"))
     learning_rate: float = _setting(2e-3, "The step size.", least=0)
     encoder_learning_rate: float = _setting(1e-4, "The step size in the encoder.", least=0)
@@ -93,6 +92,12 @@ class Settings:
             object.__setattr__(self, field.name, _checked(field, getattr(self, field.name)))
         if self.encoder and self.relation != "flow":
             raise InputError("An encoder works with --relation=flow only.")
+        if self.encoder and self.vectors != "builtin":
+            raise InputError("An encoder has its own vectors. Leave --vectors out.")
+        if self.tuned_layers and not self.encoder:
+            raise InputError("--tuned_layers needs an encoder, as in --preset=accurate.")
+        if self.relation == "energy" and self.symmetric is False:
+            raise InputError("The energy relation is always symmetric.")
         if self.tune_vectors and self.relation == "flow" and not self.encoder:
             raise InputError("The flow model keeps static vectors frozen. Give --notune_vectors.")
         if self.bidirectional and self.relation == "flow":

@@ -10,6 +10,7 @@ from jaxtyping import Float
 from smd_jax import ops
 from smd_jax.data import Pairs
 from smd_jax.data.batching import EncodedPairs, scoring_batches
+from smd_jax.models.matching import THRESHOLD
 from smd_jax.models.network import Network
 from smd_jax.progress import progress
 from smd_jax.scorer import Predictions
@@ -18,9 +19,6 @@ from smd_jax.text import load_vectors
 from smd_jax.text.encoding import TextReader
 
 __all__ = ["Mover", "WordMoversDistance"]
-
-# The best mean accuracy over the MRPC and Quora dev sets, with the built-in vectors.
-THRESHOLD = 0.68
 
 
 class Mover:

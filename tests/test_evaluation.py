@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from smd_jax import InputError, evaluate
+from smd_jax import InputError, Mover, evaluate
 from smd_jax.data import Labels, Pairs
 from smd_jax.scorer import Predictions
 
@@ -45,3 +45,9 @@ def test_sets_are_weighted_by_their_labelled_pairs():
     assert metrics["pairs"] == 5
     assert metrics["pearson"] == pytest.approx((3 - 2) / 5)
     assert metrics["sets"]["b"]["spearman"] == pytest.approx(-1)
+
+
+def test_labels_that_are_all_the_same_can_be_measured():
+    assert evaluate(Reads(), texts(0.2), [4.5])["pearson"] == 0
+    metrics = evaluate(Mover(), [("tea", "tea"), ("tea", "tractor")], ["yes", "yes"])
+    assert metrics["accuracy"] == 0.5

@@ -33,6 +33,22 @@ def test_training_beats_the_untrained_score_and_the_majority(fast_model, sample)
     assert metrics["accuracy"] > metrics["majority"]["accuracy"] + 0.05
 
 
+def test_the_samples_model_takes_a_text_for_a_duplicate_of_itself(fast_model, sample):
+    labels = fast_model.predict([(left, left) for left, _ in sample.test.texts]).labels
+    assert labels.count("1") > 0.95 * len(labels)
+
+
+def test_going_on_with_another_task_reads_it_afresh(fast_model, tmp_path):
+    pairs = [PAIR, ("Tea is ready", "Tea is not ready"), ("A dog runs", "It rains")]
+    labels = ["entailment", "contradiction", "neutral"]
+    PairModel(init_from=fast_model, epochs=0).fit(pairs, labels).save(tmp_path / "directed")
+    assert PairModel.load(tmp_path / "directed").settings.symmetric is False
+    assert PairModel(init_from=tmp_path / "directed").settings.epochs is None
+
+    shares = PairModel(init_from=fast_model, epochs=0).fit(pairs, [1, 0.5, 0])
+    assert PairModel(init_from=shares, epochs=0).fit(pairs, [1, 0, 0]).labels.classes == ("0", "1")
+
+
 def test_a_score_depends_on_nothing_but_the_two_texts(fast_model):
     [alone] = fast_model.score([PAIR])
     assert fast_model.score([PAIR[::-1]])[0] == alone
@@ -109,6 +125,9 @@ def test_going_on_starts_from_the_saved_model(fast_model, saved, sample, scored,
     ("settings", "message"),
     [
         ({"preset": "best"}, "no preset"),
+        ({"epoch": 1}, "no setting 'epoch'"),
+        ({"preset": "accurate", "vectors": "x"}, "own vectors"),
+        ({"tuned_layers": 1}, "needs an encoder"),
         ({"batch_size": 0}, "at least 1"),
         ({"learning_rate": float("nan")}, "learning_rate"),
         ({"epochs": 1.5}, "type int"),

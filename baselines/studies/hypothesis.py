@@ -31,7 +31,7 @@ _TRAINING = {
     "learning_rate": 3e-3,
     "averaging": 0.25,
     "batch_size": 64,
-    "epochs": 10,
+    "epochs": 6,
     "patience": 2,
     "tune_vectors": False,
 }

@@ -19,6 +19,8 @@ Grid = Float[Array, "pairs 2 tokens other_tokens"]
 
 # The mover's share of the untrained score: the best of 0, 0.1, ... 1 on STS 2012, 2013 and 2015.
 MOVER_SHARE = 0.6
+# Its cut with the best mean accuracy on the MRPC and Quora dev sets, with the built-in vectors.
+THRESHOLD = 0.68
 
 
 class Matches(NamedTuple):

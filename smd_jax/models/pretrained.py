@@ -32,6 +32,8 @@ def load_encoder(source: str) -> tuple[SubwordTokenizer, BertShape, dict[str, An
     """The tokeniser, the shape, and the `embedding` and `encoder` parameters."""
     folder = Path(source).expanduser()
     if not folder.is_dir():
+        if source.startswith((".", "/", "~")):
+            raise InputError(f"{source}: no such folder.")
         folder = _download(source)
     for name in _FILES:
         if not (folder / name).is_file():

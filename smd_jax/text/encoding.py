@@ -87,6 +87,8 @@ class TextReader:
             _log.warning("Some texts are empty, so their scores say nothing.")
         tokens = Tokens.of([before + i[:room] + after if i else i for i in ids])
         unknown = self.tokenizer.is_unknown(tokens.ids)
+        if isinstance(self.tokenizer, SubwordTokenizer):
+            unknown |= self.tokenizer.is_foreign(tokens.ids)
         _warn_of_unknown(texts, tokens, unknown, len(before) + len(after))
         return EncodedTexts(tokens, *_words_and_kinds(tokens, self.tokenizer))
 
@@ -99,7 +101,8 @@ def _warn_of_unknown(
     if len(strange):
         _log.warning(
             "The model knows few of the words in %d text(s), such as %r, so their scores are "
-            "unreliable. For languages other than English, use a multilingual --encoder.",
+            "unreliable. Larger --vectors may help or, for another language, --preset=accurate "
+            "with a multilingual --encoder.",
             *(len(strange), texts[strange[0]][:60]),
         )
 

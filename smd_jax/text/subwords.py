@@ -2,6 +2,7 @@
 
 import functools
 import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -11,6 +12,7 @@ from jaxtyping import Bool, Int
 
 from smd_jax.errors import InputError
 
+_OTHER_SCRIPT = re.compile("[\u0370-\u1dff\u3040-\ud7ff]")
 _TEXTS_AT_ONCE = 4096  # The library's own records of a text are far larger than its ids.
 
 
@@ -50,6 +52,11 @@ class SubwordTokenizer:
         """True for the unknown token, and for the raw bytes that stand for a rare character."""
         return np.isin(ids, self._unknown_ids)
 
+    def is_foreign(self, ids: Int[np.ndarray, " tokens"]) -> Bool[np.ndarray, " tokens"]:
+        """True for pieces of other scripts in a Latin vocabulary, which can spell but not read."""
+        foreign = [i for i in np.unique(ids).tolist() if _OTHER_SCRIPT.search(self.spell(i))]
+        return np.isin(ids, foreign if foreign and self._is_latin else [])
+
     def spell(self, token: int) -> str:
         """The token's text, with a space before it if it starts a word."""
         piece = self._tokenizer.id_to_token(token) or ""
@@ -75,6 +82,11 @@ class SubwordTokenizer:
     def _model(self) -> dict[str, Any]:
         model = json.loads(self._description)["model"]
         return {key: value for key, value in model.items() if key not in ("vocab", "merges")}
+
+    @functools.cached_property
+    def _is_latin(self) -> bool:
+        sample = range(0, self.size, 16)
+        return sum(bool(_OTHER_SCRIPT.search(self.spell(i))) for i in sample) < 0.2 * len(sample)
 
     @functools.cached_property
     def _continuation(self) -> str:

@@ -5,6 +5,8 @@ import dataclasses
 import numpy as np
 from jaxtyping import Float, Int, Shaped
 
+from smd_jax.models.matching import THRESHOLD
+
 Outputs = Float[np.ndarray, "pairs outputs"]
 Terms = Float[np.ndarray, "pairs terms outputs"]
 Targets = Shaped[np.ndarray, " pairs"]  # Integers for classes, reals for scores.
@@ -13,6 +15,8 @@ Targets = Shaped[np.ndarray, " pairs"]  # Integers for classes, reals for scores
 # then move it little, and a few hundred decide it.
 _FIRMNESS = 25.0
 _RARE_CLASS = 0.25
+_FEWEST_FOR_THRESHOLD = 12
+_FEWEST_FOR_FREE_START = 200
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,9 +52,13 @@ def fit_start(
     similarities: Float[np.ndarray, " pairs"], targets: Targets, outputs: int
 ) -> dict[str, np.ndarray]:
     """The dense layer that best turns the untrained score into the targets."""
-    centre = similarities.mean()
+    centre, slope, firmness = similarities.mean(), np.zeros((1, outputs)), 0.002
+    if len(targets) < _FEWEST_FOR_FREE_START:
+        # A few pairs could tilt the line either way, so they start from "alike is positive".
+        usual = {1: [4.0], 2: [-6.0, 6.0]}
+        centre, slope, firmness = THRESHOLD, slope + usual.get(outputs, 0.0), 0.3
     terms = np.repeat(similarities[:, None, None] - centre, outputs, axis=2)
-    slope, shift = _fit_line(terms, targets, np.zeros((1, outputs)), np.zeros(outputs), 0.002)
+    slope, shift = _fit_line(terms, targets, slope, np.zeros(outputs), firmness)
     return {"kernel": slope.astype("f4"), "bias": (shift - slope[0] * centre).astype("f4")}
 
 
@@ -59,8 +67,8 @@ def calibrate(terms: Terms, targets: Targets, before: Calibration) -> Calibratio
     scales = np.broadcast_to(before.scales, terms.shape[1])[:, None]
     shift = np.broadcast_to(before.shift, terms.shape[2])
     scales, shift = _fit_line(terms, targets, scales, shift, _FIRMNESS)
-    fitted = Calibration(tuple(scales[:, 0].tolist()), tuple(shift.tolist()))
-    if len(shift) != 2:
+    fitted = Calibration(tuple(scales[:, 0].tolist()), tuple(shift.tolist()), before.threshold)
+    if len(shift) != 2 or len(targets) < _FEWEST_FOR_THRESHOLD:
         return fitted
     threshold = choose_threshold(probabilities(fitted(terms))[:, 1], targets)
     return dataclasses.replace(fitted, threshold=threshold)

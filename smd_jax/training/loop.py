@@ -85,7 +85,8 @@ def fit(
     if best.epoch:
         _log.info("Keeping the weights of epoch %d.", best.epoch)
     elif settings.epochs != 0:
-        _log.warning("Training gave no clear gain on dev, so the model is kept as it started.")
+        kept = "is kept as it started" if useful_start else "keeps its first, random weights"
+        _log.warning("Training gave no clear gain on dev, so the model %s.", kept)
     if restore:
         best = dataclasses.replace(best, network=restore(best.network))
     return best, history

@@ -32,7 +32,7 @@ def test_help_has_an_example_and_does_not_import_jax(command):
 
 def test_evaluate_repeats_the_report_of_training(smd, trained):
     folder, report = trained
-    assert report["dev"]["pairs"] == report["test"]["pairs"] == 108
+    assert report["dev"]["pairs"] == report["test"]["pairs"] == 192
     assert report["seconds"] > 0
     result = smd("evaluate", f"--model={folder}", "--data=sample", "--json")
     assert json.loads(result.stdout) == report["test"]
@@ -49,6 +49,11 @@ def test_score_writes_the_librarys_scores_in_order(smd, trained, tmp_path):
         rows = list(csv.DictReader(file))
     assert [float(row["score"]) for row in rows] == printed["scores"]
     assert rows[1]["text1"] == "'=1+1"
+
+
+def test_a_tilde_in_a_flag_is_the_home_folder(smd, tmp_path):
+    smd("score", "tea", "tea", "--out=~/scores.tsv", env={"HOME": str(tmp_path)})
+    assert (tmp_path / "scores.tsv").read_text().startswith("text1\ttext2\tscore\tlabel\ntea")
 
 
 def test_score_needs_no_model_and_no_gensim(smd, tmp_path):

@@ -67,8 +67,13 @@ def test_special_tokens_in_a_text_are_text(reader):
 
 @pytest.mark.parametrize(
     ("text", "warning"),
-    [("word " * 200_000, "1 text(s) were cut"), ("", "empty"), ("猫咪", "knows few of the words")],
-    ids=["long", "empty", "unknown"],
+    [
+        ("word " * 200_000, "1 text(s) were cut"),
+        ("", "empty"),
+        ("猫咪", "knows few of the words"),
+        ("Как удалить аккаунт?", "knows few of the words"),
+    ],
+    ids=["long", "empty", "unknown", "foreign"],
 )
 def test_trouble_is_reported(reader, caplog, text, warning):
     reader.encode(["a plain text"])

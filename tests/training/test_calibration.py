@@ -36,6 +36,14 @@ def test_a_handful_of_pairs_changes_little():
     assert fitted.threshold == 0.5
 
 
+def test_a_few_pairs_neither_move_the_threshold_nor_invert_the_untrained_score():
+    terms, labels = np.array([[[0.0, -2.0]], [[0.0, -3.0]]]), np.array([0, 0])
+    assert calibration.calibrate(terms, labels, Calibration(threshold=0.52)).threshold == 0.52
+    misleading = np.linspace(0.5, 0.9, 12), np.array([1] * 6 + [0] * 6)
+    [[negative, positive]] = calibration.fit_start(*misleading, 2)["kernel"]
+    assert positive > negative
+
+
 def test_a_rare_class_gets_a_threshold_that_finds_it():
     odds, labels = draw(5000, mean=-4)
     scores = 1 / (1 + np.exp(-odds))
