@@ -124,7 +124,7 @@ def _check_table_place(file: Path) -> None:
         _check_writable(file.parent, file)
     for flag in (_DATA, _TRAIN):
         is_path = flag.value and flag.value not in NAMED
-        beside_sets = is_path and Path(flag.value).resolve() == file.resolve().parent
+        beside_sets = is_path and Path(str(flag.value)).resolve() == file.resolve().parent
         if beside_sets and file.suffix.lower() in SUFFIXES:
             raise InputError(
                 f"{file} is in the --{flag.name} folder, so the next run would read it as a set of "

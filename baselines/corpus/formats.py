@@ -99,7 +99,7 @@ def _articles(text: IO[str], path: Path) -> Iterator[str]:
 
 def _without_markup(articles: list[str]) -> list[str]:
     wiki = require("gensim.corpora.wikicorpus", "Reading a MediaWiki dump")
-    paragraphs = []
+    paragraphs: list[str] = []
     for article in articles:
         lines = (_WIKI_LINE_MARKUP.sub("", line) for line in wiki.filter_wiki(article).split("\n"))
         paragraphs += _document(lines)

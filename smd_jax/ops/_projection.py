@@ -88,10 +88,10 @@ def _primitive(name: str, plain: Callable[..., Sequence[Array]]) -> Primitive:
     return primitive
 
 
-def _transposing(other: Primitive) -> Callable[..., list[Array | None]]:
+def _transposing(other: Primitive) -> Callable[..., list[Any]]:
     """The two primitives are each other's transposes, in all but their first four arguments."""
 
-    def rule(cotangents: Sequence[Any], *arrays: Any) -> list[Array | None]:
+    def rule(cotangents: Sequence[Any], *arrays: Any) -> list[Any]:
         results = other.bind(*arrays[:4], *map(ad.instantiate_zeros, cotangents))
         wanted = map(ad.is_undefined_primal, arrays[4:])
         return [None] * 4 + [x if want else None for x, want in zip(results, wanted, strict=True)]
