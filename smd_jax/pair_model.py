@@ -139,7 +139,8 @@ class PairModel:
         network = self._fitted.network
         encoded = network.encode(Pairs.of(pairs).texts)
         with progress("Scoring", len(encoded), "pairs") as advance:
-            return self._fitted.calibration(network.terms(encoded, advance))
+            terms = network.terms(encoded, advance)
+        return self._fitted.calibration(network.sparing_equal_texts(terms, encoded))
 
 
 def _labelled(dev: Any) -> Pairs:

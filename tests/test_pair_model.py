@@ -35,7 +35,7 @@ def test_training_beats_the_untrained_score_and_the_majority(fast_model, sample)
 
 def test_the_samples_model_takes_a_text_for_a_duplicate_of_itself(fast_model, sample):
     labels = fast_model.predict([(left, left) for left, _ in sample.test.texts]).labels
-    assert labels.count("1") > 0.95 * len(labels)
+    assert set(labels) == {"1"}
 
 
 def test_going_on_with_another_task_reads_it_afresh(fast_model, tmp_path):

@@ -123,6 +123,21 @@ class Network:
         symmetric = module.symmetric or module.energy
         return self._collect("__call__", pairs, symmetric, (module.outputs,), advance)[:, None]
 
+    def sparing_equal_texts(
+        self, terms: Float[np.ndarray, "pairs terms outputs"], pairs: EncodedPairs
+    ) -> Float[np.ndarray, "pairs terms outputs"]:
+        """Drops any correction that makes a text less like itself, in a symmetric task.
+
+        Training sets seldom hold equal texts, and their nearest pairs are often hard negatives.
+        """
+        if not (isinstance(self.module, FlowModel) and self.module.symmetric) or terms.shape[2] > 2:
+            return terms
+        alike = np.asarray(self.params["start"]["kernel"])[0]
+        alike = alike - alike.mean() if len(alike) == 2 else alike
+        terms = terms.copy()
+        terms[(pairs.pairs[:, 0] == pairs.pairs[:, 1]) & (terms[:, 1] @ alike < 0), 1] = 0
+        return terms
+
     def similarities(
         self, pairs: EncodedPairs, advance: Callable[[float], None] | None = None
     ) -> Float[np.ndarray, " pairs"]:

@@ -40,18 +40,21 @@ def test_a_wrong_gradient_stops_the_comparison(wrong):
         suite.measure([right, Contender("peer", lambda: [np.ones(2), np.full(3, wrong)])], 0)
 
 
-def test_every_pytorch_form_computes_our_layer(monkeypatch):
+@pytest.mark.parametrize("padded", [False, True])
+def test_every_pytorch_form_computes_our_layer(monkeypatch, padded):
     torch = pytest.importorskip("torch")
     from smd_jax.bench import pytorch
 
     workload = Workload("relation", 3, 5, 4, backward=True)
     arguments, _, cotangent = workload.arrays()
-    masks = list(np.random.default_rng(0).random((2, 3, 5)) < 0.7)
+    masks = list(np.random.default_rng(0).random((2, 3, 5)) >= 0.3 * padded)
     monkeypatch.setattr(Workload, "arrays", lambda self: (arguments, masks, cotangent))
     monkeypatch.setattr(torch, "compile", lambda function, **options: function)
     monkeypatch.setattr(torch.compiler, "reset", lambda: None)
     expected = ours.contender(workload, "reference").run()
     for contender in pytorch.contenders(workload, "cpu"):
+        if padded and contender.form == "unmasked":
+            continue
         for actual, wanted in zip(contender.run(), expected, strict=True):
             np.testing.assert_allclose(actual.numpy(), wanted, atol=1e-6)
 
