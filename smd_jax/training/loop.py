@@ -75,7 +75,8 @@ def fit(
     for epoch, (trained, train_loss) in enumerate(_epochs(network, train, settings), 1):
         outcome = judge(trained, epoch, {"train_loss": train_loss})
         history.append(outcome.summary)
-        if outcome.dev_losses.mean() < best.dev_losses.mean():
+        # Random weights are no candidate, however well a constant answer happens to suit dev.
+        if (epoch == 1 and not useful_start) or outcome.dev_losses.mean() < best.dev_losses.mean():
             best = outcome
         elif epoch - best.epoch >= settings.patience:
             break
@@ -85,8 +86,7 @@ def fit(
     if best.epoch:
         _log.info("Keeping the weights of epoch %d.", best.epoch)
     elif settings.epochs != 0:
-        kept = "is kept as it started" if useful_start else "keeps its first, random weights"
-        _log.warning("Training gave no clear gain on dev, so the model %s.", kept)
+        _log.warning("Training gave no clear gain on dev, so the model is kept as it started.")
     if restore:
         best = dataclasses.replace(best, network=restore(best.network))
     return best, history
