@@ -44,7 +44,7 @@ def xla_headers() -> str:
 
 kernel = Extension(
     "smd_jax.ops.cpu.kernels",
-    sources=[(SOURCES / "handlers.cc").as_posix()],
+    sources=sorted(source.as_posix() for source in SOURCES.glob("*.cc")),
     depends=sorted(header.as_posix() for header in SOURCES.glob("*.h")),
     language="c++",
     # No -march: the kernel picks its instructions when it runs. No -ffast-math: NaN must survive.

@@ -7,9 +7,13 @@ COMMANDS = {
     "train": "Train a model on labelled pairs, evaluate it and save it",
     "evaluate": "Measure a model on labelled pairs",
     "score": "Score pairs of texts",
+    "explain": "Show which words of two texts match",
+    "dedupe": "Group the duplicates in one list",
+    "match": "Find each row's best matches in a second list",
+    "export": "Write a model as a scorer that needs only JAX",
     "sts": "Compare the STS systems on SemEval data or your own",
     "prepare": "Build the STS systems' resources from a corpus",
-    "bench": "Time the kernels beside their peers",
+    "bench": "Time kernels, training and scoring beside their peers",
     "study": "Repeat the experiments behind the published figures",
 }
 

@@ -42,7 +42,7 @@ class FlowModel(nn.Module):
             _Head,
             in_axes=None,
             axis_size=self.members,
-            variable_axes={"params": 0},
+            variable_axes={"params": 0, "intermediates": 0},
             split_rngs={"params": True, "dropout": True},
         )
         self.heads = heads(*sizes, self.symmetric, self.dropout)
@@ -107,6 +107,7 @@ class _Head(nn.Module):
         compared = nn.relu(Dense(self.relation_size, name="compare")(jnp.concatenate(seen, -1)))
         weight = Dense(1, nn.initializers.zeros, name="weigh")(compared)[..., 0]
         mass = share(matches.log_mass / 2 + weight, mask)
+        self.sow("intermediates", "moves", (mass, flow))
         means, peaks = (mass[:, :, None] @ compared)[:, :, 0], (compared * real).max(2)
         pooled = jnp.concatenate([means, peaks], axis=-1)
 
