@@ -42,8 +42,8 @@ def fit(dataset: Dataset, settings: Settings, parent: Trained | None) -> tuple[T
         loop.Examples(network.encode(pairs.texts), values, pairs.groups)
         for pairs, values in zip((train, dev), targets, strict=True)
     )
-    best, history = loop.fit(network, train_set, dev_set, settings, calibration)
-    return Trained(settings, best.network, labels, best.calibration, best.epoch, history, {}), dev
+    network, best, history = loop.fit(network, train_set, dev_set, settings, calibration)
+    return Trained(settings, network, labels, best.calibration, best.epoch, history, {}), dev
 
 
 def _read_labels(

@@ -74,6 +74,17 @@ class Settings:
     )
     batch_size: int = _setting(32, "Pairs in a step.", least=1)
     buckets: int = _setting(6, "The most padded lengths; each costs a compilation.", least=1)
+    steps_per_dispatch: int | None = _setting(
+        None,
+        "Steps sent to the device at once. If not given: 8, but 1 for the flow model on a CPU.",
+        least=1,
+        below=1025,
+    )
+    precision: str = _setting(
+        "float32",
+        "What matrix products multiply in training. They always add up in float32.",
+        choices=("float32", "bfloat16"),
+    )
     epochs: int | None = _setting(
         None,
         "The most passes over the training pairs. If not given, enough to see 300,000 pairs, "

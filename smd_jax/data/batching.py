@@ -18,7 +18,7 @@ _WORK_OF_COMPILING = 40_000
 class Batch(NamedTuple):
     """Padded pairs. The second axis holds the left text, then the right.
 
-    The paper's model reads `ids` and `mask` alone.
+    The paper's model reads neither `words` nor `kinds`.
     """
 
     ids: Int[Array, "pairs 2 tokens"]
@@ -136,24 +136,37 @@ class Schedule:
     buckets: list[tuple[int, Rows]]  # A padded length, and the pairs that have it.
     batch_size: int
     seed: int
+    steps_per_dispatch: int = 1
 
     @classmethod
-    def of(cls, lengths: Int[np.ndarray, " pairs"], batch_size: int, most: int, seed: int) -> Self:
+    def of(
+        cls,
+        lengths: Int[np.ndarray, " pairs"],
+        batch_size: int,
+        most: int,
+        seed: int,
+        steps_per_dispatch: int = 1,
+    ) -> Self:
         padded = bucket_lengths(lengths, most, _WORK_OF_COMPILING)
         bucket = np.searchsorted(padded, lengths)
         buckets = [(length, np.flatnonzero(bucket == i)) for i, length in enumerate(padded)]
-        return cls(buckets, batch_size, seed)
+        return cls(buckets, batch_size, seed, steps_per_dispatch)
 
     def epoch(self, epoch: int) -> list[tuple[Rows, int, int]]:
         """Each step's rows, padded number of pairs and padded length."""
-        random = np.random.default_rng([self.seed, epoch])
-        steps = []
+        runs = self.dispatches(epoch)
+        return [(rows, size, length) for parts, size, length in runs for rows in parts]
+
+    def dispatches(self, epoch: int) -> list[tuple[list[Rows], int, int]]:
+        """The same steps in runs of one shape, each of which goes to the device at once."""
+        random, most = np.random.default_rng([self.seed, epoch]), self.steps_per_dispatch
+        runs = []
         for length, rows in self.buckets:
             size = self._size(length, rows)
             # Even parts, so that no step rests on a last pair or two.
             parts = np.array_split(random.permutation(rows), -(-len(rows) // size))
-            steps += [(part, size, length) for part in parts]
-        return [steps[i] for i in random.permutation(len(steps))]
+            runs += [(parts[i : i + most], size, length) for i in range(0, len(parts), most)]
+        return [runs[i] for i in random.permutation(len(runs))]
 
     def _size(self, length: int, rows: Rows) -> int:
         """Memory grows with the square of the length, so very long texts go in smaller batches."""

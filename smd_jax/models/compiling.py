@@ -9,6 +9,9 @@ import jax
 # XLA's older CPU code generator compiles our models in 60% of the time, and they run as fast.
 _QUICK_ON_CPU = {"xla_cpu_use_fusion_emitters": False}
 
+# JAX's names for what each `precision` means. Either way, sums and stored values are float32.
+PRECISIONS = {"float32": "highest", "bfloat16": "BF16_BF16_F32"}
+
 
 def jit(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """Waits for the first call before it looks at the devices, so importing starts no back end."""

@@ -8,6 +8,7 @@ from typing import Any, Self
 import jax
 import jax.numpy as jnp
 import numpy as np
+from flax.traverse_util import flatten_dict, unflatten_dict
 from jaxtyping import Array, Float
 
 from smd_jax.data.batching import Batch, EncodedPairs, Rows, scoring_batches
@@ -83,6 +84,11 @@ class Network:
         return dataclasses.replace(
             self, params={**self.params, **jax.tree.map(jnp.asarray, params)}
         )
+
+    def with_weights(self, weights: Params) -> Self:
+        """Replaces the given leaves."""
+        flat = flatten_dict(self.params) | flatten_dict(jax.tree.map(jnp.asarray, weights))
+        return dataclasses.replace(self, params=unflatten_dict(flat))
 
     def with_missing_params(self, seed: int) -> Self:
         """Draws the parameters that it lacks."""

@@ -32,7 +32,9 @@ class SupervisedMoversDistance(nn.Module):
 
     @nn.compact
     def __call__(self, batch: Batch, *, train: bool = False) -> Float[Array, "pairs outputs"]:
-        states = Embedding(self.tokens, self.vector_size, name="embedding")(batch.ids)
+        states = batch.states
+        if states is None:
+            states = Embedding(self.tokens, self.vector_size, name="embedding")(batch.ids)
         for layer in range(self.layers):
             states = self._lstm(layer, drop_channels(states, self.dropout * train), batch.mask)
 

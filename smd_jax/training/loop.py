@@ -1,48 +1,36 @@
-"""Epochs of training, stopped early on dev."""
+"""Epochs of training, stopped early on dev, and saved so that they can go on after a kill."""
 
+import collections
 import dataclasses
 import functools
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from typing import Any
 
 import jax
 import numpy as np
 
-from smd_jax.data.batching import EncodedPairs, Schedule, pad
 from smd_jax.errors import InputError
-from smd_jax.models import compiling
+from smd_jax.models import devices
 from smd_jax.models.network import Network
 from smd_jax.progress import progress
 from smd_jax.settings import Settings
-from smd_jax.training import metrics, shortcuts
-from smd_jax.training.calibration import Calibration, Targets, calibrate, fit_start, pair_losses
-from smd_jax.training.optimizers import make_optimizer, partition
-from smd_jax.training.step import TrainState, init_state, merge, train_step
+from smd_jax.training import metrics, shortcuts, start
+from smd_jax.training.board import Record
+from smd_jax.training.calibration import Calibration, calibrate, pair_losses
+from smd_jax.training.checkpoints import Checkpoints, Outcome, Progress
+from smd_jax.training.interrupts import Interrupts
+from smd_jax.training.step import Params
+from smd_jax.training.trainer import Examples, Trainer
 
 _log = logging.getLogger(__name__)
 
 # A useful start is given up only for a gain on dev of this many standard errors (one-sided 95%).
 _CLEAR_GAIN = 1.645
-_PAIRS_FOR_START = 1000  # Plenty for a straight line.
-_STEPS_IN_FLIGHT = 8
+# The host reads a loss only this many dispatches later, so that the device is not kept waiting.
+_IN_FLIGHT = 4
 
-
-@dataclasses.dataclass(frozen=True)
-class Examples:
-    pairs: EncodedPairs
-    targets: Targets
-    groups: list[str] | None = None
-
-
-@dataclasses.dataclass(frozen=True)
-class Outcome:
-    """A network as it stood after some epoch, with each dev pair's loss."""
-
-    network: Network
-    calibration: Calibration
-    epoch: int
-    dev_losses: np.ndarray
-    summary: dict[str, float]
+Judge = Callable[[Params, int, dict[str, float]], tuple[Outcome, dict[str, float]]]
 
 
 def fit(
@@ -51,11 +39,14 @@ def fit(
     dev: Examples,
     settings: Settings,
     calibration: Calibration | None = None,
-) -> tuple[Outcome, list[dict[str, float]]]:
-    """The epoch that did best on dev, and a summary of each.
+    checkpoints: Checkpoints | None = None,
+    record: Record = lambda step, figures: None,
+) -> tuple[Network, Outcome, list[dict[str, float]]]:
+    """The network of the epoch that did best on dev, that epoch, and a summary of each.
 
     `calibration` is given when the network's outputs are already trained.
     """
+    saved = checkpoints.check() if checkpoints else None
     sets = [train.pairs, dev.pairs]
     restore: Callable[[Network], Network] | None = None
     if settings.tune_vectors:
@@ -66,115 +57,154 @@ def fit(
 
     useful_start = calibration is not None or settings.relation == "flow"
     if useful_start and calibration is None:
-        network = _started_from_similarity(network, train, settings.seed)
+        network = start.from_similarity(network, train, settings.seed)
     if useful_start:
-        train, dev = (_without_set_biases(network, examples) for examples in (train, dev))
-    judge = functools.partial(_judge, dev, calibration or Calibration(), settings.calibrate)
-    start = best = judge(network, 0, {})
-    history = [start.summary]
-    for epoch, (trained, train_loss) in enumerate(_epochs(network, train, settings), 1):
-        outcome = judge(trained, epoch, {"train_loss": train_loss})
-        history.append(outcome.summary)
-        # Random weights are no candidate, however well a constant answer happens to suit dev.
-        if (epoch == 1 and not useful_start) or outcome.dev_losses.mean() < best.dev_losses.mean():
-            best = outcome
-        elif epoch - best.epoch >= settings.patience:
-            break
+        train, dev = (start.without_set_biases(network, examples) for examples in (train, dev))
+    judge = functools.partial(
+        _judge, network, dev, calibration or Calibration(), settings.calibrate
+    )
+    first, summary = judge({}, 0, {})
+    done = Progress(first, [summary])
+    if settings.epochs != 0:
+        trainer = Trainer(network, train, settings)
+        if checkpoints and saved:
+            done, leaves = checkpoints.load(saved, jax.tree.leaves(trainer.state))
+            trainer.restore(leaves)
+            _log.info("Going on after %d epoch(s) and %d step(s).", done.epochs, done.steps)
+        _Run(trainer, done, settings, judge, useful_start, checkpoints, record).finish()
 
-    if useful_start and not _clearly_better(best, start):
-        best = start
+    best = first if useful_start and not _clearly_better(done.best, first) else done.best
     if best.epoch:
         _log.info("Keeping the weights of epoch %d.", best.epoch)
     elif settings.epochs != 0:
         _log.warning("Training gave no clear gain on dev, so the model is kept as it started.")
-    if restore:
-        best = dataclasses.replace(best, network=restore(best.network))
-    return best, history
+    network = network.with_weights(best.weights)
+    return restore(network) if restore else network, best, done.history
 
 
-def _started_from_similarity(network: Network, train: Examples, seed: int) -> Network:
-    order = np.random.default_rng(seed).permutation(len(train.targets))
-    # One pair of every class is among them, however rare it is.
-    firsts = np.unique(train.targets, return_index=True)[1][: network.module.outputs]
-    rows = np.union1d(order[:_PAIRS_FOR_START], firsts)
-    # With an identity for its layer, the first term is the similarity, and nothing new compiles.
-    outputs = network.module.outputs
-    identity = {"kernel": np.ones((1, outputs), "f4"), "bias": np.zeros(outputs, "f4")}
-    terms = network.with_params({"start": identity}).terms(
-        train.pairs.with_pairs(train.pairs.pairs[rows])
-    )
-    start = fit_start(terms[:, 0, 0], train.targets[rows], outputs)
-    return network.with_params({"start": start})
+class _Diverged(Exception):
+    pass
 
 
-def _without_set_biases(network: Network, examples: Examples) -> Examples:
-    """Where scores come from several sets, removes how much more generously each was labelled.
+@dataclasses.dataclass
+class _Run:
+    trainer: Trainer
+    done: Progress
+    settings: Settings
+    judge: Judge
+    useful_start: bool
+    checkpoints: Checkpoints | None
+    record: Record
 
-    A model would otherwise learn to tell the sets apart, which is of no use on a new one.
-    """
-    if examples.groups is None or examples.targets.dtype.kind != "f":
-        return examples
-    sets = np.unique(examples.groups, return_inverse=True)[1]
-    errors = examples.targets - network.terms(examples.pairs).sum(axis=1)[:, 0]
-    biases = np.bincount(sets, errors) / np.bincount(sets) - errors.mean()
-    return dataclasses.replace(examples, targets=(examples.targets - biases[sets]).astype("f4"))
+    def __post_init__(self) -> None:
+        self._interrupts = Interrupts(enabled=self.checkpoints is not None)
+        self._pending: collections.deque[tuple[int, Any]] = collections.deque()
+        self._steps_in_epoch = len(self.trainer.schedule.epoch(0))
 
+    def finish(self) -> None:
+        done, pairs = self.done, sum(len(rows) for _, rows in self.trainer.schedule.buckets)
+        place = np.array([done.epochs, done.dispatches])
+        if np.any(devices.from_all(place) != place):
+            raise InputError("To resume, every process must see the same checkpoint folder.")
+        epochs = self.settings.epochs_for(pairs)
+        left = round((epochs - done.epochs - done.steps / self._steps_in_epoch) * pairs)
+        if not done.epochs:
+            self._record_epoch()
+        try:
+            with self._interrupts, progress("Training", left, "pairs") as advance:
+                while done.epochs < min(epochs, done.best.epoch + self.settings.patience):
+                    self._train_epoch(advance)
+                    self._end_epoch()
+                    self._save_if_wanted(always=True)
+        except _Diverged:
+            self._report_divergence()
 
-def _epochs(
-    network: Network, train: Examples, settings: Settings
-) -> Iterator[tuple[Network, float]]:
-    """Yields the network and the mean training loss after each epoch."""
-    schedule = Schedule.of(
-        train.pairs.lengths, settings.batch_size, settings.buckets, settings.seed
-    )
-    epochs = settings.epochs_for(len(train.targets))
-    params, frozen = partition(network, settings)
-    optimizer = make_optimizer(settings)
-    rule = {"model": network.module, "optimizer": optimizer, "averaging": settings.averaging}
-    step = compiling.jit(functools.partial(train_step, **rule), donate_argnums=0)
-    # Each step overwrites its state, so whatever must outlive a step is a copy.
-    copy = functools.partial(jax.tree.map, lambda x: jax.device_put(x, may_alias=False))
-    begin = compiling.jit(lambda p: init_state(p, optimizer, averaging=settings.averaging))
-    state: TrainState = begin(copy(params))
-    key = jax.random.fold_in(jax.random.key(settings.seed), 1)
+    def _train_epoch(self, advance: Callable[[float], None]) -> None:
+        for pairs, steps, loss in self.trainer.run(self.done.epochs, self.done.dispatches):
+            self._pending.append((steps, loss))
+            self._collect_losses(_IN_FLIGHT)
+            advance(pairs)
+            # Processes must agree on when to stop, which is too slow to do at every dispatch.
+            dispatches = self.done.dispatches + len(self._pending)
+            if devices.process()[1] == 1 or dispatches % 16 == 0:
+                self._save_if_wanted(always=False)
+        self._collect_losses(0)
 
-    with progress("Training", epochs * len(train.targets), "pairs") as advance:
-        for epoch in range(epochs):
-            losses = []
-            for rows, size, length in schedule.epoch(epoch):
-                batch = train.pairs.batch(rows, size, length)
-                weights = pad(np.ones(len(rows), np.float32), size)
-                targets = pad(train.targets[rows], size)
-                state, loss = step(state, batch, targets, weights, key=key, frozen=frozen)
-                losses.append(loss)
-                # An earlier step's loss, so that the device is not kept waiting.
-                if len(losses) > _STEPS_IN_FLIGHT and not np.isfinite(losses[-_STEPS_IN_FLIGHT]):
-                    break
-                advance(len(rows))
-            mean_loss = float(np.mean(jax.device_get(losses)))
-            if not np.isfinite(mean_loss):
-                _diverged(epoch + 1)
-                return
-            latest = state.params if state.average is None else state.average
-            yield network.with_params(merge(frozen, copy(latest))), mean_loss
+    def _collect_losses(self, in_flight: int) -> None:
+        done = self.done
+        while len(self._pending) > in_flight:
+            steps, loss = self._pending.popleft()
+            if not np.isfinite(loss := float(loss)):
+                raise _Diverged
+            done.dispatches += 1
+            done.steps += steps
+            done.loss += loss
+            self.record(self._step, {"train_batch_loss": loss / steps})
 
+    def _end_epoch(self) -> None:
+        done = self.done
+        figures = {"train_loss": done.loss / done.steps}
+        outcome, summary = self.judge(self.trainer.weights(), done.epochs + 1, figures)
+        # Random weights are no candidate, however well a constant answer happens to suit dev.
+        unrivalled = outcome.epoch == 1 and not self.useful_start
+        if unrivalled or outcome.dev_losses.mean() < done.best.dev_losses.mean():
+            done.best = outcome
+        done.history.append(summary)
+        done.dispatches, done.steps, done.loss = 0, 0, 0.0
+        self._record_epoch()
 
-def _diverged(epoch: int) -> None:
-    message = f"The loss stopped being finite in epoch {epoch}. Try a lower --learning_rate."
-    if epoch == 1:
+    def _save_if_wanted(self, *, always: bool) -> None:
+        if self.checkpoints is None:
+            return
+        wishes = np.array([self._interrupts.received, self.checkpoints.due()])
+        signal, due = devices.from_all(wishes).max(axis=0)
+        if not (signal or due or always):
+            return
+        self._collect_losses(0)
+        state = [np.asarray(leaf) for leaf in jax.tree.leaves(self.trainer.state)]
+        if not all(np.isfinite(leaf).all() for leaf in state):
+            raise _Diverged
+        self.checkpoints.save(self.done, state)
+        if signal:
+            devices.from_all(wishes)  # No process leaves before the first has written.
+            _log.warning("Saved the run in %s. --resume goes on from it.", self.checkpoints.folder)
+            self._interrupts.received = int(signal)
+            raise KeyboardInterrupt
+
+    def _report_divergence(self) -> None:
+        message = (
+            f"The loss stopped being finite in epoch {self.done.epochs + 1}. "
+            "Try a lower --learning_rate."
+        )
+        if self.done.epochs:
+            _log.warning("%s The best earlier epoch is kept.", message)
+            return
+        if self.checkpoints and self.checkpoints.exists():
+            message += (
+                f" With --resume, it goes on from the good state in {self.checkpoints.folder}."
+            )
         raise InputError(message)
-    _log.warning("%s The best earlier epoch is kept.", message)
+
+    @property
+    def _step(self) -> int:
+        return self.done.epochs * self._steps_in_epoch + self.done.steps
+
+    def _record_epoch(self) -> None:
+        self.record(self._step, self.done.history[-1])
 
 
 def _judge(
+    network: Network,
     dev: Examples,
     calibration: Calibration,
     recalibrate: bool,
-    network: Network,
+    weights: Params,
     epoch: int,
     figures: dict[str, float],
-) -> Outcome:
-    terms = network.terms(dev.pairs)
+) -> tuple[Outcome, dict[str, float]]:
+    terms = network.with_weights(weights).terms(dev.pairs)
+    if epoch and not np.isfinite(terms).all():
+        raise _Diverged
     if recalibrate:
         calibration = calibrate(terms, dev.targets, calibration)
     outputs = calibration(terms)
@@ -186,11 +216,11 @@ def _judge(
         figures["dev_accuracy"] = float(np.mean(calibration.classes(outputs) == dev.targets))
     shown = ", ".join(f"{name.replace('_', ' ')} {value:.4f}" for name, value in figures.items())
     _log.info("Epoch %d: %s", epoch, shown)
-    return Outcome(network, calibration, epoch, losses, {"epoch": epoch, **figures})
+    return Outcome(weights, calibration, epoch, losses), {"epoch": epoch, **figures}
 
 
-def _clearly_better(outcome: Outcome, start: Outcome) -> bool:
-    gains = start.dev_losses - outcome.dev_losses
+def _clearly_better(outcome: Outcome, first: Outcome) -> bool:
+    gains = first.dev_losses - outcome.dev_losses
     if len(gains) < 2:
         return False
     return bool(gains.mean() > _CLEAR_GAIN * gains.std(ddof=1) / np.sqrt(len(gains)))

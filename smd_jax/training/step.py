@@ -67,20 +67,38 @@ def train_step(
       frozen: the model's other parameters, which are not trained.
       averaging: about the share of the latest steps that `state.average` reflects.
     """
-    rngs = None if key is None else {"dropout": jax.random.fold_in(key, state.step)}
 
     def objective(params: Params) -> Array:
-        variables = {"params": merge(frozen or {}, params)}
-        outputs: Any = model.apply(variables, batch, train=True, rngs=rngs)
-        return loss(outputs, targets, weights)
+        params = merge(frozen or {}, params)
+        return batch_loss(model, params, batch, targets, weights, key, state.step)
 
     value, gradients = jax.value_and_grad(objective)(state.params)
+    return updated(state, gradients, optimizer, averaging), value
+
+
+def batch_loss(
+    model: nn.Module,
+    params: Params,
+    batch: Batch,
+    targets: Shaped[Array, " pairs"],
+    weights: Float[Array, " pairs"] | None,
+    key: Array | None,
+    step: Int[Array, ""],
+) -> Float[Array, ""]:
+    rngs = None if key is None else {"dropout": jax.random.fold_in(key, step)}
+    outputs: Any = model.apply({"params": params}, batch, train=True, rngs=rngs)
+    return loss(outputs, targets, weights)
+
+
+def updated(
+    state: TrainState, gradients: Params, optimizer: optax.GradientTransformation, averaging: float
+) -> TrainState:
     updates, optimizer_state = optimizer.update(gradients, state.optimizer_state, state.params)
     params: Any = optax.apply_updates(state.params, updates)
     average: Any = state.average
     if average is not None:
         average = optax.incremental_update(params, average, 1 / (1 + averaging * state.step))
-    return TrainState(state.step + 1, params, optimizer_state, average), value
+    return TrainState(state.step + 1, params, optimizer_state, average)
 
 
 def merge(*parts: Params) -> Params:

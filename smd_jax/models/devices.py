@@ -1,0 +1,93 @@
+"""Where work runs: on every local device and, once `join` is called, on every process's."""
+
+import functools
+from typing import Any
+
+import jax
+import numpy as np
+
+from smd_jax.errors import InputError
+
+AXIS = "pairs"
+
+# A program that calls `jax.distributed` itself may run other work in each process, so we wait on
+# the other processes only when asked to.
+_joined = False
+
+
+def join(coordinator: str | None, processes: int | None, process_id: int | None) -> None:
+    """Shares all later training and scoring with other processes that make the same calls.
+
+    Arguments that are None are taken from the cluster: a TPU pod, Slurm, Open MPI or Kubernetes.
+    """
+    global _joined
+    # The service would take over SIGTERM, on which training saves its state.
+    jax.config.update("jax_enable_preemption_service", False)
+    # JAX listens on every interface by default, which a run within one machine does not need.
+    local = coordinator is not None and coordinator.startswith(("127.", "localhost:", "[::1]"))
+    try:
+        jax.distributed.initialize(
+            coordinator,
+            processes,
+            process_id,
+            coordinator_bind_address=coordinator if local else None,
+        )
+    except (ValueError, RuntimeError) as error:
+        raise InputError(
+            f"Could not join the other processes: {str(error).splitlines()[0]} Outside a cluster "
+            "that JAX knows, give --coordinator, --processes and --process_id."
+        ) from None
+    _joined = True
+
+
+def process() -> tuple[int, int]:
+    """This process's number, and how many share the work."""
+    return (jax.process_index(), jax.process_count()) if _joined else (0, 1)
+
+
+def is_first() -> bool:
+    """Whether this is the process that writes files and results."""
+    return process()[0] == 0
+
+
+def from_all(values: np.ndarray) -> np.ndarray:
+    """Every process's values, along a new first axis. All must call it."""
+    if process()[1] == 1:
+        return values[None]
+    from jax.experimental import multihost_utils
+
+    return np.asarray(multihost_utils.process_allgather(values))
+
+
+class Devices:
+    """Devices that each hold all the weights and take a part of every batch."""
+
+    def __init__(self, *, local: bool) -> None:
+        found = jax.devices() if _joined and not local else jax.local_devices()
+        if jax.config.jax_default_device is not None:  # The caller has chosen one.
+            found = found[:1]
+        self.count = len(found)
+        self._mesh = jax.sharding.Mesh(found, (AXIS,)) if self.count > 1 else None
+
+    def round_up(self, pairs: int) -> int:
+        """The least batch of at least `pairs` that the devices can share evenly."""
+        return -(-pairs // self.count) * self.count
+
+    @property
+    def replicated(self) -> jax.NamedSharding | None:
+        return self._mesh and jax.NamedSharding(self._mesh, jax.P())
+
+    def replicate(self, tree: Any) -> Any:
+        return self._place(tree, jax.P()) if self._mesh else jax.device_put(tree)
+
+    def split(self, tree: Any, axis: int = 0) -> Any:
+        """Spreads host arrays along the axis that counts pairs."""
+        return self._place(tree, jax.P(*[None] * axis, AXIS)) if self._mesh else tree
+
+    def _place(self, tree: Any, spec: jax.P) -> Any:
+        assert self._mesh is not None
+        # Unlike `device_put`, this does not compare the values of all processes on each call.
+        place = functools.partial(
+            jax.make_array_from_callback, sharding=jax.NamedSharding(self._mesh, spec)
+        )
+        return jax.tree.map(lambda x: place(x.shape, data_callback=np.asarray(x).__getitem__), tree)

@@ -1,0 +1,101 @@
+"""SGD with momentum on a table of vectors, at the cost of the rows that a batch touches.
+
+A row that gets no gradient still moves: its velocity v shrinks by the momentum m at each step, and
+is subtracted times the step size. Let drift(t) be all that a unit velocity would yet move it from
+step t on. From step s to step t the row then moves by v (drift(s) − m^(t−s) drift(t)), so it can
+wait until it is next read, and catch up at once.
+"""
+
+import dataclasses
+from typing import Any, NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jaxtyping import Array, Float, Int, Shaped
+
+from smd_jax.data.batching import Batch
+from smd_jax.training.step import Params, TrainState, batch_loss, updated
+
+
+class Table(NamedTuple):
+    rows: Float[Array, "tokens 2*size"]  # Each vector, then its velocity: one read finds both.
+    steps: Int[Array, " tokens"]  # How many steps each row has taken.
+
+
+@dataclasses.dataclass(frozen=True)
+class LazyMomentum:
+    """Equals `optax.sgd(rate, momentum)`, where the rate rises to its peak over `warmup` steps."""
+
+    peak: float
+    momentum: float
+    warmup: int = 0
+
+    def init(self, vectors: Float[Array, "tokens size"]) -> Table:
+        vectors = vectors.astype(jnp.float32)
+        rows = jnp.concatenate([vectors, jnp.zeros_like(vectors)], axis=1)
+        return Table(rows, jnp.zeros(len(vectors), jnp.int32))
+
+    def vectors(self, table: Table, step: Int[Array, ""]) -> Float[Array, "tokens size"]:
+        """The whole table as it stands before this step."""
+        return self.caught_up(table, step)[0]
+
+    def caught_up(self, table: Table, step: Int[Array, ""]) -> tuple[Array, Array]:
+        """The vectors and velocities of these rows before this step."""
+        vectors, velocities = jnp.split(table.rows, 2, axis=-1)
+        drift = jnp.asarray(self._drifts(), jnp.float32)
+        behind = step - table.steps
+        left = self.momentum ** behind.astype(jnp.float32)
+        moved = drift.take(table.steps, mode="clip") - left * drift.take(step, mode="clip")
+        return vectors - moved[..., None] * velocities, left[..., None] * velocities
+
+    def update(
+        self, table: Table, step: Array, ids: Array, rows: tuple[Array, Array], gradients: Array
+    ) -> Table:
+        """Takes this step in the rows `ids`, which may repeat, from their caught-up values."""
+        rate = jnp.asarray(self._rates(), jnp.float32).take(step, mode="clip")
+        coasting = self.momentum * rows[1]
+        coasted = jnp.concatenate([rows[0] - rate * coasting, coasting], axis=-1)
+        pushes = jnp.concatenate([-rate * gradients, gradients], axis=-1)
+        # Every copy of a repeated row writes the same values, and then adds its own gradient.
+        new = table.rows.at[ids].set(coasted, mode="clip").at[ids].add(pushes, mode="clip")
+        return Table(new, table.steps.at[ids].set(step + 1, mode="clip"))
+
+    def _rates(self) -> np.ndarray:
+        """The step size of each step, until it stays the same."""
+        return np.linspace(self.peak / max(self.warmup, 1), self.peak, self.warmup + 1)
+
+    def _drifts(self) -> list[float]:
+        drifts = [self.peak * self.momentum / (1 - self.momentum)]
+        for rate in self._rates()[-2::-1]:
+            drifts.append(self.momentum * (rate + drifts[-1]))
+        return drifts[::-1]
+
+
+def train_step(
+    state: TrainState,
+    table: Table,
+    batch: Batch,
+    targets: Shaped[Array, " pairs"],
+    weights: Float[Array, " pairs"] | None = None,
+    *,
+    model: nn.Module,
+    optimizer: optax.GradientTransformation,
+    table_optimizer: LazyMomentum,
+    key: Array | None = None,
+) -> tuple[TrainState, Table, Float[Array, ""]]:
+    """As `step.train_step`, with the embedding table apart from the other parameters."""
+    ids = batch.ids.reshape(-1)
+    touched = Table(*(x.take(ids, axis=0, mode="clip") for x in table))
+    # Without the barrier XLA reads the rows again while it writes them, and so copies the table.
+    rows = jax.lax.optimization_barrier(table_optimizer.caught_up(touched, state.step))
+
+    def objective(params: Params, vectors: Any) -> Array:
+        given = batch._replace(states=vectors.reshape(*batch.ids.shape, -1))
+        return batch_loss(model, params, given, targets, weights, key, state.step)
+
+    value, (gradients, by_row) = jax.value_and_grad(objective, (0, 1))(state.params, rows[0])
+    table = table_optimizer.update(table, state.step, ids, rows, by_row)
+    return updated(state, gradients, optimizer, 0.0), table, value

@@ -1,0 +1,39 @@
+"""The flow model's starting point: the untrained score, on the scale of the labels."""
+
+import dataclasses
+
+import numpy as np
+
+from smd_jax.models.network import Network
+from smd_jax.training.calibration import fit_start
+from smd_jax.training.trainer import Examples
+
+_PAIRS_FOR_START = 1000  # Plenty for a straight line.
+
+
+def from_similarity(network: Network, train: Examples, seed: int) -> Network:
+    order = np.random.default_rng(seed).permutation(len(train.targets))
+    # One pair of every class is among them, however rare it is.
+    firsts = np.unique(train.targets, return_index=True)[1][: network.module.outputs]
+    rows = np.union1d(order[:_PAIRS_FOR_START], firsts)
+    # With an identity for its layer, the first term is the similarity, and nothing new compiles.
+    outputs = network.module.outputs
+    identity = {"kernel": np.ones((1, outputs), "f4"), "bias": np.zeros(outputs, "f4")}
+    terms = network.with_params({"start": identity}).terms(
+        train.pairs.with_pairs(train.pairs.pairs[rows])
+    )
+    start = fit_start(terms[:, 0, 0], train.targets[rows], outputs)
+    return network.with_params({"start": start})
+
+
+def without_set_biases(network: Network, examples: Examples) -> Examples:
+    """Where scores come from several sets, removes how much more generously each was labelled.
+
+    A model would otherwise learn to tell the sets apart, which is of no use on a new one.
+    """
+    if examples.groups is None or examples.targets.dtype.kind != "f":
+        return examples
+    sets = np.unique(examples.groups, return_inverse=True)[1]
+    errors = examples.targets - network.terms(examples.pairs).sum(axis=1)[:, 0]
+    biases = np.bincount(sets, errors) / np.bincount(sets) - errors.mean()
+    return dataclasses.replace(examples, targets=(examples.targets - biases[sets]).astype("f4"))

@@ -1,0 +1,197 @@
+"""Runs training steps on the devices, several to a dispatch."""
+
+import dataclasses
+import functools
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int, Shaped
+
+from smd_jax.data.batching import Batch, EncodedPairs, Rows, Schedule
+from smd_jax.models import compiling
+from smd_jax.models.devices import Devices
+from smd_jax.models.network import Module, Network
+from smd_jax.settings import Settings
+from smd_jax.training import sparse
+from smd_jax.training.calibration import Targets
+from smd_jax.training.optimizers import make_optimizer, partition
+from smd_jax.training.step import Params, TrainState, init_state, merge, train_step
+
+_STEPS_IN_A_DISPATCH = 8
+
+
+@dataclasses.dataclass(frozen=True)
+class Examples:
+    pairs: EncodedPairs
+    targets: Targets
+    groups: list[str] | None = None
+
+
+class State(NamedTuple):
+    """All that a step changes. `table` is there when the embedding is updated sparsely."""
+
+    dense: TrainState
+    table: sparse.Table | None
+
+
+class Steps(NamedTuple):
+    """The inputs of one dispatch. Each array has a first axis of steps."""
+
+    batch: Batch
+    targets: Shaped[Array, "steps pairs"]
+    weights: Float[Array, "steps pairs"]
+
+
+class Constants(NamedTuple):
+    frozen: Params
+    vectors: Float[Array, "ids width"] | None  # As `EncodedPairs.vectors`, but on the device.
+    seed: Int[Array, ""]
+
+
+class Trainer:
+    """Holds the state on the devices. While they work, the host prepares the next batches."""
+
+    def __init__(self, network: Network, examples: Examples, settings: Settings) -> None:
+        self._network, self._devices = network, Devices(local=False)
+        self._pairs = dataclasses.replace(examples.pairs, vectors=None)
+        self._targets = examples.targets
+        self.schedule = Schedule.of(
+            examples.pairs.lengths,
+            settings.batch_size,
+            settings.buckets,
+            settings.seed,
+            steps_per_dispatch(settings),
+        )
+        params, frozen = partition(network, settings)
+        self._rule = Rule.of(network.module, settings)
+        constants = Constants(frozen, examples.pairs.vectors, np.int32(settings.seed))  # type: ignore[arg-type]
+        self._constants = self._devices.replicate(constants)
+        self.state: State = _begin(self._rule, self._devices.replicate(params))
+
+    def run(self, epoch: int, skip: int = 0) -> Iterator[tuple[int, int, Float[Array, ""]]]:
+        """Starts each dispatch after the first `skip`. Yields its pairs, steps and summed loss."""
+        for parts, size, length in self.schedule.dispatches(epoch)[skip:]:
+            steps = self._steps(parts, self._devices.round_up(size), length)
+            self.state, loss = _dispatch(
+                self._rule,
+                self._devices.replicated,
+                self.state,
+                self._constants,
+                self._devices.split(steps, axis=1),
+            )
+            yield sum(map(len, parts)), len(parts), loss
+
+    def run_epoch(self, epoch: int) -> float:
+        """The mean loss of a whole epoch, once it is done."""
+        _, steps, losses = zip(*self.run(epoch), strict=True)
+        return float(np.sum(jax.device_get(losses)) / sum(steps))
+
+    def weights(self) -> Params:
+        """A copy of the trained parameters as they are to be used: averaged, and caught up."""
+        return jax.tree.map(np.array, _weights(self._rule, self.state))
+
+    def network(self) -> Network:
+        return self._network.with_weights(self.weights())
+
+    def restore(self, leaves: Sequence[np.ndarray]) -> None:
+        """Takes up the state that had these leaves."""
+        state = jax.tree.unflatten(jax.tree.structure(self.state), leaves)
+        self.state = jax.tree.map(jnp.copy, self._devices.replicate(state))
+
+    def _steps(self, parts: Sequence[Rows], size: int, length: int) -> Steps:
+        rows = np.full((self.schedule.steps_per_dispatch, size), -1)
+        for step, part in enumerate(parts):
+            rows[step, : len(part)] = part
+        batch, real = self._pairs.batch(rows.ravel(), rows.size, length), rows >= 0
+        batch = jax.tree.map(lambda x: x.reshape(*rows.shape, *x.shape[1:]), batch)
+        batch = batch._replace(mask=batch.mask & real[..., None, None])
+        return Steps(batch, self._targets[rows], real.astype(np.float32))  # type: ignore[arg-type]
+
+
+def steps_per_dispatch(settings: Settings) -> int:
+    """A flow model's step keeps a CPU busy for long enough that grouping would gain nothing."""
+    slow = settings.relation == "flow" and jax.default_backend() == "cpu"
+    return settings.steps_per_dispatch or (1 if slow else _STEPS_IN_A_DISPATCH)
+
+
+@dataclasses.dataclass(frozen=True)
+class Rule:
+    """What a compiled step depends on, so that runs that differ otherwise compile only once."""
+
+    module: Module
+    settings: Settings
+
+    @classmethod
+    def of(cls, module: Module, settings: Settings) -> "Rule":
+        unused = {"seed": 0, "epochs": None, "patience": 1, "task": None, "positive": None}
+        return cls(module, dataclasses.replace(settings, **unused))  # type: ignore[arg-type]
+
+    @property
+    def table_optimizer(self) -> sparse.LazyMomentum | None:
+        """Adam's moments and a running average move every row in ways with no closed form."""
+        s = self.settings
+        if s.tune_vectors and s.optimizer == "sgd" and not (s.averaging or s.encoder):
+            return sparse.LazyMomentum(s.learning_rate, s.momentum, s.warmup_steps)
+        return None
+
+    def begin(self, params: Params) -> State:
+        table = None
+        if lazy := self.table_optimizer:
+            params = dict(params)
+            table = lazy.init(params.pop("embedding")["table"])
+        # Each step overwrites its state, so the state starts as a copy.
+        params = jax.tree.map(lambda x: jnp.array(x, jnp.float32), params)
+        optimizer = make_optimizer(self.settings)
+        return State(init_state(params, optimizer, averaging=self.settings.averaging), table)
+
+    def weights(self, state: State) -> Params:
+        params = state.dense.params if state.dense.average is None else state.dense.average
+        if state.table is None or not (lazy := self.table_optimizer):
+            return params
+        return merge(params, {"embedding": {"table": lazy.vectors(state.table, state.dense.step)}})
+
+    def step(self, state: State, constants: Constants, inputs: Steps) -> tuple[State, Array]:
+        batch, targets, weights = inputs
+        if constants.vectors is not None:
+            batch = batch._replace(states=constants.vectors.take(batch.ids, axis=0, mode="clip"))
+        rule: dict[str, Any] = {
+            "model": self.module,
+            "optimizer": make_optimizer(self.settings),
+            "key": jax.random.fold_in(jax.random.key(constants.seed), 1),
+        }
+        if state.table is not None and (lazy := self.table_optimizer):
+            dense, table, loss = sparse.train_step(
+                state.dense, state.table, batch, targets, weights, table_optimizer=lazy, **rule
+            )
+            return State(dense, table), loss
+        rule |= {"frozen": constants.frozen, "averaging": self.settings.averaging}
+        dense, loss = train_step(state.dense, batch, targets, weights, **rule)
+        return State(dense, None), loss
+
+    def steps(self, state: State, constants: Constants, inputs: Steps) -> tuple[State, Array]:
+        """Takes the steps that have any pairs, which come first. Returns their summed loss."""
+
+        def take(step: Any, carry: tuple[State, Array]) -> tuple[State, Array]:
+            state, loss = self.step(carry[0], constants, jax.tree.map(lambda x: x[step], inputs))
+            return state, carry[1] + loss
+
+        start = state, jnp.zeros((), jnp.float32)
+        with jax.default_matmul_precision(compiling.PRECISIONS[self.settings.precision]):
+            if len(inputs.weights) == 1:
+                return take(0, start)
+            return jax.lax.fori_loop(0, inputs.weights.any(axis=1).sum(), take, start)
+
+
+_begin = compiling.jit(Rule.begin, static_argnums=0)
+_weights = compiling.jit(Rule.weights, static_argnums=0)
+
+
+@functools.partial(compiling.jit, static_argnums=(0, 1), donate_argnums=2)
+def _dispatch(
+    rule: Rule, sharding: Any, state: State, constants: Constants, inputs: Steps
+) -> tuple[State, Array]:
+    results = rule.steps(state, constants, inputs)
+    return jax.lax.with_sharding_constraint(results, sharding) if sharding else results
