@@ -17,6 +17,7 @@ from smd_jax.ops import (
     _all_pairs_xla,
     _arguments,
     _library,
+    _primitives,
     _projection,
     _reference,
 )
@@ -64,16 +65,15 @@ def fused_mean(
 ) -> Array:
     """`all_pairs_mean` of checked arrays, projected first by `layer`, a kernel and bias, if any."""
     dtype = a.dtype
-    if implementation == "native" and _library.native_kernel() is None:
-        raise RuntimeError(_library.why_missing())
-    if implementation == "native" and dtype != jnp.float32:
-        raise TypeError(f'implementation="native" expects float32, got {dtype}.')
+    if implementation == "native":
+        _library.require(dtype)
     native = implementation != "xla" and dtype == jnp.float32
     wide = jnp.promote_types(dtype, jnp.float32)
     arrays = _arguments.broadcast_batch(
         a.astype(wide), b.astype(wide), a_mask, b_mask, ranks=(2, 2, 1, 1)
     )
-    return _mean(native, *arrays, *(x.astype(wide) for x in layer)).astype(dtype)
+    arrays += _primitives.varying_like(arrays[0], *(x.astype(wide) for x in layer))
+    return _mean(native, *arrays).astype(dtype)
 
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(0,))

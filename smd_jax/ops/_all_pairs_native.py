@@ -1,8 +1,4 @@
-"""A JAX primitive that becomes the CPU kernel where it can, and the XLA path where it cannot.
-
-A primitive, not a bare `ffi_call`, because only its lowering rule learns what a computation is
-compiled for: which platform, and whether for export.
-"""
+"""A JAX primitive that becomes the CPU kernel where it can, and the XLA path where it cannot."""
 
 import functools
 from collections.abc import Sequence
@@ -14,7 +10,7 @@ from jax.extend.mlir import ir
 from jax.interpreters import batching, mlir
 from jaxtyping import Array
 
-from smd_jax.ops import _all_pairs_xla, _arguments, _library
+from smd_jax.ops import _all_pairs_xla, _arguments, _library, _primitives
 
 _all_pairs_p = Primitive("all_pairs")
 _all_pairs_p.multiple_results = True
@@ -27,7 +23,7 @@ def all_pairs(*arrays: Array, slopes: bool, instructions: str = "best") -> Seque
     and `bias` follow, `a` and `b` are states for it to project, and the slopes are those by the
     projections.
     """
-    if arrays[4:] and not all(jax.typeof(x).sharding.mesh.empty for x in arrays):
+    if arrays[4:] and not _primitives.is_local(*arrays):
         return _project_first(*arrays, slopes=slopes, instructions=instructions)
     return _all_pairs_p.bind(*arrays, slopes=slopes, instructions=instructions)
 
@@ -79,24 +75,11 @@ def _batched(
 _lower_to_xla = mlir.lower_fun(_on_xla, multiple_results=True)
 
 
-def may_call_kernel(ctx: Any) -> bool:
-    # An exported program must run where this package is not installed.
-    if ctx.module_context.lowering_parameters.for_export:
-        return False
-    if not _library.native_kernel():
-        _library.warn_of_fallback()
-    return bool(_library.native_kernel())
-
-
-def on_one_device(ctx: Any) -> bool:
-    return getattr(ctx.module_context.axis_context, "num_devices", None) == 1
-
-
 def _lower_for_cpu(ctx: Any, *operands: Any, slopes: bool, instructions: str) -> Any:
-    if not may_call_kernel(ctx):
+    if not _primitives.may_call_kernel(ctx):
         return _lower_to_xla(ctx, *operands, slopes=slopes, instructions=instructions)
     # XLA can split a call between devices only if every operand has the batch dimensions.
-    if operands[4:] and not on_one_device(ctx):
+    if operands[4:] and not _primitives.on_one_device(ctx):
         rule = mlir.lower_fun(_project_first, multiple_results=True)
         return rule(ctx, *operands, slopes=slopes, instructions=instructions)
     attributes = {} if operands[4:] else _split_by_batch(ctx)

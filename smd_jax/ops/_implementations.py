@@ -8,7 +8,7 @@ from smd_jax.ops import _library
 def available(op: str) -> list[str]:
     """The implementations of "relation" or "lstm" that can run on the default device."""
     _check(op)
-    return ["reference", "xla", *(["native"] if op == "relation" and _has_kernel() else [])]
+    return ["reference", "xla", *(["native"] if _has_kernel() else [])]
 
 
 def chosen(op: str, tokens: int) -> str:

@@ -4,15 +4,19 @@ import ctypes
 import functools
 import itertools
 import logging
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import jax
+from jax.typing import DTypeLike
 
 _log = logging.getLogger(__name__)
 _PATH = Path(__file__).with_name("cpu") / "kernels.so"
 _ADVICE = "To build it, install a C++17 compiler (g++ or clang++), then reinstall smd-jax."
 
 ALL_PAIRS, PULL_BACK = "smd_all_pairs", "smd_pull_back"
+LSTM, LSTM_PULL_BACK = "smd_lstm", "smd_lstm_pull_back"
 
 
 def native_kernel() -> str | None:
@@ -32,13 +36,26 @@ def instruction_sets() -> tuple[str, ...]:
     return tuple(name.decode() for name in itertools.takewhile(bool, names))
 
 
+def call(name: str, shapes: Sequence[tuple[int, ...]], **options: Any) -> Callable[..., Any]:
+    """The kernel of that name as a function, given the shapes of its float32 results."""
+    return jax.ffi.ffi_call(name, [jax.ShapeDtypeStruct(x, "f4") for x in shapes], **options)
+
+
+def require(dtype: DTypeLike) -> None:
+    """Raises unless implementation="native" can run."""
+    if native_kernel() is None:
+        raise RuntimeError(why_missing())
+    if dtype != "float32":
+        raise TypeError(f'implementation="native" expects float32, got {dtype}.')
+
+
 def why_missing() -> str:
     return f"The CPU kernel {_load()}. {_ADVICE}"
 
 
 @functools.cache
 def warn_of_fallback() -> None:
-    _log.warning("The relation layer runs on XLA, several times slower. %s", why_missing())
+    _log.warning("The LSTM and the relation run on XLA, several times slower. %s", why_missing())
 
 
 @functools.cache
@@ -51,7 +68,7 @@ def _load() -> ctypes.CDLL | str:
     except OSError as error:
         return f"cannot be loaded ({error})"
     library.smd_instruction_set.restype = ctypes.c_char_p
-    for name in (ALL_PAIRS, PULL_BACK):
+    for name in (ALL_PAIRS, PULL_BACK, LSTM, LSTM_PULL_BACK):
         jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(library[name]), platform="cpu")
     jax.ffi.register_ffi_target_as_batch_partitionable(ALL_PAIRS)
     return library

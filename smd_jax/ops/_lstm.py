@@ -1,15 +1,16 @@
 """A masked LSTM layer. Stack layers by calling it on its own outputs."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal, overload
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
-from smd_jax.ops import _arguments, _lstm_xla, _reference
+from smd_jax.ops import _arguments, _library, _lstm_native, _lstm_xla, _primitives, _reference
 
+IMPLEMENTATIONS = ("auto", "reference", "xla", "native")
 State = tuple[Float[Array, "*batch h"], Float[Array, "*batch h"]]
 
 
@@ -71,13 +72,15 @@ def lstm(
         initial_state: `(hidden, cell)`, zeros by default.
         reverse: Read from the last token to the first. The outputs keep the order of the inputs.
         return_state: Return `(outputs, (hidden, cell))`, with the state after the last token read.
-        implementation: "auto", "xla" or "reference".
+        implementation: "auto" takes the CPU kernel for float32 on a CPU, and "xla" otherwise.
+            "native" is the same, but raises if the kernel is not built or the dtype is another.
+            "reference" is a plain scan.
 
     >>> params = init_lstm(jax.random.key(0), input_size=4, hidden_size=3)
     >>> lstm(params, jnp.ones((2, 5, 4)), jnp.ones((2, 5), bool)).shape
     (2, 5, 3)
     """
-    _arguments.check_implementation(implementation, ("auto", "reference", "xla"))
+    _arguments.check_implementation(implementation, IMPLEMENTATIONS)
     outputs, hidden, cell = _lstm(params, inputs, mask, initial_state, reverse, implementation)
     return (outputs, (hidden, cell)) if return_state else outputs
 
@@ -90,7 +93,7 @@ def _lstm(
     state: State | None,
     reverse: bool,
     implementation: str,
-) -> tuple[Array, Array, Array]:
+) -> tuple[Array, ...]:
     input_size, size = _sizes(params)
     inputs, mask = _arguments.sequence("inputs", inputs, mask, input_size)
     dtype = _arguments.float_dtype(inputs, *params.values(), *(state or ()))
@@ -105,17 +108,41 @@ def _lstm(
             "the initial cell state": cell.shape[:-1],
         }
     )
-    params, inputs, hidden, cell = jax.tree.map(
-        lambda x: x.astype(dtype), (params, inputs, hidden, cell)
-    )
+    if implementation == "native":
+        _library.require(dtype)
+    wide = jnp.promote_types(dtype, jnp.float32)
     inputs, mask, hidden, cell = _arguments.broadcast_batch(
-        inputs, mask, hidden, cell, ranks=(2, 1, 1, 1)
+        inputs.astype(dtype), mask, hidden.astype(wide), cell.astype(wide), ranks=(2, 1, 1, 1)
     )
     if implementation == "reference":
+        params = jax.tree.map(lambda x: x.astype(wide), params)
         one_text = functools.partial(_reference.lstm, params, reverse=reverse)
         batched = jnp.vectorize(one_text, signature="(n,d),(n),(h),(h)->(n,h),(h),(h)")
-        return batched(inputs, mask, hidden, cell)
-    return _lstm_xla.lstm(params, inputs, mask, hidden, cell, reverse=reverse)
+        results = batched(inputs.astype(wide), mask, hidden, cell)
+    else:
+        kernels = (params[name].astype(dtype) for name in ("input_kernel", "hidden_kernel"))
+        layer = _primitives.varying_like(inputs, *kernels, params["bias"].astype(wide))
+        arrays = mask, inputs, hidden, cell, *layer
+        native = implementation != "xla" and dtype == jnp.float32 and all(x.size for x in arrays)
+        results = _run(native and _primitives.is_local(*arrays), reverse, *arrays)
+    return tuple(x.astype(dtype) for x in results)
+
+
+@functools.partial(jax.custom_jvp, nondiff_argnums=(0, 1))
+def _run(native: bool, reverse: bool, *arrays: Array) -> Sequence[Array]:
+    """With no derivative wanted, no trace is kept."""
+    return (_lstm_native if native else _lstm_xla).lstm(*arrays, reverse=reverse, traced=False)
+
+
+@_run.defjvp
+def _run_jvp(
+    native: bool, reverse: bool, primals: tuple[Array, ...], tangents: tuple[Array, ...]
+) -> tuple[Sequence[Array], Sequence[Array]]:
+    back_end = _lstm_native if native else _lstm_xla
+    mask, inputs, _, _, input_kernel, hidden_kernel, _ = primals
+    *results, trace = back_end.lstm(*primals, reverse=reverse, traced=True)
+    fixed = mask, inputs, trace, input_kernel, hidden_kernel
+    return results, back_end.change(*fixed, *tangents[1:], reverse=reverse)
 
 
 def _sizes(params: Mapping[str, Array]) -> tuple[int, int]:

@@ -79,7 +79,7 @@ def energy_relation(
         a = b = texts
         compare = functools.partial(relation, params, implementation=implementation)
     else:
-        layer = params["kernel"], params["bias"]
+        layer = params["kernel"].astype(left.dtype), params["bias"]
         x = _all_pairs_xla.project(left, left, left_mask, left_mask, *layer)
         y = _all_pairs_xla.project(right, right, right_mask, right_mask, *layer)
         a, b = (x[0], y[0]), (x[1], y[1])
@@ -88,7 +88,7 @@ def energy_relation(
     def r(i: int, j: int) -> Array:
         return compare(a[i], b[j], masks[i], masks[j])
 
-    return (r(0, 1) + r(1, 0)) - (r(0, 0) + r(1, 1))
+    return ((r(0, 1) + r(1, 0)) - (r(0, 0) + r(1, 1))).astype(left.dtype)
 
 
 def _checked(

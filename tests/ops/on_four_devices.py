@@ -18,12 +18,13 @@ def model(params, left, right, left_mask, right_mask):
     return jax.numpy.square(related).sum(-1) + on_xla.sum(-1)
 
 
-def check(function, mesh=None):
+def check(function, mesh=None, kernels=("smd_all_pairs",)):
     step = jax.jit(jax.value_and_grad(lambda *arguments: function(*arguments).sum()))
     batch = texts if mesh is None else jax.device_put(texts, NamedSharding(mesh, jax.P("pairs")))
     compiled = step.lower(params, *batch).compile()
     assert "all-gather" not in compiled.as_text(), "a device was sent the whole batch"
-    assert ("smd_all_pairs" in compiled.as_text()) == bool(ops.native_kernel())
+    for kernel in kernels:
+        assert (f'"{kernel}"' in compiled.as_text()) == bool(ops.native_kernel()), kernel
     return np.concatenate([np.ravel(x) for x in jax.tree.leaves(compiled(params, *batch))])
 
 
@@ -31,7 +32,11 @@ expected = check(model)
 automatic = jax.make_mesh((4,), ("pairs",), (AxisType.Auto,))
 explicit = jax.make_mesh((4,), ("pairs",), (AxisType.Explicit,))
 specs = {"in_specs": (jax.P(), *[jax.P("pairs")] * 4), "out_specs": jax.P("pairs")}
-results = [check(model, automatic), check(jax.shard_map(model, mesh=automatic, **specs), automatic)]
+every_kernel = "smd_all_pairs", "smd_pull_back", "smd_lstm", "smd_lstm_pull_back"
+results = [check(model, automatic)]
+for checked in (True, False):
+    by_hand = jax.shard_map(model, mesh=automatic, check_vma=checked, **specs)
+    results.append(check(by_hand, automatic, every_kernel))
 with jax.set_mesh(explicit):
     results += [check(model, explicit), check(jax.vmap(model, (None, 0, 0, 0, 0)), explicit)]
 for result in results:

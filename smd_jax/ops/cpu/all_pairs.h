@@ -1,11 +1,9 @@
-// The all-pairs mean on the CPU, compiled once for each instruction set. Nothing here knows of XLA.
+// The all-pairs mean on the CPU: its arrays, its tasks and their memory.
 
 #ifndef SMD_ALL_PAIRS_H_
 #define SMD_ALL_PAIRS_H_
 
 #include <cstdint>
-#include <cstring>
-#include <limits>
 
 namespace smd {
 
@@ -44,22 +42,13 @@ struct PullBack {
   int64_t rows, length, depth, width, parts;
 };
 
-// A task is `kVectors` vectors of channels of one pair. Tasks share nothing, so the result does not
-// depend on the number of threads.
-struct Kernel {
-  const char* name;
-  int lanes;
-  bool (*supported)();
-  // Runs tasks [begin, end). `scratch` holds `ScratchBytes`, aligned to `kAlignment`.
-  void (*run)(const Problem& problem, int64_t begin, int64_t end, void* scratch);
-  void (*pull_back)(const PullBack& problem, int64_t part, void* scratch);
-};
-
 constexpr int64_t kAlignment = 64;
 constexpr int kMaxRows = 8;
 // With only one, the projection would wait on loads: each state that it broadcasts feeds them all.
 constexpr int kVectors = 2;
 
+// A task is `kVectors` vectors of channels of one pair. Tasks share nothing, so the result does not
+// depend on the number of threads.
 inline int64_t TasksPerPair(int64_t width, int lanes) {
   return (width + kVectors * lanes - 1) / (kVectors * lanes);
 }
@@ -78,60 +67,6 @@ inline int64_t ScratchBytes(const PullBack& problem) {
   const int64_t wide = Padded(problem.width), deep = Padded(problem.depth + 1);
   return ((problem.width + wide) * deep + kBlock * (wide + 2 * deep)) * sizeof(float);
 }
-
-// Templates will not do in place of these inclusions: GCC fixes how vectors are compared where a
-// function is defined, not where it is inlined.
-#define SMD_PRAGMA(text) _Pragma(#text)
-#ifdef __clang__
-#define SMD_BEGIN_TARGET(set) \
-  SMD_PRAGMA(clang attribute push(__attribute__((target(set))), apply_to = function))
-#define SMD_END_TARGET SMD_PRAGMA(clang attribute pop)
-#else
-#define SMD_BEGIN_TARGET(set) SMD_PRAGMA(GCC push_options) SMD_PRAGMA(GCC target(set))
-#define SMD_END_TARGET SMD_PRAGMA(GCC pop_options)
-#endif
-
-#ifdef __x86_64__
-SMD_BEGIN_TARGET("avx512f")
-namespace avx512 {
-constexpr int kLanes = 16, kRows = 8;
-#include "all_pairs_vector.h"
-#include "pull_back_vector.h"
-}  // namespace avx512
-SMD_END_TARGET
-
-SMD_BEGIN_TARGET("avx2,fma")
-namespace avx2 {
-constexpr int kLanes = 8, kRows = 4;
-#include "all_pairs_vector.h"
-#include "pull_back_vector.h"
-}  // namespace avx2
-SMD_END_TARGET
-#endif
-
-namespace baseline {
-#ifdef __aarch64__
-constexpr const char* kName = "neon";
-constexpr int kLanes = 4, kRows = 8;
-#else
-constexpr const char* kName = "baseline";
-constexpr int kLanes = 4, kRows = 4;
-#endif
-#include "all_pairs_vector.h"
-#include "pull_back_vector.h"
-}  // namespace baseline
-
-// The best comes first.
-inline const Kernel kKernels[] = {
-#ifdef __x86_64__
-    {"avx512", avx512::kLanes, [] { return __builtin_cpu_supports("avx512f") != 0; }, avx512::Run,
-     avx512::PullBackPart},
-    {"avx2", avx2::kLanes,
-     [] { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"); }, avx2::Run,
-     avx2::PullBackPart},
-#endif
-    {baseline::kName, baseline::kLanes, [] { return true; }, baseline::Run, baseline::PullBackPart},
-};
 
 }  // namespace smd
 

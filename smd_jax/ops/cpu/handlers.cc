@@ -9,7 +9,7 @@
 #include <string_view>
 #include <thread>
 
-#include "all_pairs.h"
+#include "kernels.h"
 #include "xla/ffi/api/ffi.h"
 
 namespace smd {
@@ -21,7 +21,37 @@ namespace ffi = xla::ffi;
 // a thread. A call with a single share stays on the calling thread.
 constexpr int64_t kShareCost = 1 << 17;
 
-// Threads claim shares of the tasks until none is left.
+// Working memory. A thread keeps a small block between calls, because fresh pages would cost a
+// short call more than its arithmetic.
+class Memory {
+ public:
+  ~Memory() { std::free(block_); }
+
+  // Null if there is not enough.
+  void* Take(int64_t bytes) {
+    if (bytes > bytes_ || block_ == nullptr) {
+      std::free(block_);
+      if (posix_memalign(&block_, kAlignment, bytes + kAlignment) != 0) block_ = nullptr;
+      bytes_ = bytes;
+    }
+    return block_;
+  }
+
+  void Release() {
+    if (bytes_ > kKeptBytes) std::free(std::exchange(block_, nullptr));
+  }
+
+ private:
+  static constexpr int64_t kKeptBytes = 8 << 20;
+  void* block_ = nullptr;
+  int64_t bytes_ = 0;
+};
+
+ffi::Error NoMemory() {
+  return ffi::Error(ffi::ErrorCode::kResourceExhausted, "No memory for the kernel.");
+}
+
+// Threads claim shares of the tasks, in order, until none is left.
 struct Job {
   using Run = std::function<void(int64_t begin, int64_t end, void* scratch)>;
   Run run;
@@ -31,14 +61,15 @@ struct Job {
   // Returns false, having claimed nothing, if there is no memory for the scratch.
   bool Work() {
     if (claimed.load() >= tasks) return true;
-    void* scratch = nullptr;
-    if (posix_memalign(&scratch, kAlignment, scratch_bytes) != 0) return false;
+    thread_local Memory memory;
+    void* const scratch = memory.Take(scratch_bytes);
+    if (scratch == nullptr) return false;
     for (int64_t begin; (begin = claimed.fetch_add(share)) < tasks;) {
       const int64_t end = std::min(begin + share, tasks);
       run(begin, end, scratch);
       finished.fetch_add(end - begin);
     }
-    std::free(scratch);
+    memory.Release();
     return true;
   }
 };
@@ -57,8 +88,7 @@ ffi::Error Spread(ffi::ThreadPool& pool, int64_t tasks, int64_t share, int64_t s
   // Only shares that are already running are waited for, so a busy pool cannot deadlock us.
   const int64_t started = std::min(job->claimed.exchange(tasks), tasks);
   while (job->finished.load() < started) std::this_thread::yield();
-  return worked ? ffi::Error::Success()
-                : ffi::Error(ffi::ErrorCode::kResourceExhausted, "No memory for the kernel.");
+  return worked ? ffi::Error::Success() : NoMemory();
 }
 
 ffi::Error Solve(ffi::ThreadPool& pool, const Kernel& kernel, const Problem& problem,
@@ -140,6 +170,88 @@ ffi::Error PullBackSide(ffi::ThreadPool pool, Mask mask, Floats slopes, Floats s
                 });
 }
 
+LstmLayer LayerOf(Mask mask, Floats inputs, Floats input_kernel, Floats hidden_kernel,
+                  bool reverse) {
+  return {mask.typed_data(),
+          inputs.typed_data(),
+          input_kernel.typed_data(),
+          hidden_kernel.typed_data(),
+          static_cast<int64_t>(mask.element_count()) / mask.dimensions().back(),
+          mask.dimensions().back(),
+          input_kernel.dimensions().front(),
+          hidden_kernel.dimensions().front(),
+          reverse};
+}
+
+// The trace may follow the other results. The caller has checked the shapes, and that no array is
+// empty.
+ffi::Error Lstm(ffi::ThreadPool pool, Mask mask, Floats inputs, Floats hidden, Floats cell,
+                Floats input_kernel, Floats hidden_kernel, Floats bias, bool reverse,
+                std::string_view instructions, ffi::Result<Floats> outputs,
+                ffi::Result<Floats> last_hidden, ffi::Result<Floats> last_cell,
+                ffi::RemainingRets trace) {
+  const LstmForward problem = {LayerOf(mask, inputs, input_kernel, hidden_kernel, reverse),
+                               bias.typed_data(),
+                               hidden.typed_data(),
+                               cell.typed_data(),
+                               outputs->typed_data(),
+                               last_hidden->typed_data(),
+                               last_cell->typed_data(),
+                               trace.empty() ? nullptr : trace.get<Floats>(0).value()->typed_data()};
+  const Kernel* kernel = Find(instructions);
+  if (kernel == nullptr) return Lacking(instructions);
+  const LstmPlan plan(problem, /*tokens_in_a_part=*/256, /*most_parts=*/256);
+  return Spread(pool, plan.parts(), 1, ScratchBytes(problem),
+                [&](int64_t part, int64_t, void* scratch) {
+                  kernel->lstm(problem, plan.Part(part), scratch);
+                });
+}
+
+// The caller has checked the shapes, and that no array is empty.
+ffi::Error LstmPullBack(ffi::ThreadPool pool, Mask mask, Floats inputs, Floats trace,
+                        Floats input_kernel, Floats hidden_kernel, Floats by_outputs,
+                        Floats by_last_hidden, Floats by_last_cell, bool reverse,
+                        std::string_view instructions, ffi::Result<Floats> by_inputs,
+                        ffi::Result<Floats> by_hidden, ffi::Result<Floats> by_cell,
+                        ffi::Result<Floats> by_input_kernel, ffi::Result<Floats> by_hidden_kernel,
+                        ffi::Result<Floats> by_bias) {
+  const LstmBackward problem = {LayerOf(mask, inputs, input_kernel, hidden_kernel, reverse),
+                                trace.typed_data(),
+                                by_outputs.typed_data(),
+                                by_last_hidden.typed_data(),
+                                by_last_cell.typed_data(),
+                                by_inputs->typed_data(),
+                                by_hidden->typed_data(),
+                                by_cell->typed_data(),
+                                by_input_kernel->typed_data(),
+                                by_hidden_kernel->typed_data(),
+                                by_bias->typed_data()};
+  const Kernel* kernel = Find(instructions);
+  if (kernel == nullptr) return Lacking(instructions);
+  // Each part has its own gradient of the layer, so a large layer gets fewer parts.
+  const int64_t floats = problem.LayerFloats();
+  const LstmPlan plan(problem, 512, std::clamp<int64_t>((16 << 20) / floats, 2, 32));
+  const int64_t parts = plan.parts();
+  thread_local Memory memory;
+  float* const layers = static_cast<float*>(memory.Take(parts * floats * sizeof(float)));
+  if (layers == nullptr) return NoMemory();
+  // The later tasks add up those gradients. They wait only for tasks that are already running.
+  std::atomic<int64_t> done{0};
+  const ffi::Error error =
+      Spread(pool, parts == 1 ? 1 : 2 * parts, 1, ScratchBytes(problem),
+             [&](int64_t task, int64_t, void* scratch) {
+               if (task < parts) {
+                 kernel->lstm_pull_back(problem, plan.Part(task), layers + task * floats, scratch);
+                 done.fetch_add(1);
+                 if (parts > 1) return;
+               }
+               while (done.load() < parts) std::this_thread::yield();
+               kernel->lstm_sum(problem, layers, parts, task % parts);
+             });
+  memory.Release();
+  return error;
+}
+
 }  // namespace
 }  // namespace smd
 
@@ -166,6 +278,43 @@ XLA_FFI_DEFINE_HANDLER_SYMBOL(smd_pull_back, smd::PullBackSide,
                                   .Arg<smd::Floats>()
                                   .Arg<smd::Floats>()
                                   .Attr<std::string_view>("instructions")
+                                  .Ret<smd::Floats>()
+                                  .Ret<smd::Floats>());
+
+XLA_FFI_DEFINE_HANDLER_SYMBOL(smd_lstm, smd::Lstm,
+                              xla::ffi::Ffi::Bind()
+                                  .Ctx<xla::ffi::ThreadPool>()
+                                  .Arg<smd::Mask>()
+                                  .Arg<smd::Floats>()
+                                  .Arg<smd::Floats>()
+                                  .Arg<smd::Floats>()
+                                  .Arg<smd::Floats>()
+                                  .Arg<smd::Floats>()
+                                  .Arg<smd::Floats>()
+                                  .Attr<bool>("reverse")
+                                  .Attr<std::string_view>("instructions")
+                                  .Ret<smd::Floats>()
+                                  .Ret<smd::Floats>()
+                                  .Ret<smd::Floats>()
+                                  .RemainingRets());
+
+XLA_FFI_DEFINE_HANDLER_SYMBOL(smd_lstm_pull_back, smd::LstmPullBack,
+                              xla::ffi::Ffi::Bind()
+                                  .Ctx<xla::ffi::ThreadPool>()
+                                  .Arg<smd::Mask>()
+                                  .Arg<smd::Floats>()
+                                  .Arg<smd::Floats>()
+                                  .Arg<smd::Floats>()
+                                  .Arg<smd::Floats>()
+                                  .Arg<smd::Floats>()
+                                  .Arg<smd::Floats>()
+                                  .Arg<smd::Floats>()
+                                  .Attr<bool>("reverse")
+                                  .Attr<std::string_view>("instructions")
+                                  .Ret<smd::Floats>()
+                                  .Ret<smd::Floats>()
+                                  .Ret<smd::Floats>()
+                                  .Ret<smd::Floats>()
                                   .Ret<smd::Floats>()
                                   .Ret<smd::Floats>());
 
