@@ -1,0 +1,75 @@
+"""Group the duplicates in one list. With no --model, use the untrained similarity.
+
+Prints each group's rows with their scores and their other columns. The first row of a group is the
+one to keep, and every other is a duplicate of it. Rows count from 0, after any header.
+
+Examples:
+  smd dedupe --data=questions.csv --out=groups.csv
+  smd dedupe --data=questions.csv --column=title --model=model --drop --out=clean.csv
+"""
+
+import json
+import logging
+
+from absl import flags
+
+from launch import list_flags, loading, runner
+from smd_jax.errors import InputError
+
+_THRESHOLD = flags.DEFINE_float(
+    "threshold", None, "The lowest score of a duplicate. By default a strict one for the model."
+)
+_DROP = flags.DEFINE_bool("drop", False, "Write the list without its duplicates, not the groups.")
+_GUARDS = flags.DEFINE_bool(
+    "guards", True, "Keep apart texts whose numbers conflict, and others that models misjudge."
+)
+_JSON = flags.DEFINE_bool("json", False, "Print the groups and their scores as one JSON object.")
+
+_log = logging.getLogger("launch.dedupe")
+
+
+def main(words: list[str]) -> None:
+    runner.refuse_words(words)
+    source, out = list_flags.DATA.value, list_flags.OUT.value
+    if not source:
+        raise InputError("Give the list with --data=FILE.")
+    if _JSON.value and (out == "-" or (_DROP.value and not out)):
+        raise InputError("--json takes standard output, so give the table a file with --out.")
+
+    from smd_jax.data import writing
+    from smd_jax.data.lists import read_list
+
+    writing.refuse_overwrite(out, source, list_flags.MODEL.value)
+    table = read_list(source, list_flags.COLUMN.value, list_flags.layout())
+
+    from smd_jax.lists import find_duplicates
+
+    found = find_duplicates(
+        table.texts,
+        loading.load_scorer(list_flags.MODEL.value),
+        threshold=_THRESHOLD.value,
+        neighbours=list_flags.NEIGHBOURS.value,
+        positive=list_flags.POSITIVE.value,
+        guards=_GUARDS.value,
+    )
+    if _DROP.value:
+        table.write(out, found.keep)
+    elif out or not _JSON.value:
+        rows = (
+            [number, row, row == group[0], score, *table.rows[row]]
+            for number, (group, scores) in enumerate(zip(found.groups, found.scores, strict=True))
+            for row, score in zip(group, scores, strict=True)
+        )
+        header = list_flags.beside(["group", "row", "keep", "score"], table.names)
+        writing.write_table(out, header, rows)
+    if _JSON.value:
+        report = {"groups": found.groups, "scores": found.scores, "threshold": found.threshold}
+        print(json.dumps({**report, "rows": found.rows, "version": 1}))
+    _log.info(
+        "%s of %s rows duplicate an earlier one, in %s group(s), at --threshold=%g.",
+        *(f"{len(found.drop):,}", f"{found.rows:,}", f"{len(found.groups):,}", found.threshold),
+    )
+
+
+if __name__ == "__main__":
+    runner.run(main)

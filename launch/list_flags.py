@@ -1,0 +1,47 @@
+"""The flags that `dedupe` and `match` share, and the naming of their output's columns."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from absl import flags
+
+from launch import data_flags
+from smd_jax.errors import InputError
+
+if TYPE_CHECKING:
+    from smd_jax.data import Layout
+
+DATA = flags.DEFINE_string(
+    "data", None, "A table, a file with a text on each line, or - for standard input. Required."
+)
+COLUMN = flags.DEFINE_string(
+    "column", None, "The column of texts: a name, or 1, 2, ... Detected if unset."
+)
+MODEL = flags.DEFINE_string("model", None, "A saved model's folder.")
+POSITIVE = flags.DEFINE_string(
+    "positive", None, "The model's class that means a match, if its name does not say so."
+)
+NEIGHBOURS = flags.DEFINE_integer(
+    "neighbours", None, "The most candidates to score for each text (usually 32).", lower_bound=1
+)
+OUT = flags.DEFINE_string("out", None, "A table to write, such as .csv, .tsv or .jsonl.")
+
+_PAIR_FLAGS = [flags.FLAGS[name] for name in ("left_column", "right_column", "label_column")]
+for _flag in _PAIR_FLAGS:  # They say nothing of a list, so --help leaves them out.
+    flags.FLAGS.flags_by_module_dict()[data_flags.__name__].remove(_flag)
+
+
+def layout() -> "Layout":
+    if given := [flag.name for flag in _PAIR_FLAGS if flag.present]:
+        raise InputError(f"--{given[0]} is for pairs. Choose a list's texts with --column.")
+    return data_flags.layout()
+
+
+def beside(own: Sequence[str], others: Sequence[str]) -> list[str]:
+    """`own`, then `others` with `input_` before any name that is taken."""
+    names = list(own)
+    for name in others:
+        while name in names:
+            name = f"input_{name}"
+        names.append(name)
+    return names

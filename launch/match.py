@@ -1,0 +1,83 @@
+"""Find each row's best matches in a second list. With no --model, use the untrained similarity.
+
+Prints a line for each match, with the columns of both rows. Rows count from 0, after any header.
+
+Examples:
+  smd match --data=questions.csv --against=faq.csv --top_k=3
+  smd match --data=test.csv --against=train.csv --top_k=1 --threshold=0.94 --out=leaks.csv
+"""
+
+import json
+import logging
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from absl import flags
+
+from launch import list_flags, loading, runner
+from smd_jax.errors import InputError
+
+if TYPE_CHECKING:
+    from smd_jax.data.lists import TextList
+    from smd_jax.lists import Matches
+
+_AGAINST = flags.DEFINE_string("against", None, "The list to look in. Required.")
+_AGAINST_COLUMN = flags.DEFINE_string(
+    "against_column", None, "Its column of texts. If unset, one named as --column, or detected."
+)
+_TOP_K = flags.DEFINE_integer("top_k", 3, "The most matches for each row.", lower_bound=1)
+_THRESHOLD = flags.DEFINE_float("threshold", None, "Leave out matches that score below this.")
+_JSON = flags.DEFINE_bool("json", False, "Print the matches and their scores as one JSON object.")
+
+_log = logging.getLogger("launch.match")
+
+
+def main(words: list[str]) -> None:
+    runner.refuse_words(words)
+    source, out, column = list_flags.DATA.value, list_flags.OUT.value, list_flags.COLUMN.value
+    if not source or not _AGAINST.value:
+        raise InputError("Give both lists: --data=FILE and --against=FILE.")
+    if source == _AGAINST.value == "-":
+        raise InputError("Only one of --data and --against can be standard input.")
+    if _JSON.value and out == "-":
+        raise InputError("--json takes standard output, so give the table a file with --out.")
+
+    from smd_jax.data import writing
+    from smd_jax.data.lists import read_list
+
+    writing.refuse_overwrite(out, source, _AGAINST.value, list_flags.MODEL.value)
+    layout = list_flags.layout()
+    left = read_list(source, column, layout)
+    right = read_list(
+        _AGAINST.value, _AGAINST_COLUMN.value, layout, flag="--against_column", or_else=column
+    )
+
+    from smd_jax.lists import match
+
+    found = match(
+        left.texts,
+        right.texts,
+        loading.load_scorer(list_flags.MODEL.value),
+        top_k=_TOP_K.value,
+        threshold=_THRESHOLD.value,
+        neighbours=list_flags.NEIGHBOURS.value,
+        positive=list_flags.POSITIVE.value,
+    )
+    if out or not _JSON.value:
+        others = [*left.names, *(f"match_{name}" for name in right.names)]
+        header = list_flags.beside(["row", "rank", "match_row", "score"], others)
+        writing.write_table(out, header, _lines(found, left, right))
+    if _JSON.value:
+        print(json.dumps({"matches": found.rows, "scores": found.scores, "version": 1}))
+    matched = sum(map(bool, found.rows))
+    _log.info("%s of %s rows have a match.", f"{matched:,}", f"{len(found.rows):,}")
+
+
+def _lines(found: "Matches", left: "TextList", right: "TextList") -> Iterator[list[Any]]:
+    for row, (others, scores) in enumerate(zip(found.rows, found.scores, strict=True)):
+        for rank, (other, score) in enumerate(zip(others, scores, strict=True), 1):
+            yield [row, rank, other, score, *left.rows[row], *right.rows[other]]
+
+
+if __name__ == "__main__":
+    runner.run(main)

@@ -1,0 +1,118 @@
+"""Which pairs of a list's texts are worth scoring, and which of those are duplicates."""
+
+import logging
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from jaxtyping import Int
+
+from smd_jax.lists import guards
+from smd_jax.lists.judge import IndexPairs, Judge, Scores
+from smd_jax.lists.neighbours import nearest
+from smd_jax.lists.survey import Survey
+from smd_jax.models.matching import MOVER_SHARE
+
+_log = logging.getLogger(__name__)
+
+# A neighbour is a candidate from this cosine up, plus this much times the log of its rank. On
+# Quora dev, that needed fewer pairs than any one floor to keep 96% of the duplicates.
+_FLOOR, _FLOOR_SLOPE = 0.45, 0.06
+_PIECE_FILL = 0.7  # Pieces are cut by characters, so they need room for denser stretches.
+
+
+class Links:
+    """The pairs found to be duplicates so far, each with its earlier text first."""
+
+    def __init__(self, texts: Sequence[str], judge: Judge, threshold: float, guarded: bool) -> None:
+        self._texts, self._judge, self._threshold = texts, judge, threshold
+        self._guarded = guarded and judge.network is not None
+        self._survey = Survey.of(texts, judge.network)
+        self._tried = np.zeros(0, np.int64)
+        self.pairs: IndexPairs = np.zeros((0, 2), np.int64)
+        self.scores: Scores = np.zeros(0)
+        if long := int(np.sum(self._survey.fill > 1)):
+            _log.warning(
+                "%s text(s) are too long for the model, so they are compared piece by piece.",
+                f"{long:,}",
+            )
+
+    def candidates(
+        self, neighbours: int, among: Int[np.ndarray, " texts"] | None = None
+    ) -> IndexPairs:
+        """Each text with those of its nearest neighbours that may be its duplicates."""
+        vectors = self._survey.vectors if among is None else self._survey.vectors[among]
+        k = min(neighbours + 1, len(vectors))
+        cosines, indices = nearest(vectors, vectors, k)
+        rows, ranks = np.nonzero((cosines >= self._floors(k)) & (indices >= 0))
+        pairs = np.stack([rows, indices[rows, ranks]], axis=1)
+        return self._pairs_of(self._codes(pairs if among is None else among[pairs]))
+
+    def try_pairs(self, pairs: IndexPairs) -> int:
+        """Scores those that it has not tried yet, and returns how many are duplicates."""
+        codes = np.setdiff1d(self._codes(pairs), self._tried, assume_unique=True)
+        self._tried = np.concatenate([self._tried, codes])
+        pairs = self._pairs_of(codes)
+        scores = self._scores(pairs)
+        passed = np.flatnonzero(scores >= self._threshold)
+        if not self._judge.symmetric:  # Each text must stand for the other.
+            scores[passed] = np.minimum(scores[passed], self._scores(pairs[passed, ::-1]))
+            passed = np.flatnonzero(scores >= self._threshold)
+        if self._guarded:
+            passed = passed[np.array([not self._differ(*p) for p in pairs[passed].tolist()], bool)]
+        self.pairs = np.concatenate([self.pairs, pairs[passed]])
+        self.scores = np.concatenate([self.scores, scores[passed]])
+        return len(passed)
+
+    def _floors(self, k: int) -> np.ndarray:
+        if self._judge.network is None:  # It may find texts alike whose vectors are not.
+            return np.full(k, -2.0)
+        floors = _FLOOR + _FLOOR_SLOPE * np.log(np.maximum(np.arange(k), 1))
+        if not self._judge.untrained:
+            return floors
+        # Below this cosine, even a perfect mover's similarity would not reach the threshold.
+        needed = (self._threshold - MOVER_SHARE) / (1 - MOVER_SHARE) - 1e-4
+        return np.maximum(np.minimum(floors, self._threshold), needed)
+
+    def _codes(self, pairs: IndexPairs) -> Int[np.ndarray, " codes"]:
+        """One number for each unordered pair of two texts."""
+        first, second = pairs[pairs[:, 0] != pairs[:, 1]].astype(np.int64).T
+        codes = np.sort(np.minimum(first, second) * len(self._texts) + np.maximum(first, second))
+        return codes[np.diff(codes, prepend=-1) > 0]
+
+    def _pairs_of(self, codes: Int[np.ndarray, " codes"]) -> IndexPairs:
+        return np.stack(np.divmod(codes, len(self._texts)), axis=1)
+
+    def _scores(self, pairs: IndexPairs) -> Scores:
+        """A pair that the model would cut gets the score of its least alike pieces."""
+        fill = self._survey.fill[pairs].max(axis=1)
+        scores = np.empty(len(pairs))
+        scores[fill <= 1] = self._judge.score(self._texts, pairs[fill <= 1])
+        long = np.flatnonzero(fill > 1)
+        for start in range(0, len(long), 1024):
+            rows = long[start : start + 1024]
+            counts = [math.ceil(share / _PIECE_FILL) for share in fill[rows]]
+            pieces = [
+                piece
+                for pair, count in zip(pairs[rows], counts, strict=True)
+                for couple in zip(*(_pieces(self._texts[i], count) for i in pair), strict=True)
+                for piece in couple
+            ]
+            parts = self._judge.score(pieces, np.arange(len(pieces)).reshape(-1, 2))
+            scores[rows] = np.minimum.reduceat(parts, np.cumsum([0, *counts[:-1]]))
+        return scores
+
+    def _differ(self, first: int, second: int) -> bool:
+        texts, unreadable = (self._texts[first], self._texts[second]), self._survey.unreadable
+        return (
+            guards.numbers_conflict(*texts)
+            or (self._judge.untrained and guards.only_one_denies(*texts))
+            or ((unreadable[first] or unreadable[second]) and guards.spelt_apart(*texts))
+        )
+
+
+def _pieces(text: str, count: int) -> list[str]:
+    """About equal parts, cut at a space if one is near."""
+    cuts = [len(text) * part // count for part in range(1, count)]
+    cuts = [cut + max(text[cut : cut + 20].find(" "), 0) for cut in cuts]
+    return [text[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
