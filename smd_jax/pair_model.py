@@ -136,11 +136,10 @@ class PairModel:
         return self._trained
 
     def _outputs(self, pairs: Texts) -> Float[np.ndarray, "pairs outputs"]:
-        network = self._fitted.network
-        encoded = network.encode(Pairs.of(pairs).texts)
-        with progress("Scoring", len(encoded), "pairs") as advance:
-            terms = network.terms(encoded, advance)
-        return self._fitted.calibration(network.sparing_equal_texts(terms, encoded))
+        network, texts = self._fitted.network, Pairs.of(pairs).texts
+        with progress("Scoring", len(texts), "pairs") as advance:
+            terms = network.over_texts(texts, lambda part: network.terms(part, advance))
+        return self._fitted.calibration(terms)
 
 
 def _labelled(dev: Any) -> Pairs:

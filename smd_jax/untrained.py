@@ -42,9 +42,9 @@ class Mover:
         self.threshold = threshold
 
     def score(self, pairs: Pairs | Sequence[tuple[str, str]]) -> Float[np.ndarray, " pairs"]:
-        encoded = self._network.encode(Pairs.of(pairs).texts)
-        with progress("Scoring", len(encoded), "pairs") as advance:
-            return self._network.similarities(encoded, advance)
+        network, texts = self._network, Pairs.of(pairs).texts
+        with progress("Scoring", len(texts), "pairs") as advance:
+            return network.over_texts(texts, lambda part: network.similarities(part, advance))
 
     def predict(self, pairs: Pairs | Sequence[tuple[str, str]]) -> Predictions:
         scores = self.score(pairs)

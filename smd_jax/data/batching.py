@@ -61,6 +61,14 @@ class EncodedPairs:
     def with_pairs(self, pairs: Int[np.ndarray, "pairs 2"]) -> Self:
         return dataclasses.replace(self, pairs=pairs)
 
+    def compacted(self) -> Self:
+        """The same pairs, without the texts that none of them holds."""
+        used, pairs = np.unique(self.pairs, return_inverse=True)
+        tokens, positions = self.texts.tokens.take(used)
+        texts = EncodedTexts(tokens, self.texts.words[positions], self.texts.kinds[positions])
+        states = None if self.states is None else self.states[positions]
+        return dataclasses.replace(self, texts=texts, pairs=pairs.reshape(-1, 2), states=states)
+
     def whole_words(self, table: Float[np.ndarray, "ids width"]) -> Self:
         texts, vectors = self.texts.whole_words(table)
         return dataclasses.replace(self, texts=texts, vectors=vectors)
@@ -87,11 +95,13 @@ def pad(values: np.ndarray, size: int) -> np.ndarray:
     return np.concatenate([values, np.zeros((size - len(values), *values.shape[1:]), values.dtype)])
 
 
-def scoring_batches(pairs: EncodedPairs, *, costly: bool = False) -> Iterator[tuple[Rows, Batch]]:
+def scoring_batches(
+    pairs: EncodedPairs, *, costly: bool = False, scale: int = 1
+) -> Iterator[tuple[Rows, Batch]]:
     """Batches whose shapes do not depend on the data, so that later calls compile nothing.
 
     Lengths double from 16. A `costly` model gets the lengths between as well, since padding then
-    wastes more time than compiling.
+    wastes more time than compiling. Every size is a multiple of `scale`.
     """
     ladder = [16 << step for step in range(10)]
     if costly:
@@ -99,7 +109,7 @@ def scoring_batches(pairs: EncodedPairs, *, costly: bool = False) -> Iterator[tu
     bucket = np.searchsorted(ladder, pairs.lengths)
     for step in np.unique(bucket):
         length = ladder[step]
-        size = max(1, (512 if costly else 1024) // length)
+        size = scale * max(1, (512 if costly else 1024) // length)
         members = np.flatnonzero(bucket == step)
         for start in range(0, len(members), size):
             rows = members[start : start + size]
@@ -170,4 +180,4 @@ class Schedule:
 
     def _size(self, length: int, rows: Rows) -> int:
         """Memory grows with the square of the length, so very long texts go in smaller batches."""
-        return min(self.batch_size, len(rows), max(1, 2**22 // length**2))
+        return min(self.batch_size, 1 << (len(rows) - 1).bit_length(), max(1, 2**22 // length**2))

@@ -5,12 +5,13 @@ import dataclasses
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Bool, Float, Int
 
 from smd_jax.models.layers import Dense
 
 States = Float[Array, "*batch tokens width"]
-Mask = Bool[Array, "*batch tokens"]
+# True at real tokens or, where a row holds several texts, each token's text, counted from 1.
+Mask = Bool[Array, "*batch tokens"] | Int[Array, "*batch tokens"]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,8 +44,10 @@ class Bert(nn.Module):
         return max(self.shape.layers - self.tuned_layers, 0)
 
     def lower(self, vectors: States, mask: Mask) -> States:
-        # Only padding lies past the last position.
-        places = jnp.minimum(jnp.arange(vectors.shape[-2]), self.shape.positions - 1)
+        places = jnp.arange(vectors.shape[-2])
+        if mask.dtype != bool:
+            places = places - _visible(mask).argmax(-1)
+        places = jnp.minimum(places, self.shape.positions - 1)  # Only padding lies past the last.
         states = self.norm(vectors + self.positions[places])
         for layer in self.layer[: self.frozen_layers]:
             states = layer(states, mask)
@@ -54,6 +57,11 @@ class Bert(nn.Module):
         for layer in self.layer[self.frozen_layers :]:
             states = layer(states, mask)
         return states
+
+
+def _visible(mask: Mask) -> Bool[Array, "*batch #tokens tokens"]:
+    """The tokens that each token attends to."""
+    return mask[..., None, :] if mask.dtype == bool else mask[..., None, :] == mask[..., None]
 
 
 class _Layer(nn.Module):
@@ -69,7 +77,8 @@ class _Layer(nn.Module):
             return projected.reshape(-1, mask.shape[-1], heads, width // heads).swapaxes(1, 2)
 
         logits = by_head("query") @ by_head("key").mT * (width // heads) ** -0.5
-        weights = jax.nn.softmax(logits + jnp.where(mask, 0, -1e9).reshape(len(logits), 1, 1, -1))
+        hidden = jnp.where(_visible(mask), 0, -1e9)
+        weights = jax.nn.softmax(logits + hidden.reshape(logits.shape[0], 1, *hidden.shape[-2:]))
         met = (weights @ by_head("value")).swapaxes(1, 2).reshape(-1, width)
         x = nn.LayerNorm(self.shape.epsilon, name="mix_norm")(x + Dense(width, name="mix")(met))
 

@@ -2,7 +2,7 @@
 
 import flax.linen as nn
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Int
 
 from smd_jax.data.batching import Batch
 from smd_jax.models import matching
@@ -70,6 +70,16 @@ class FlowModel(nn.Module):
         """What `Batch.states` may hold: the vectors, or the states below the fine-tuned layers."""
         vectors = self.embedding(batch.ids)
         return self.encoder.lower(vectors, batch.mask) if self.encoder else vectors
+
+    def packed_states(
+        self, inputs: Array, segments: Int[Array, "rows tokens"]
+    ) -> Float[Array, "rows tokens width"]:
+        """The states of texts that share rows, from their ids or their `lower_states`."""
+        if inputs.ndim == segments.ndim:
+            inputs = self.embedding(inputs)
+            inputs = self.encoder.lower(inputs, segments) if self.encoder else inputs
+        inputs = inputs.astype(jnp.float32)
+        return self.encoder.upper(inputs, segments) if self.encoder else inputs
 
     def _run(self, batch: Batch, train: bool) -> tuple[Array, Array]:
         matches = matching.find_matches(self.states(batch), batch)

@@ -1,29 +1,34 @@
 """A module with its parameters and its tokeniser, built from settings and run over pairs."""
 
+import contextvars
 import dataclasses
 import functools
+import itertools
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
-from jaxtyping import Array, Float
+from jaxtyping import Float
 
-from smd_jax.data.batching import Batch, EncodedPairs, Rows, scoring_batches
-from smd_jax.models import compiling
+from smd_jax.data.batching import Batch, EncodedPairs, Rows
+from smd_jax.models import compiling, scoring
 from smd_jax.models.bert import BertShape
 from smd_jax.models.flow import FlowModel
 from smd_jax.models.paper import SupervisedMoversDistance
 from smd_jax.models.pretrained import load_encoder
 from smd_jax.settings import Settings
-from smd_jax.text import load_vectors
+from smd_jax.text import load_vectors, troubles
 from smd_jax.text.encoding import TextReader
 from smd_jax.text.vectors import Tokenizer
 
 Module = SupervisedMoversDistance | FlowModel
 Params = dict[str, Any]
+
+_PAIRS_AT_ONCE = 4096
 
 
 @dataclasses.dataclass(frozen=True)
@@ -92,24 +97,11 @@ class Network:
 
     def with_missing_params(self, seed: int) -> Self:
         """Draws the parameters that it lacks."""
-
-        @compiling.jit  # Which drops the work of drawing the others.
-        def missing(key: Array) -> Params:
-            return jax.tree_util.tree_map_with_path(
-                lambda path, drawn: drawn if _find(self.params, path) is None else None,
-                self._init(key),
-            )
-
-        params = jax.tree_util.tree_map_with_path(
-            lambda path, drawn: _find(self.params, path) if drawn is None else drawn,
-            missing(jax.random.key(seed)),
-            is_leaf=lambda drawn: drawn is None,
-        )
-        return dataclasses.replace(self, params=params)
+        return self.with_weights(_draw(self.module, frozenset(flatten_dict(self.params)), seed))
 
     def fits_module(self) -> bool:
         """Whether the parameters are the ones, and of the shapes, that the module needs."""
-        needed = jax.eval_shape(lambda: self._init(jax.random.key(0)))
+        needed = jax.eval_shape(lambda: _init(self.module, 0))
         return jax.tree.map(np.shape, needed) == jax.tree.map(np.shape, self.params)
 
     def encode(self, pairs: Sequence[tuple[str, str]]) -> EncodedPairs:
@@ -119,13 +111,31 @@ class Network:
             return encoded.whole_words(np.asarray(self.params["embedding"]["table"]))
         return encoded
 
+    def over_texts(
+        self, pairs: Sequence[tuple[str, str]], compute: Callable[[EncodedPairs], np.ndarray]
+    ) -> np.ndarray:
+        """Computes on a part of the pairs at a time, while a thread tokenises the next part."""
+        # An encoder's tokenising takes no time beside the rest, and it gains from shared texts.
+        size = _PAIRS_AT_ONCE * (16 if self.bert else 1)
+        if len(pairs) <= size:
+            return compute(self.encode(pairs))
+        parts = -(-len(pairs) // size)
+        ends = [len(pairs) * part // parts for part in range(parts + 1)]
+        with troubles.gathered(), ThreadPoolExecutor(1) as thread:
+            started = (
+                thread.submit(contextvars.copy_context().run, self.encode, pairs[start:end])
+                for start, end in itertools.pairwise(ends)
+            )
+            return np.concatenate([compute(part.result()) for part in scoring.one_ahead(started)])
+
     def terms(
         self, pairs: EncodedPairs, advance: Callable[[float], None] | None = None
     ) -> Float[np.ndarray, "pairs terms outputs"]:
         """Terms that add up to the outputs, and that calibration may weigh apart."""
         module = self.module
         if isinstance(module, FlowModel):
-            return self._collect("terms", pairs, module.symmetric, (2, module.outputs), advance)
+            terms = self._collect("terms", pairs, module.symmetric, (2, module.outputs), advance)
+            return self.sparing_equal_texts(terms, pairs)
         symmetric = module.symmetric or module.energy
         return self._collect("__call__", pairs, symmetric, (module.outputs,), advance)[:, None]
 
@@ -152,15 +162,7 @@ class Network:
 
     def run(self, method: str, pairs: EncodedPairs) -> Iterator[tuple[Rows, np.ndarray]]:
         """Yields a method's results, a batch at a time, preparing each while the last one runs."""
-        costly = self.bert is not None
-        running = None
-        for rows, batch in scoring_batches(pairs, costly=costly):
-            started = rows, _apply(self.params, batch, self.module, method)
-            if running:
-                yield running[0], np.asarray(running[1])[: len(running[0])]
-            running = started
-        if running:
-            yield running[0], np.asarray(running[1])[: len(running[0])]
+        return scoring.on_best(self.module, self.params, method, pairs)
 
     def _collect(
         self,
@@ -170,29 +172,17 @@ class Network:
         shape: tuple[int, ...],
         advance: Callable[[float], None] | None,
     ) -> np.ndarray:
-        # One fixed order of the two texts makes a symmetric model symmetric to the last bit.
-        ordered = np.sort(pairs.pairs, axis=1) if symmetric else pairs.pairs
-        distinct, places = np.unique(ordered, axis=0, return_inverse=True)
-        results = np.zeros((len(distinct), *shape))
-        for rows, values in self.run(method, pairs.with_pairs(distinct)):
-            results[rows] = values
-            if advance:
-                advance(len(rows) * len(pairs) / len(distinct))
-        return results[places.reshape(-1)]
-
-    def _init(self, key: Array) -> Params:
-        ids = jnp.zeros((1, 2, 4), jnp.int32)
-        return dict(self.module.init(key, Batch(ids, ids == 0, ids, ids))["params"])
+        return scoring.collect(
+            functools.partial(self.run, method), pairs, symmetric, shape, advance
+        )
 
 
-@functools.partial(compiling.jit, static_argnames=("module", "method"))
-def _apply(params: Params, batch: Batch, module: Module, method: str) -> Any:
-    # An accelerator's default rounding would let a score depend on its batch.
-    with jax.default_matmul_precision("highest"):
-        return module.apply({"params": params}, batch, method=method)
+def _init(module: Module, seed: Any) -> Params:
+    ids = jnp.zeros((1, 2, 4), jnp.int32)
+    return dict(module.init(jax.random.key(seed), Batch(ids, ids == 0, ids, ids))["params"])
 
 
-def _find(params: Any, path: tuple[Any, ...]) -> Any:
-    for step in path:
-        params = None if params is None else params.get(step.key)
-    return params
+@functools.partial(compiling.jit, static_argnums=(0, 1))  # Which drops the work on the others.
+def _draw(module: Module, present: frozenset[tuple[str, ...]], seed: int) -> Params:
+    drawn = flatten_dict(_init(module, seed))
+    return unflatten_dict({path: x for path, x in drawn.items() if path not in present})

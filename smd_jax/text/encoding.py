@@ -1,7 +1,8 @@
 """From raw texts to what a model reads: each token's id, its word and its kind."""
 
+import collections
 import dataclasses
-import logging
+import itertools
 import re
 from collections.abc import Sequence
 
@@ -10,17 +11,17 @@ from jaxtyping import Bool, Float, Int
 
 from smd_jax.text.subwords import SubwordTokenizer
 from smd_jax.text.tokens import Tokens, normalise
+from smd_jax.text.troubles import Troubles
 from smd_jax.text.vectors import Tokenizer
-
-_log = logging.getLogger(__name__)
 
 # Bits of a token's kind.
 STARTS_WORD, NUMBER, PUNCTUATION = 1, 2, 4
 
 _CHARACTERS_PER_TOKEN = 32  # More than any real text has, so a huge one is cut before tokenising.
 _UNKNOWN_SHARE = 0.3
+_MANY_TEXTS = 256
 _SPACE_BEFORE_MARK = re.compile(r" (?=[!-/:-@\[-`{-~]|n't\b)")
-_MARK_BEFORE_LETTER = re.compile(r"(?<=[!-&(-/:-@\[-`{-~])(?=[^\W\d_])")
+_MARK_BEFORE_LETTER = re.compile(r"[!-&(-/:-@\[-`{-~](?=[^\W\d_])")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,9 +46,9 @@ class EncodedTexts:
         # The first piece tells `5` from `$5`, whose vectors differ although their hashes do not.
         spellings = self.words[first] + self.tokens.ids[first]
         _, examples, ids = np.unique(spellings, return_index=True, return_inverse=True)
-        vectors = np.zeros((len(examples), table.shape[1]), np.float32)
+        vectors = table[self.tokens.ids[first[examples]]].astype(np.float32)
         rows = np.arange(len(examples))
-        for place in range(sizes.max()):
+        for place in range(1, sizes.max()):
             rows = rows[sizes[examples[rows]] > place]
             vectors[rows] += table[self.tokens.ids[first[examples[rows]] + place]]
         tokens = Tokens(ids.astype(np.int32), np.searchsorted(first, self.tokens.offsets))
@@ -69,7 +70,7 @@ class TextReader:
         if self.contextual or not isinstance(self.tokenizer, SubwordTokenizer):
             return text
         # A piece includes the space before it, so `(why ?)` and `( why? )` would share none.
-        return _MARK_BEFORE_LETTER.sub(" ", _SPACE_BEFORE_MARK.sub("", text.lower()))
+        return _MARK_BEFORE_LETTER.sub(_spaced, _SPACE_BEFORE_MARK.sub("", text.lower()))
 
     def encode(self, texts: Sequence[str]) -> EncodedTexts:
         """Takes texts from `prepare`."""
@@ -79,42 +80,58 @@ class TextReader:
             before, after = self.tokenizer.frame()
         room = self.max_tokens - len(before) - len(after)
         characters = room * _CHARACTERS_PER_TOKEN
-        ids = self.tokenizer.encode([text[:characters] for text in texts])
-        cut = sum(len(i) > room or len(t) > characters for i, t in zip(ids, texts, strict=True))
-        if cut:
-            _log.warning("%d text(s) were cut to their first %d tokens.", cut, room)
-        if not all(ids):
-            _log.warning("Some texts are empty, so their scores say nothing.")
-        tokens = Tokens.of([before + i[:room] + after if i else i for i in ids])
-        unknown = self.tokenizer.is_unknown(tokens.ids)
-        if isinstance(self.tokenizer, SubwordTokenizer):
-            unknown |= self.tokenizer.is_foreign(tokens.ids)
-        _warn_of_unknown(texts, tokens, unknown, len(before) + len(after))
+        tokens = self._tokenise([text[:characters] for text in texts])
+        sizes = np.fromiter(map(len, texts), np.int64, len(texts))
+        cut, empty = (tokens.lengths > room) | (sizes > characters), tokens.lengths == 0
+        if before or after or cut.any():
+            kept = (tokens[i][:room].tolist() for i in range(len(tokens)))
+            tokens = Tokens.of([before + ids + after if ids else ids for ids in kept])
+        strange = self._strange(tokens, len(before) + len(after))
+        example = texts[strange[0]] if len(strange) else ""
+        Troubles(int(cut.sum()), room, int(empty.sum()), len(strange), example).report()
         return EncodedTexts(tokens, *_words_and_kinds(tokens, self.tokenizer))
 
+    def _tokenise(self, texts: list[str]) -> Tokens:
+        """Where that gives the same tokens, each distinct word of many texts is tokenised once."""
+        if len(texts) < _MANY_TEXTS or not self.tokenizer.splits_at_spaces:
+            return Tokens.of(self.tokenizer.encode(texts))
+        joined = " ".join(filter(None, texts))
+        if "▁" in joined or "  " in f" {joined} ":  # Pieces of several spaces could form.
+            return Tokens.of(self.tokenizer.encode(texts))
+        index: dict[str, int] = collections.defaultdict(itertools.count().__next__)
+        words = np.array(list(map(index.__getitem__, joined.split(" "))), np.int64)
+        by_word, _ = Tokens.of(self.tokenizer.encode(list(index))).take(words)
+        firsts = np.cumsum([0, *(text.count(" ") + 1 if text else 0 for text in texts)])
+        return Tokens(by_word.ids, by_word.offsets[firsts])
 
-def _warn_of_unknown(
-    texts: Sequence[str], tokens: Tokens, unknown: Bool[np.ndarray, " tokens"], framing: int
-) -> None:
-    counts = np.diff(np.concatenate([[0], np.cumsum(unknown)])[tokens.offsets])
-    strange = np.flatnonzero(counts > _UNKNOWN_SHARE * np.maximum(tokens.lengths - framing, 1))
-    if len(strange):
-        _log.warning(
-            "The model knows few of the words in %d text(s), such as %r, so their scores are "
-            "unreliable. Larger --vectors may help or, for another language, --preset=accurate "
-            "with a multilingual --encoder.",
-            *(len(strange), texts[strange[0]][:60]),
-        )
+    def _strange(self, tokens: Tokens, framing: int) -> Int[np.ndarray, " texts"]:
+        """The texts of which the model knows few words."""
+        present, index = _distinct(tokens.ids)
+        unknown = self.tokenizer.is_unknown(present)
+        if isinstance(self.tokenizer, SubwordTokenizer):
+            unknown |= self.tokenizer.is_foreign(present)
+        counts = np.diff(np.concatenate([[0], np.cumsum(unknown[index])])[tokens.offsets])
+        return np.flatnonzero(counts > _UNKNOWN_SHARE * np.maximum(tokens.lengths - framing, 1))
+
+
+def _spaced(mark: re.Match[str]) -> str:
+    return mark[0] + " "
+
+
+def _distinct(ids: Int[np.ndarray, " tokens"]) -> tuple[np.ndarray, np.ndarray]:
+    """As `np.unique` with its inverse, without sorting."""
+    seen = np.bincount(ids) > 0
+    return np.flatnonzero(seen), (np.cumsum(seen) - 1)[ids]
 
 
 def _words_and_kinds(tokens: Tokens, tokenizer: Tokenizer) -> tuple[np.ndarray, np.ndarray]:
     if not len(tokens.ids):
         return tokens.ids, tokens.ids
-    present, index = np.unique(tokens.ids, return_inverse=True)
-    pieces = [tokenizer.spell(token) for token in present.tolist()]
+    present, index = _distinct(tokens.ids)
+    pieces = list(map(tokenizer.spell, present.tolist()))
 
     def spelt_like(pattern: str) -> Bool[np.ndarray, " tokens"]:
-        return np.array([bool(re.match(pattern, piece)) for piece in pieces])[index]
+        return np.fromiter(map(bool, map(re.compile(pattern).match, pieces)), bool)[index]
 
     number, mark, blank = spelt_like(r" ?\d"), spelt_like(r" ?[^\w ]+$"), spelt_like(r" $")
     # Chinese and Japanese have no spaces, so each character, or its first byte, starts a word.

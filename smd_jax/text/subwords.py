@@ -13,6 +13,11 @@ from jaxtyping import Bool, Int
 from smd_jax.errors import InputError
 
 _OTHER_SCRIPT = re.compile("[\u0370-\u1dff\u3040-\ud7ff]")
+# How Llama's tokeniser marks the start of each word.
+_MARK_SPACES = [
+    {"type": "Prepend", "prepend": "▁"},
+    {"type": "Replace", "pattern": {"String": " "}, "content": "▁"},
+]
 _TEXTS_AT_ONCE = 4096  # The library's own records of a text are far larger than its ids.
 
 
@@ -79,9 +84,31 @@ class SubwordTokenizer:
         return cls(folder / cls.FILE)
 
     @functools.cached_property
+    def splits_at_spaces(self) -> bool:
+        """Whether a text's tokens are known to be those of its words, one after another."""
+        added = self._tokenizer.get_added_tokens_decoder().values()
+        if not all(token.special for token in added):
+            return False
+        stages = self._tokenizer.normalizer, self._tokenizer.pre_tokenizer
+        normaliser, splitter = (json.loads(s.__getstate__()) if s else {} for s in stages)
+        if splitter.get("type") == "BertPreTokenizer":
+            return normaliser.get("type") in (None, "BertNormalizer")
+        if splitter or normaliser.get("normalizers") != _MARK_SPACES:
+            return False
+        model = self._tokenizer.model
+        vocabulary = self._tokenizer.get_vocab()
+        spans_words = any("▁" in piece.lstrip("▁") for piece in vocabulary)
+        plain = not (self._continuation or getattr(model, "end_of_word_suffix", None))
+        return type(model).__name__ == "BPE" and plain and "▁" in vocabulary and not spans_words
+
+    @functools.cached_property
     def _model(self) -> dict[str, Any]:
-        model = json.loads(self._description)["model"]
-        return {key: value for key, value in model.items() if key not in ("vocab", "merges")}
+        model = self._tokenizer.model
+        if type(model).__name__ == "Unigram":  # The library does not show its unknown token.
+            return {"unk_id": json.loads(self._description)["model"].get("unk_id")}
+        return {
+            key: getattr(model, key, None) for key in ("unk_token", "continuing_subword_prefix")
+        }
 
     @functools.cached_property
     def _is_latin(self) -> bool:

@@ -45,6 +45,14 @@ class Tokens:
     def lengths(self) -> Int[np.ndarray, " texts"]:
         return np.diff(self.offsets)
 
+    def take(self, texts: Int[np.ndarray, " chosen"]) -> tuple[Self, Int[np.ndarray, " tokens"]]:
+        """The chosen texts, and where in `ids` their tokens lay."""
+        starts = self.offsets[texts]
+        lengths = self.offsets[texts + 1] - starts
+        offsets = np.concatenate([[0], np.cumsum(lengths)])
+        positions = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+        return type(self)(self.ids[positions], offsets), positions
+
     def positions(
         self, texts: Int[np.ndarray, "*batch"], length: int
     ) -> tuple[Int[np.ndarray, "*batch length"], Bool[np.ndarray, "*batch length"]]:

@@ -36,6 +36,7 @@ class WordTokenizer:
     """Splits off punctuation and clitics, and looks each word up as spelt, then in lower case."""
 
     FILE = "words.json"
+    splits_at_spaces = True  # A text's tokens are those of its words, one after another.
 
     def __init__(self, words: Sequence[str]) -> None:
         self.words = words
