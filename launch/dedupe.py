@@ -1,7 +1,7 @@
 """Group the duplicates in one list. With no --model, use the untrained similarity.
 
-Prints each group's rows with their scores and their other columns. The first row of a group is the
-one to keep, and every other is a duplicate of it. Rows count from 0, after any header.
+Prints each group's rows with their scores and their other columns. One row of each group is marked
+to keep, and every other is a duplicate of it. Rows count from 0, after any header.
 
 Examples:
   smd dedupe --data=questions.csv --out=groups.csv
@@ -56,17 +56,17 @@ def main(words: list[str]) -> None:
         table.write(out, found.keep)
     elif out or not _JSON.value:
         rows = (
-            [number, row, row == group[0], score, *table.rows[row]]
+            [number, row, row == found.keepers[number], score, *table.rows[row]]
             for number, (group, scores) in enumerate(zip(found.groups, found.scores, strict=True))
             for row, score in zip(group, scores, strict=True)
         )
         header = list_flags.beside(["group", "row", "keep", "score"], table.names)
         writing.write_table(out, header, rows)
     if _JSON.value:
-        report = {"groups": found.groups, "scores": found.scores, "threshold": found.threshold}
-        print(json.dumps({**report, "rows": found.rows, "version": 1}))
+        report = {"groups": found.groups, "keepers": found.keepers, "scores": found.scores}
+        print(json.dumps(report | {"threshold": found.threshold, "rows": found.rows, "version": 1}))
     _log.info(
-        "%s of %s rows duplicate an earlier one, in %s group(s), at --threshold=%g.",
+        "%s of %s rows duplicate another, in %s group(s), at --threshold=%g.",
         *(f"{len(found.drop):,}", f"{found.rows:,}", f"{len(found.groups):,}", found.threshold),
     )
 

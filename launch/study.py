@@ -1,12 +1,14 @@
 """Repeat the experiments behind the published figures. Prints tables, and draws a plot in --out.
 
 `presets` trains each preset on each named set, beside the usual alternatives. `hypothesis` asks
-whether a relation layer learns the Earth Mover's Distance. Runs already recorded in --out are not
-made again, so a study can be stopped and go on.
+whether a relation layer learns the Earth Mover's Distance. `duplicates` measures `smd dedupe`
+beside its peers. Runs already recorded in --out are not made again, so a study can be stopped and
+go on.
 
 Examples:
   smd study presets --methods=mover,fast --data=mrpc,stsb --out=study
   smd study hypothesis --out=study
+  smd study duplicates --parts=quora --methods=mover,semhash --out=study
 """
 
 from pathlib import Path
@@ -22,9 +24,14 @@ _DATA = flags.DEFINE_list(
 )
 _METHODS = flags.DEFINE_list(
     "methods",
-    "tfidf,static-cosine,mover,minilm-cosine,fast,accurate",
-    "For presets: any of these, and paper.",
+    None,
+    "For presets: tfidf, static-cosine, mover, minilm-cosine, fast, accurate and, only if named, "
+    "paper. For duplicates: semhash, minilm-mining, mover and fast. If unset, all those.",
 )
+_PARTS = flags.DEFINE_list(
+    "parts", "defaults,quora,questions", "For duplicates: any of these, and million."
+)
+_CORPUS = flags.DEFINE_string("corpus", None, "For the million: Wikipedia, as for `smd prepare`.")
 _VECTORS = flags.DEFINE_string("vectors", None, "For the paper preset, and for hypothesis.")
 _SEEDS = flags.DEFINE_integer("seeds", 3, "Runs of each trained model.", lower_bound=1)
 
@@ -32,17 +39,20 @@ _PUBLIC_SETS = ["mrpc", "quora", "sick-e", "sick-r", "stsb", "sts16"]
 
 
 def main(words: list[str]) -> None:
-    if words not in (["presets"], ["hypothesis"]) or not _OUT.value:
-        raise InputError("Give one study, presets or hypothesis, and --out=FOLDER.")
+    if words not in (["presets"], ["hypothesis"], ["duplicates"]) or not _OUT.value:
+        raise InputError("Give one study, presets, hypothesis or duplicates, and --out=FOLDER.")
     _check("--data", _DATA.value or [], [*_PUBLIC_SETS, "sample"])
+    folder = Path(_OUT.value)
+    if words == ["duplicates"]:
+        _duplicates(folder)
+        return
 
     from baselines.studies import hypothesis, presets
 
-    folder = Path(_OUT.value)
     if words == ["presets"]:
-        _check("--methods", _METHODS.value or [""], list(presets.METHODS))
+        methods = _methods([name for name in presets.METHODS if name != "paper"], "paper")
         sets = _DATA.value or _PUBLIC_SETS
-        runs = presets.run(_METHODS.value, sets, _SEEDS.value, _VECTORS.value, folder)
+        runs = presets.run(methods, sets, _SEEDS.value, _VECTORS.value, folder)
         print(presets.tables(runs))
         presets.plot(runs, folder / "presets.png")
         return
@@ -50,6 +60,29 @@ def main(words: list[str]) -> None:
         runs = hypothesis.run(name, _SEEDS.value, _VECTORS.value, folder)
         print(hypothesis.tables(runs))
         hypothesis.plot(runs, folder / f"hypothesis-{name}.png")
+
+
+def _duplicates(folder: Path) -> None:
+    parts = _PARTS.value
+    _check("--parts", parts or [""], ["defaults", "quora", "questions", "million"])
+    if "million" in parts and not _CORPUS.value:
+        raise InputError("The million texts come from Wikipedia: give it with --corpus.")
+
+    from baselines.studies import duplicate_defaults, duplicate_scale, duplicates
+
+    methods = _methods(list(duplicates.METHODS))
+    if "defaults" in parts:
+        print(duplicate_defaults.table(duplicate_defaults.run(folder)), end="\n\n")
+    if "quora" in parts:
+        print(duplicates.table(duplicates.run(methods, _SEEDS.value, folder)), end="\n\n")
+    if lists := [part for part in parts if part in ("questions", "million")]:
+        print(duplicate_scale.table(duplicate_scale.run(lists, methods, _CORPUS.value, folder)))
+
+
+def _methods(usual: list[str], *others: str) -> list[str]:
+    methods = usual if _METHODS.value is None else _METHODS.value
+    _check("--methods", methods or [""], [*usual, *others])
+    return methods
 
 
 def _check(flag: str, given: list[str], known: list[str]) -> None:

@@ -1,4 +1,4 @@
-"""Groups of duplicates, in which every row is a duplicate of the row to keep."""
+"""Groups of duplicates, in which every row is a duplicate of the one to keep."""
 
 import collections
 import dataclasses
@@ -6,20 +6,18 @@ import logging
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float, Int
 
 from smd_jax.errors import InputError
+from smd_jax.lists.comparison import Comparison
 from smd_jax.lists.distinct import Distinct, repeat_key
+from smd_jax.lists.grouping import Group, Grouping
 from smd_jax.lists.inputs import texts_of
 from smd_jax.lists.judge import Judge, Model
-from smd_jax.lists.links import Links
 
 _log = logging.getLogger(__name__)
 
 NEIGHBOURS = 32
-_MOST_ROUNDS = 12
-
-Keepers = tuple[Int[np.ndarray, " texts"], Float[np.ndarray, " texts"]]
+_MOST_SEARCHES = 4
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -27,21 +25,23 @@ class Duplicates:
     """What `find_duplicates` found. Rows are positions, counted from 0.
 
     Attributes:
-        groups: The rows of each group, in order. The first is the one to keep.
-        scores: Beside each of those rows, its score against the one to keep.
+        groups: The rows of each group, in order.
+        keepers: The row to keep from each group, of which all its other rows are duplicates.
+        scores: Beside each row of each group, its score against the one to keep.
         rows: The length of the list.
         threshold: The score from which two texts counted as duplicates.
     """
 
     groups: list[list[int]]
+    keepers: list[int]
     scores: list[list[float]]
     rows: int
     threshold: float
 
     @property
     def drop(self) -> list[int]:
-        """The rows that duplicate an earlier one."""
-        return sorted(row for group in self.groups for row in group[1:])
+        """The rows that duplicate a row to keep."""
+        return sorted({row for group in self.groups for row in group}.difference(self.keepers))
 
     @property
     def keep(self) -> list[int]:
@@ -62,7 +62,7 @@ def find_duplicates(
     positive: str | None = None,
     guards: bool = True,
 ) -> Duplicates:
-    """Groups each row with the earlier, kept row that it duplicates best.
+    """Groups the duplicates in a list, and picks a row of each group to keep.
 
     Exact repeats always form one group, and blank rows join none.
 
@@ -84,61 +84,49 @@ def find_duplicates(
     judge = Judge.of(model, positive)
     judge.check(threshold)
     threshold = judge.threshold if threshold is None else float(threshold)
+    return group_rows(rows, judge, threshold, neighbours or NEIGHBOURS, guards)
+
+
+def group_rows(
+    rows: list[str], judge: Judge, threshold: float, neighbours: int, guards: bool
+) -> Duplicates:
     distinct = Distinct.of(rows, repeat_key)
-    keepers, scores = np.arange(len(distinct.texts)), np.zeros(len(distinct.texts))
+    groups = []
     if len(distinct.texts) > 1:
         with judge.warning_once():
-            links = Links(distinct.texts, judge, threshold, guards)
-            keepers, scores = _settle(links, len(distinct.texts), neighbours or NEIGHBOURS)
-    scores[keepers == np.arange(len(keepers))] = judge.repeat_score
-
-    filled = np.flatnonzero(distinct.of_row >= 0)
-    group_of = keepers[distinct.of_row[filled]]
-    shared = np.bincount(group_of)[group_of] > 1
-    members = collections.defaultdict(list)
-    for row, keeper in zip(filled[shared].tolist(), group_of[shared].tolist(), strict=True):
-        members[keeper].append(row)
-    groups = list(members.values())
-    by_row = [scores[distinct.of_row[group]].tolist() for group in groups]
-    return Duplicates(groups, by_row, len(rows), threshold)
+            comparison = Comparison(distinct.texts, judge, threshold, guards)
+            groups = _group(comparison, len(distinct.texts), neighbours)
+    return Duplicates(*_by_row(groups, distinct, judge.repeat_score), len(rows), threshold)
 
 
-def _settle(links: Links, count: int, neighbours: int) -> Keepers:
-    """Scores pairs until no more could change the groups.
-
-    A group may be larger than any text's neighbours. So a text is also tried against the keepers of
-    its duplicates, and the keepers that have duplicates look for neighbours among themselves.
-    """
-    candidates = links.candidates(neighbours)
-    _log.info(
-        "Scoring %s candidate pairs of %s different texts.", f"{len(candidates):,}", f"{count:,}"
-    )
-    links.try_pairs(candidates)
-    keepers, scores = choose_keepers(count, links.pairs, links.scores)
-    for _ in range(_MOST_ROUNDS if len(links.pairs) else 0):
-        linked = np.concatenate([links.pairs, links.pairs[:, ::-1]])
-        onward = np.stack([keepers[linked[:, 0]], linked[:, 1]], axis=1)
-        pairs = [onward[onward[:, 0] < onward[:, 1]]]
-        busy = np.bincount(linked[:, 0], minlength=count) >= max(neighbours // 2, 1)
-        crowded = np.unique(keepers[busy])
-        if len(crowded) > 1:
-            pairs.append(links.candidates(neighbours, crowded))
-        if not links.try_pairs(np.concatenate(pairs)):
+def _group(comparison: Comparison, count: int, neighbours: int) -> list[Group]:
+    candidates = comparison.candidates(neighbours)
+    _log.info("%s different texts, %s candidate pairs.", f"{count:,}", f"{len(candidates):,}")
+    grouping = Grouping(count, comparison.links)
+    grouping.add(candidates)
+    # A large group fills its texts' lists of neighbours, and so may hide another part of itself.
+    for _ in range(_MOST_SEARCHES):
+        centres = np.array(grouping.centres(least=neighbours // 2))
+        if len(centres) < 2 or not grouping.add(comparison.candidates(neighbours, centres)):
             break
-        keepers, scores = choose_keepers(count, links.pairs, links.scores)
-    return keepers, scores
+    return grouping.groups()
 
 
-def choose_keepers(
-    count: int, pairs: Int[np.ndarray, "links 2"], scores: Float[np.ndarray, " links"]
-) -> Keepers:
-    """For each text in turn, the best earlier text that is kept, or itself; and their score.
-
-    A text never joins by way of a third, so a chain of links cannot carry it to a stranger.
-    """
-    order = np.lexsort((pairs[:, 0], -scores, pairs[:, 1]))
-    keepers, best = list(range(count)), np.zeros(count)
-    for earlier, text, score in zip(*pairs[order].T.tolist(), scores[order].tolist(), strict=True):
-        if keepers[text] == text and keepers[earlier] == earlier:
-            keepers[text], best[text] = earlier, score
-    return np.array(keepers), best
+def _by_row(
+    groups: list[Group], distinct: Distinct, top: float
+) -> tuple[list[list[int]], list[int], list[list[float]]]:
+    """Groups of different texts become groups of rows, with every exact repeat."""
+    keeper_of, score_of = np.arange(len(distinct.texts)), np.full(len(distinct.texts), top)
+    for group in groups:
+        keeper_of[group.members] = group.keeper
+        score_of[list(group.scores)] = list(group.scores.values())
+    filled = np.flatnonzero(distinct.of_row >= 0)
+    texts = distinct.of_row[filled]
+    first_rows = filled[np.unique(texts, return_index=True)[1]]
+    keepers = first_rows[keeper_of[texts]]
+    shared = np.bincount(keepers)[keepers] > 1
+    members = collections.defaultdict(list)
+    for row, keeper in zip(filled[shared].tolist(), keepers[shared].tolist(), strict=True):
+        members[keeper].append(row)
+    scores = [score_of[distinct.of_row[rows]].tolist() for rows in members.values()]
+    return list(members.values()), list(members), scores

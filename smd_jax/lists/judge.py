@@ -24,7 +24,7 @@ IndexPairs = Int[np.ndarray, "pairs 2"]
 Scores = Float[np.ndarray, " pairs"]
 
 # The lowest cuts at which nine in ten of the pairs that pass are duplicates, on each dev set that
-# `smd study thresholds` measures.
+# `smd study duplicates --parts=defaults` measures.
 SIMILARITY_THRESHOLD = 0.94
 PROBABILITY_THRESHOLD = 0.9
 SCALE_THRESHOLD = 0.9  # A share of the range of a regression model's labels.

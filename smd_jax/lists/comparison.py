@@ -21,16 +21,13 @@ _FLOOR, _FLOOR_SLOPE = 0.45, 0.06
 _PIECE_FILL = 0.7  # Pieces are cut by characters, so they need room for denser stretches.
 
 
-class Links:
-    """The pairs found to be duplicates so far, each with its earlier text first."""
+class Comparison:
+    """Different texts, and the judge that compares them. Pairs are indices into the texts."""
 
     def __init__(self, texts: Sequence[str], judge: Judge, threshold: float, guarded: bool) -> None:
         self._texts, self._judge, self._threshold = texts, judge, threshold
         self._guarded = guarded and judge.network is not None
         self._survey = Survey.of(texts, judge.network)
-        self._tried = np.zeros(0, np.int64)
-        self.pairs: IndexPairs = np.zeros((0, 2), np.int64)
-        self.scores: Scores = np.zeros(0)
         if long := int(np.sum(self._survey.fill > 1)):
             _log.warning(
                 "%s text(s) are too long for the model, so they are compared piece by piece.",
@@ -40,29 +37,29 @@ class Links:
     def candidates(
         self, neighbours: int, among: Int[np.ndarray, " texts"] | None = None
     ) -> IndexPairs:
-        """Each text with those of its nearest neighbours that may be its duplicates."""
+        """Each text with those of its nearest neighbours that may be its duplicates, once each."""
         vectors = self._survey.vectors if among is None else self._survey.vectors[among]
         k = min(neighbours + 1, len(vectors))
         cosines, indices = nearest(vectors, vectors, k)
         rows, ranks = np.nonzero((cosines >= self._floors(k)) & (indices >= 0))
-        pairs = np.stack([rows, indices[rows, ranks]], axis=1)
-        return self._pairs_of(self._codes(pairs if among is None else among[pairs]))
+        others = indices[rows, ranks]
+        codes = np.minimum(rows, others) * len(vectors) + np.maximum(rows, others)
+        codes = np.sort(codes[rows != others])
+        pairs = np.stack(np.divmod(codes[np.diff(codes, prepend=-1) > 0], len(vectors)), axis=1)
+        return pairs if among is None else among[pairs]
 
-    def try_pairs(self, pairs: IndexPairs) -> int:
-        """Scores those that it has not tried yet, and returns how many are duplicates."""
-        codes = np.setdiff1d(self._codes(pairs), self._tried, assume_unique=True)
-        self._tried = np.concatenate([self._tried, codes])
-        pairs = self._pairs_of(codes)
+    def links(self, pairs: IndexPairs) -> Scores:
+        """The score of each pair of duplicates, and -inf for any other pair."""
         scores = self._scores(pairs)
-        passed = np.flatnonzero(scores >= self._threshold)
         if not self._judge.symmetric:  # Each text must stand for the other.
-            scores[passed] = np.minimum(scores[passed], self._scores(pairs[passed, ::-1]))
             passed = np.flatnonzero(scores >= self._threshold)
+            scores[passed] = np.minimum(scores[passed], self._scores(pairs[passed, ::-1]))
+        scores[scores < self._threshold] = -np.inf
         if self._guarded:
-            passed = passed[np.array([not self._differ(*p) for p in pairs[passed].tolist()], bool)]
-        self.pairs = np.concatenate([self.pairs, pairs[passed]])
-        self.scores = np.concatenate([self.scores, scores[passed]])
-        return len(passed)
+            passed = np.flatnonzero(np.isfinite(scores))
+            differ = np.array([self._differ(*pair) for pair in pairs[passed].tolist()], bool)
+            scores[passed[differ]] = -np.inf
+        return scores
 
     def _floors(self, k: int) -> np.ndarray:
         if self._judge.network is None:  # It may find texts alike whose vectors are not.
@@ -73,15 +70,6 @@ class Links:
         # Below this cosine, even a perfect mover's similarity would not reach the threshold.
         needed = (self._threshold - MOVER_SHARE) / (1 - MOVER_SHARE) - 1e-4
         return np.maximum(np.minimum(floors, self._threshold), needed)
-
-    def _codes(self, pairs: IndexPairs) -> Int[np.ndarray, " codes"]:
-        """One number for each unordered pair of two texts."""
-        first, second = pairs[pairs[:, 0] != pairs[:, 1]].astype(np.int64).T
-        codes = np.sort(np.minimum(first, second) * len(self._texts) + np.maximum(first, second))
-        return codes[np.diff(codes, prepend=-1) > 0]
-
-    def _pairs_of(self, codes: Int[np.ndarray, " codes"]) -> IndexPairs:
-        return np.stack(np.divmod(codes, len(self._texts)), axis=1)
 
     def _scores(self, pairs: IndexPairs) -> Scores:
         """A pair that the model would cut gets the score of its least alike pieces."""

@@ -1,0 +1,117 @@
+"""The time and memory of the whole `smd dedupe` command on long lists."""
+
+import json
+import logging
+import os
+import random
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from baselines.corpus.corpus import open_corpus
+from baselines.studies import records
+from baselines.studies.duplicates import fast_model
+from smd_jax.data import load_dataset
+from smd_jax.data.writing import write_table
+from smd_jax.errors import InputError
+
+_log = logging.getLogger(__name__)
+
+_SIZES = {"questions": 100_000, "million": 1_000_000}
+_SENTENCE_END = re.compile(r"(?<=[a-z0-9)][.?!]) (?=[A-Z])")
+# A child's peak memory starts from its parent's, so a small process stands between.
+_WATCHER = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
+
+
+def run(
+    lists: Sequence[str], methods: Sequence[str], corpus: str | None, folder: Path
+) -> list[records.Record]:
+    log = records.Log(folder / "duplicate-scale.json")
+    for name in lists:
+        file = write_list(name, corpus, folder)
+        for method in ("mover", "fast"):
+            key = {"list": name, "method": method}
+            if method in methods and log.find(key) is None:
+                _log.info("%s on the %s", method, name)
+                model = [f"--model={fast_model('quora', 0, folder)}"] if method == "fast" else []
+                log.add(key | measure(file, model))
+    return log.records
+
+
+def write_list(name: str, corpus: str | None, folder: Path) -> Path:
+    file = folder / f"{name}.csv"
+    if not file.exists():
+        draw = random.Random(0)
+        texts = _questions() if name == "questions" else _sentences(corpus or "")
+        draw.shuffle(texts)
+        texts = texts[: _SIZES[name]]
+        texts += [edited(draw.choice(texts), draw) for _ in range(_SIZES[name] - len(texts))]
+        draw.shuffle(texts)
+        write_table(file, ["id", "text"], enumerate(texts))
+    return file
+
+
+def _questions() -> list[str]:
+    quora = load_dataset("quora")
+    splits = [split.texts for split in (quora.train, quora.dev, quora.test) if split]
+    return sorted({text for split in splits for pair in split for text in pair})
+
+
+def _sentences(path: str) -> list[str]:
+    with open_corpus(path) as corpus:
+        chunks = corpus.map(list, "Splitting sentences")
+        found = {s for chunk in chunks for text in chunk for s in _SENTENCE_END.split(text)}
+    if not (sentences := sorted(text for text in found if len(text.split()) >= 5)):
+        raise InputError(f"{path} has no sentences of five words or more.")
+    return sentences
+
+
+def edited(text: str, draw: random.Random) -> str:
+    """With one word left out, doubled, mistyped or swapped with the next."""
+    words = text.split()
+    place = draw.randrange(max(len(words) - 1, 1))
+    word, *following = words[place : place + 2]
+    slip = draw.randrange(len(word))
+    edits = [], [word, word], [word[:slip] + draw.choice("aeinrst") + word[slip + 1 :]]
+    choices = [*([*edit, *following] for edit in edits), [*following, word]]
+    words[place : place + 2] = draw.choice(choices)
+    return " ".join(words)
+
+
+def measure(file: Path, flags: Sequence[str]) -> records.Record:
+    """In a new process with an empty cache, from its start until the groups are written."""
+    with tempfile.TemporaryDirectory() as scratch:
+        command = [sys.executable, "-m", "launch.dedupe", f"--data={file}", *flags]
+        command += [f"--out={scratch}/groups.csv", "--json"]
+        started = time.perf_counter()
+        printed = subprocess.run(
+            [sys.executable, "-c", _WATCHER, *command],
+            env={**os.environ, "SMD_CACHE_DIR": scratch},
+            stdout=subprocess.PIPE,
+            check=True,
+        ).stdout.splitlines()
+        seconds = time.perf_counter() - started
+    report = json.loads(printed[0])
+    return {
+        "rows": report["rows"],
+        "seconds": seconds,
+        "bytes": int(printed[1]) * (1 if sys.platform == "darwin" else 1024),
+        "groups": len(report["groups"]),
+        "dropped": sum(len(group) - 1 for group in report["groups"]),
+    }
+
+
+def table(runs: Sequence[records.Record]) -> str:
+    rows = [["list", "rows", "model", "seconds", "peak GB", "groups", "rows to drop"]]
+    for run in runs:
+        cost = f"{run['seconds']:.0f}", f"{run['bytes'] / 1e9:.2f}"
+        found = f"{run['groups']:,}", f"{run['dropped']:,}"
+        rows.append([run["list"], f"{run['rows']:,}", run["method"], *cost, *found])
+    return records.markdown(rows)
