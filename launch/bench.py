@@ -1,41 +1,132 @@
-"""Time the relation layer on this machine, beside the same layer under torch.compile.
+"""Time kernels, training and scoring on this machine, beside their peers.
 
-    smd bench
-    smd bench --sizes=16x64 --nopeers --json
+Equal computations are checked to give equal results. Use an otherwise idle machine. The first run
+with PyTorch installed spends some minutes compiling.
 
-Outputs and gradients are checked to agree. Use an otherwise idle machine. A first run with PyTorch
-takes about two minutes, most of it compiling.
+Examples:
+  smd bench
+  smd bench --suites=relation,lstm --sizes=16x64 --nopeers --json
+  smd bench --data=quora,mrpc --out=bench.json --plot=bench.png
+  smd bench --suites=scoring --model=model --data=pairs.csv --trace=traces
 """
 
 import json
 import math
+import os
 import re
+import sys
+from pathlib import Path
 
 from absl import flags
 
 from launch import runner
+from smd_jax.bench.options import SUITES, Options
 from smd_jax.errors import InputError
 
-_SIZES = flags.DEFINE_list("sizes", "64x32,8x256", "Batches to time, each PAIRSxTOKENS.")
-_WIDTH = flags.DEFINE_integer("width", 100, "The hidden and relation size.", lower_bound=1)
-_SECONDS = flags.DEFINE_float("seconds", 0.5, "Time spent on each figure.", lower_bound=0)
-_PEERS = flags.DEFINE_bool("peers", True, "Also time PyTorch, if it is installed.")
+_SUITES = flags.DEFINE_list(
+    "suites", None, f"Any of {', '.join(SUITES)}. If unset, all; or relation, if --sizes is given."
+)
+_SIZES = flags.DEFINE_list(
+    "sizes",
+    None,
+    "Batches for relation and lstm, each PAIRSxTOKENS. If unset, 64x32 and 8x256, and 1x2048 for "
+    "the relation.",
+)
+_WIDTH = flags.DEFINE_integer(
+    "width", Options.width, "The hidden and relation size.", lower_bound=1
+)
+_SECONDS = flags.DEFINE_float(
+    "seconds", Options.seconds, "Time spent on each figure of a kernel.", lower_bound=0
+)
+_PRECISION = flags.DEFINE_enum(
+    "precision", Options.precision, ["float32", "bfloat16"], "For the kernels and training."
+)
+_DATA = flags.DEFINE_list(
+    "data",
+    ",".join(Options.data),
+    "Named sets, files or folders. An epoch is timed on each, and all else on the first.",
+)
+_MAX_PAIRS = flags.DEFINE_integer(
+    "max_pairs",
+    None,
+    "Time a seeded part of a larger set. If unset, 4,096 pairs to train on, 2,000 to score and "
+    "1,000 for wmd.",
+    lower_bound=1,
+)
+_BATCH_SIZES = flags.DEFINE_list(
+    "batch_sizes", ",".join(map(str, Options.batch_sizes)), "Pairs in a training step."
+)
+_ROWS = flags.DEFINE_integer(
+    "rows", Options.rows, "streaming scores this many rows, and ten times as many.", lower_bound=1
+)
+_MODEL = flags.DEFINE_list(
+    "model", [], "Saved models to score with. If unset, untrained ones of each preset's shape."
+)
+_VECTORS = flags.DEFINE_string(
+    "vectors", None, "As for `smd train`. If unset, builtin for scoring and random ones elsewhere."
+)
+_ENCODER = flags.DEFINE_string(
+    "encoder", None, "A folder or a cached hub name, for accurate and its peer. If unset, MiniLM."
+)
+_PEERS = flags.DEFINE_bool("peers", Options.peers, "Also time the peers that are installed.")
 _JSON = flags.DEFINE_bool("json", False, "Print one JSON object, not a table.")
+_OUT = flags.DEFINE_string("out", None, "A .json file to write the report to.")
+_PLOT = flags.DEFINE_string("plot", None, "A .png, .svg or .pdf file to draw it in.")
+_TRACE = flags.DEFINE_string("trace", None, "A folder for a profiler trace of each workload.")
 
-# The reference holds several arrays with a number for each pair of tokens and each channel.
-_MAX_ELEMENTS = 2**28
+_MOST_INPUTS = 2**27  # The LSTM keeps a dozen arrays of this many numbers for its gradient.
 
 
 def main(words: list[str]) -> None:
     runner.refuse_words(words)
-    sizes = [_parse_size(size) for size in _SIZES.value or [""]]
-    if not math.isfinite(_SECONDS.value):
-        raise InputError(f"--seconds must be a finite number, got {_SECONDS.value}.")
+    options = _options()
+    _check_paths(options)
+    # JAX would take most of a GPU's memory, and leave none for PyTorch or the timed commands.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
     from smd_jax.bench import suite, table
+    from smd_jax.storage.atomic import atomic_file
 
-    report = suite.run(sizes, _WIDTH.value, _SECONDS.value, _PEERS.value)
-    print(json.dumps(report) if _JSON.value else table.format_report(report))
+    report = suite.run(options)
+    print(json.dumps(report) if _JSON.value else table.format_report(report), flush=True)
+    if _OUT.value:
+        with atomic_file(_OUT.value) as draft:
+            draft.write_text(json.dumps(report, indent=2) + "\n")
+    if _PLOT.value:
+        from smd_jax.bench import plot
+
+        plot.write_plot(report, _PLOT.value)
+    if report["failures"] or not report["results"]:
+        sys.exit("error: " + ("\n".join(report["failures"]) or "Nothing could be timed."))
+
+
+def _options() -> Options:
+    sizes = None if _SIZES.value is None else [_parse_size(s) for s in _SIZES.value or [""]]
+    suites = _SUITES.value
+    if suites is None:
+        suites = ["relation"] if sizes else list(SUITES)
+    if strange := [name for name in suites or [""] if name not in SUITES]:
+        raise InputError(f"--suites takes {', '.join(SUITES)}, not '{strange[0]}'.")
+    if not math.isfinite(_SECONDS.value):
+        raise InputError(f"--seconds must be a finite number, got {_SECONDS.value}.")
+    if not all(re.fullmatch("[1-9][0-9]*", size) for size in _BATCH_SIZES.value or [""]):
+        raise InputError("--batch_sizes takes whole numbers from 1, such as 8,64.")
+    return Options(
+        suites=suites,
+        sizes=sizes,
+        width=_WIDTH.value,
+        seconds=_SECONDS.value,
+        peers=_PEERS.value,
+        precision=_PRECISION.value,
+        data=[os.path.expanduser(name) for name in dict.fromkeys(_DATA.value)],
+        max_pairs=_MAX_PAIRS.value,
+        batch_sizes=[int(size) for size in _BATCH_SIZES.value],
+        rows=_ROWS.value,
+        models=[os.path.expanduser(path) for path in dict.fromkeys(_MODEL.value)],
+        vectors=_VECTORS.value,
+        encoder=_ENCODER.value,
+        trace=_TRACE.value,
+    )
 
 
 def _parse_size(size: str) -> tuple[int, int]:
@@ -43,12 +134,31 @@ def _parse_size(size: str) -> tuple[int, int]:
     if not match:
         raise InputError(f"--sizes takes PAIRSxTOKENS, such as 64x32, but got '{size}'.")
     pairs, tokens = map(int, match.groups())
-    if pairs * tokens**2 * _WIDTH.value > _MAX_ELEMENTS:
+    if 2 * pairs * tokens * _WIDTH.value > _MOST_INPUTS:
         raise InputError(
-            f"--sizes={size} is too large for the reference layer, which builds every pair. Keep "
-            f"pairs x tokens x tokens x width within {_MAX_ELEMENTS:,}."
+            f"--sizes={size} would not fit in memory. Keep pairs x tokens x width within "
+            f"{_MOST_INPUTS // 2:,}."
         )
     return pairs, tokens
+
+
+def _check_paths(options: Options) -> None:
+    """Now, and not after minutes of timing."""
+    from smd_jax.data.writing import refuse_overwrite
+    from smd_jax.storage import folders
+
+    for model in options.models:
+        if (kind := folders.read_manifest(model)["kind"]) != "pair model":
+            raise InputError(f"{model} holds a saved {kind}. --model takes one from `smd train`.")
+    outputs = {"out": (_OUT.value, [".json"]), "plot": (_PLOT.value, [".png", ".svg", ".pdf"])}
+    for flag, (path, suffixes) in outputs.items():
+        if path is not None and (Path(path).suffix.lower() not in suffixes or Path(path).is_dir()):
+            raise InputError(f"--{flag} takes a file whose name ends in {' or '.join(suffixes)}.")
+        refuse_overwrite(path, *options.data, *options.models, options.vectors, options.encoder)
+        if path:
+            Path(path).parent.mkdir(parents=True, exist_ok=True)
+    if options.trace:
+        Path(options.trace).mkdir(parents=True, exist_ok=True)
 
 
 if __name__ == "__main__":

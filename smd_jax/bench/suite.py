@@ -1,120 +1,117 @@
-"""Runs every contender on every workload, checks that they agree, and builds the report."""
+"""Runs the chosen suites, and builds the report."""
 
+import contextlib
 import dataclasses
-import importlib.util
-import itertools
 import logging
-import time
-from collections.abc import Sequence
+import re
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import jax
-import numpy as np
 
-from smd_jax.bench import machine, ours
-from smd_jax.bench.timing import time_in_turns
-from smd_jax.bench.workload import Contender, Workload
+from smd_jax.bench import machine
+from smd_jax.bench.comparison import Comparison
+from smd_jax.bench.materials import Materials
+from smd_jax.bench.measuring import Disagreement, measure
+from smd_jax.bench.options import Options
+from smd_jax.bench.suites import commands, lstm, relation, scoring, training, wmd
+from smd_jax.errors import InputError
 
 _log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
-_LONG_TEXT = 8192
+_SUITES: dict[str, Callable[[Materials], Iterator[Comparison]]] = {
+    "relation": relation.comparisons,
+    "lstm": lstm.comparisons,
+    "epoch": training.epochs,
+    "embedding": training.table_sizes,
+    "scoring": scoring.comparisons,
+    "wmd": wmd.comparisons,
+    "startup": commands.startup,
+    "streaming": commands.streaming,
+}
 # By default GPUs and TPUs multiply float32 matrices with fewer bits than a CPU.
-_TOLERANCE = {"cpu": 1e-4, "accelerator": 2e-2}
+_TOLERANCE_OF_ACCELERATORS = 2e-2
+_TOLERANCE_OF_BFLOAT16 = 0.15
 
 
-def run(
-    sizes: Sequence[tuple[int, int]], width: int, seconds: float, with_peers: bool
-) -> dict[str, Any]:
-    """`sizes` holds (pairs, tokens), and `seconds` is the time for each figure."""
-    peer_device = _peer_device() if with_peers else None
-    workloads = [
-        Workload(op, pairs, tokens, width, backward)
-        for op, (pairs, tokens), backward in itertools.product(
-            ("all_pairs_mean", "relation"), sizes, (False, True)
-        )
-    ]
-    results = []
-    # A line for each, because a live progress bar would redraw itself during the timings.
-    for number, workload in enumerate(workloads, 1):
-        _log.info("Timing workload %d of %d.", number, len(workloads))
-        timings = measure(_contenders(workload, peer_device), seconds)
-        results.append({**dataclasses.asdict(workload), "timings": timings})
-    long_pair, best = Workload("relation", 1, _LONG_TEXT, width, True), ours.implementations()[0]
+def run(options: Options) -> dict[str, Any]:
+    results: list[dict[str, Any]] = []
+    failures: list[str] = []
+    with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as stack:
+        stack.enter_context(_library_silent())
+        materials = Materials(options, Path(scratch))
+        uses_torch = {"relation", "lstm", "epoch", "scoring"} & set(options.suites)
+        torch_device = materials.torch_device if uses_torch else None
+        if torch_device:
+            from smd_jax.bench.peers.torch_device import arithmetic_like_xla
+
+            stack.enter_context(arithmetic_like_xla())
+        peak = machine.peak(options.precision, torch_device, 3 * options.seconds)
+        for name in (name for name in _SUITES if name in options.suites):
+            try:
+                for comparison in _SUITES[name](materials):
+                    try:
+                        results.append({"suite": name, **_result(comparison, options, peak)})
+                    except Disagreement as error:
+                        failures.append(f"{comparison.work.title}: {error}")
+            except InputError as error:
+                materials.note(f"The {name} suite stopped: {error}")
     return {
         "format_version": FORMAT_VERSION,
         "hardware": machine.hardware(),
         "versions": machine.versions(),
+        "threads": machine.threads(),
+        "options": dataclasses.asdict(options),
+        "compilation_cache": bool(jax.config.jax_compilation_cache_dir),  # type: ignore[attr-defined]
+        "peak": peak,
         "results": results,
-        "memory": {
-            **dataclasses.asdict(long_pair),
-            "implementation": best,
-            "working_bytes": ours.working_bytes(long_pair, best),
-        },
+        "memory": relation.long_pair_memory(options) if "relation" in options.suites else None,
+        "notes": materials.notes,
+        "failures": failures,
     }
 
 
-def measure(contenders: Sequence[Contender], seconds: float) -> list[dict[str, Any]]:
-    """One row for each name, in its quickest form. Outputs are compared with those of the first."""
-    tolerance = _TOLERANCE["cpu" if jax.default_backend() == "cpu" else "accelerator"]
-    first_calls = [_first_call(contender) for contender in contenders]
-    timings = time_in_turns([contender.run for contender in contenders], seconds)
-    rows: dict[str, dict[str, Any]] = {}
-    for contender, (outputs, first_ms), timing in zip(
-        contenders, first_calls, timings, strict=True
-    ):
-        error = _relative_error(outputs, first_calls[0][0])
-        if not error <= tolerance:
-            raise RuntimeError(
-                f"{contender.name} and {contenders[0].name} disagree by {error:.1e}, so their "
-                "times cannot be compared."
-            )
-        if contender.name not in rows or timing.median_ms < rows[contender.name]["median_ms"]:
-            rows[contender.name] = {
-                "implementation": contender.name,
-                "form": contender.form,
-                **dataclasses.asdict(timing),
-                "compile_ms": max(first_ms - timing.median_ms, 0),
-                "relative_error": error,
-            }
-    return list(rows.values())
+def _result(comparison: Comparison, options: Options, peak: dict[str, Any]) -> dict[str, Any]:
+    # A line for each, because a live progress bar would redraw itself during the timings.
+    _log.info("Timing %s.", comparison.work.title)
+    tolerance = comparison.tolerance
+    if options.precision == "bfloat16":
+        tolerance = max(tolerance, _TOLERANCE_OF_BFLOAT16)
+    elif jax.default_backend() != "cpu":
+        tolerance = max(tolerance, _TOLERANCE_OF_ACCELERATORS)
+    comparison = dataclasses.replace(comparison, tolerance=tolerance)
+    timings = measure(comparison, options.seconds, peak["gflops"])
+    if options.trace:
+        _trace(comparison, Path(options.trace))
+    return {**dataclasses.asdict(comparison.work), "timings": timings}
 
 
-def _first_call(contender: Contender) -> tuple[list[np.ndarray], float]:
-    start = time.perf_counter()
-    outputs = contender.run()
-    milliseconds = 1e3 * (time.perf_counter() - start)
-    return [np.asarray(x.cpu() if hasattr(x, "cpu") else x) for x in outputs], milliseconds
+def _trace(comparison: Comparison, folder: Path) -> None:
+    """Profiles one more call, so that the timings carry none of the profiler's cost."""
+    here = [c for c in comparison.contenders if c.role == "ours" and not c.peak_bytes]
+    if not here:
+        return
+    settings = jax.profiler.ProfileOptions()
+    settings.python_tracer_level = 0  # Every Python call would drown the rest.
+    name = "-".join(re.findall(r"\w+", comparison.work.title.lower()))
+    with jax.profiler.trace(folder / name, create_perfetto_trace=True, profiler_options=settings):
+        for contender in here:
+            with jax.profiler.TraceAnnotation(contender.name):
+                contender.run()
 
 
-def _relative_error(actual: Sequence[np.ndarray], expected: Sequence[np.ndarray]) -> float:
-    errors = [
-        np.abs(x - y).max() / (np.abs(y).max() or 1) for x, y in zip(actual, expected, strict=True)
-    ]
-    return float(np.max(errors))
-
-
-def _contenders(workload: Workload, peer_device: str | None) -> list[Contender]:
-    contenders = [ours.contender(workload, name) for name in ours.implementations()]
-    if peer_device:
-        from smd_jax.bench import pytorch
-
-        contenders += pytorch.contenders(workload, peer_device)
-    return contenders
-
-
-def _peer_device() -> str | None:
-    """PyTorch's name for the device that JAX is on, or None, with a warning, if it cannot join."""
-    if importlib.util.find_spec("torch") is None:
-        _log.warning(
-            "PyTorch is not installed, so only our own implementations are timed. To add it, run "
-            "`pip install '.[peers]'` in a checkout of smd-jax."
-        )
-        return None
-    from smd_jax.bench import pytorch
-
-    device = {"gpu": "cuda"}.get(jax.default_backend(), jax.default_backend())
-    if problem := pytorch.cannot_compile(device):
-        _log.warning("torch.compile is left out, because it fails on %s here: %s", device, problem)
-        return None
-    return device
+@contextlib.contextmanager
+def _library_silent() -> Iterator[None]:
+    """Leaves this package's messages on, and stops the progress bars and warnings of the rest."""
+    library, own = logging.getLogger("smd_jax"), logging.getLogger("smd_jax.bench")
+    levels = library.level, own.level
+    own.setLevel(own.getEffectiveLevel())
+    library.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        library.setLevel(levels[0])
+        own.setLevel(levels[1])

@@ -1,36 +1,98 @@
-"""A report as plain text."""
+"""A report as plain text, which ends in a summary that is also a Markdown table."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+Record = Mapping[str, Any]
 
-def format_report(report: Mapping[str, Any]) -> str:
-    hardware, memory = report["hardware"], report["memory"]
+
+def format_report(report: Record) -> str:
     lines = [
-        f"{hardware['cpu']}, {hardware['cores']} cores; device {hardware['device']}; "
-        f"CPU kernel {hardware['native_kernel'] or 'not built'}",
+        describe_machine(report),
         ", ".join(f"{name} {version}" for name, version in report["versions"].items()),
         "",
-        f"{'':<30}{'median ms':>10}{'quartiles':>20}{'relative':>10}{'compile s':>11}",
+        f"{'':<52}{'median ms':>11}{'quartiles':>21}{'relative':>10}{'compile s':>11}"
+        f"{'peak MB':>9}{'of peak':>9}",
     ]
     for result in report["results"]:
         lines += _result_lines(result)
-    lines += [
-        "",
-        f"Working memory for one pair of {memory['tokens']:,} tokens, forward and backward "
-        f"({memory['implementation']}): {memory['working_bytes'] / 1e6:.1f} MB",
-    ]
-    return "\n".join(lines)
+    if memory := report["memory"]:
+        lines += [
+            "",
+            f"Working memory for one pair of {memory['tokens']:,} tokens, forward and backward "
+            f"({memory['implementation']}): {memory['working_bytes'] / 1e6:.1f} MB",
+        ]
+    if report["notes"] or report["failures"]:
+        lines += ["", *(f"Note: {note}" for note in report["notes"])]
+        lines += [f"Failed: {failure}" for failure in report["failures"]]
+    rows = [["Work", "smd-jax", "Against", "Its time", "Result"], ["---"] * 5]
+    rows += [row for result in report["results"] for row in _summary(result)]
+    table = ["| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |" for row in rows]
+    return "\n".join(map(_printable, [*lines, "", *table]))
 
 
-def _result_lines(result: Mapping[str, Any]) -> Iterator[str]:
-    passes = "forward and backward" if result["backward"] else "forward"
-    yield f"{result['op']}, {result['pairs']} x {result['tokens']} x {result['width']}, {passes}"
+def describe_machine(report: Record) -> str:
+    hardware = report["hardware"]
+    return (
+        f"{hardware['cpu']}, {hardware['cores']} cores; device {hardware['device']}; "
+        f"CPU kernel {hardware['native_kernel'] or 'not built'}; "
+        f"{report['options']['precision']} peak {report['peak']['gflops']:,.0f} GFLOP/s"
+    )
+
+
+def best_peer(result: Record) -> Record | None:
+    peers = [row for row in result["timings"] if row["role"] == "peer"]
+    return min(peers, key=lambda row: row["median_ms"], default=None)
+
+
+def verdict(result: Record, ours: Record, peer: Record) -> str:
+    mine, theirs = ours["median_ms"], peer["median_ms"]
+    if result["reading"] == "delay":
+        return f"{(mine - theirs) / 1e3:+.2f} s"
+    if result["reading"] == "speed-up":
+        ratio = theirs / mine
+        return f"{ratio:,.{0 if ratio >= 20 else 1 if ratio >= 2 else 2}f}× as fast"
+    growth = f"{mine / theirs:.2f}× the time"
+    if result["op"] == "stream":
+        growth += f", {ours['peak_bytes'] / peer['peak_bytes']:.2f}× the memory"
+    return growth
+
+
+def _result_lines(result: Record) -> Iterator[str]:
+    yield result["title"]
+    if result["remark"]:
+        yield f"  ({result['remark']})"
     for row in result["timings"]:
         name = row["implementation"] + (f" ({row['form']})" if row["form"] else "")
         quartiles = f"{row['lower_quartile_ms']:.2f} - {row['upper_quartile_ms']:.2f}"
         relative = row["median_ms"] / result["timings"][0]["median_ms"]
+        memory = "" if row["peak_bytes"] is None else f"{row['peak_bytes'] / 1e6:.0f}"
+        share = "" if row["share_of_peak"] is None else f"{row['share_of_peak']:.0%}"
         yield (
-            f"  {name:<28}{row['median_ms']:>10.2f}{quartiles:>20}{relative:>9.1f}x"
-            f"{row['compile_ms'] / 1e3:>11.1f}"
-        )
+            f"  {name:<50}{row['median_ms']:>11.2f}{quartiles:>21}{relative:>9.1f}x"
+            f"{row['compile_ms'] / 1e3:>11.1f}{memory:>9}{share:>9}"
+        ).rstrip()
+
+
+def _summary(result: Record) -> Iterator[list[str]]:
+    peer = best_peer(result)
+    for row in (row for row in result["timings"] if row["role"] == "ours"):
+        name = row["implementation"]
+        named = name != "smd-jax" and result["reading"] != "growth"
+        cells = [result["title"] + f" ({name})" * named, _duration(row["median_ms"])]
+        if peer is None:
+            yield [*cells, "", "", ""]
+        else:
+            against = [peer["implementation"], _duration(peer["median_ms"])]
+            yield [*cells, *against, verdict(result, row, peer)]
+
+
+def _duration(milliseconds: float) -> str:
+    if milliseconds < 999.5:
+        return f"{milliseconds:.3g} ms"
+    return f"{milliseconds / 1e3:,.{2 if milliseconds < 1e4 else 1}f} s"
+
+
+def _printable(line: str) -> str:
+    """Titles hold the names of users' files, which must not steer a terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)

@@ -1,5 +1,6 @@
 """Times several functions side by side."""
 
+import contextlib
 import dataclasses
 import time
 from collections.abc import Callable, Sequence
@@ -25,17 +26,22 @@ def time_in_turns(
     functions: Sequence[Callable[[], object]],
     seconds: float,
     clock: Callable[[], float] = time.perf_counter,
+    *,
+    rounds: int = _ROUNDS,
+    around: Callable[[int], contextlib.AbstractContextManager[object]] = contextlib.nullcontext,
 ) -> list[Timing]:
     """Calls each function for about `seconds` in all, and at least once in each round.
 
     They take turns, so that a change in the machine's load falls on all alike. Each must be
-    compiled already, and must return only when its work is done.
+    compiled already, and must return only when its work is done. `around(i)` encloses each
+    turn of function i, and is not timed.
     """
     samples: list[list[float]] = [[] for _ in functions]
-    for _ in range(_ROUNDS):
-        for function, times in zip(functions, samples, strict=True):
-            time.sleep(_SETTLE_SECONDS)
-            times += _time_one_turn(function, seconds / _ROUNDS, clock)
+    for _ in range(rounds):
+        for index, function in enumerate(functions):
+            with around(index):
+                time.sleep(_SETTLE_SECONDS)
+                samples[index] += _time_one_turn(function, seconds / rounds, clock)
     return [_summarise(times) for times in samples]
 
 

@@ -1,0 +1,27 @@
+"""What a run is asked to time. The launcher takes its defaults from here, so it imports little."""
+
+import dataclasses
+from collections.abc import Sequence
+
+SUITES = ("relation", "lstm", "epoch", "embedding", "scoring", "wmd", "startup", "streaming")
+USUAL_SIZES = ((64, 32), (8, 256))
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Options:
+    """The flags of `smd bench`. `sizes` holds (pairs, tokens), and `trace` is a folder."""
+
+    suites: Sequence[str] = SUITES
+    sizes: Sequence[tuple[int, int]] | None = None
+    width: int = 100
+    seconds: float = 0.3
+    peers: bool = True
+    precision: str = "float32"
+    data: Sequence[str] = ("sample",)
+    max_pairs: int | None = None
+    batch_sizes: Sequence[int] = (8, 64)
+    rows: int = 10_000
+    models: Sequence[str] = ()
+    vectors: str | None = None
+    encoder: str | None = None
+    trace: str | None = None

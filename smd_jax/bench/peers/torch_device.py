@@ -1,0 +1,76 @@
+"""PyTorch on the device that JAX uses, with the same liberties in arithmetic."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from smd_jax.bench.comparison import Contender
+
+
+def cannot_run(device: str) -> str | None:
+    return _problem(lambda: torch.ones(16, device=device))
+
+
+def cannot_compile(device: str) -> str | None:
+    """Why not, if so. Trying also keeps PyTorch's start-up out of the first compile time."""
+    return _problem(lambda: torch.compile(lambda x: x + 1)(torch.ones(16, device=device)))
+
+
+@contextlib.contextmanager
+def arithmetic_like_xla() -> Iterator[None]:
+    """XLA flushes subnormal numbers to zero, and multiplies in TF32 on a GPU.
+
+    The momentum of a rare word decays into subnormals, on which a CPU is many times slower. Worker
+    threads inherit the flushing when they start, so enter this before any large operation.
+    """
+    matrices = torch.get_float32_matmul_precision()
+    torch.set_flush_denormal(True)
+    if torch.cuda.is_available():
+        torch.set_float32_matmul_precision("high")
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+        torch.set_float32_matmul_precision(matrices)
+
+
+def tensor(values: np.ndarray, precision: str, device: str, needs_grad: bool = False) -> Tensor:
+    dtype = getattr(torch, precision)
+    return torch.tensor(values, dtype=dtype, device=device, requires_grad=needs_grad)
+
+
+def wait(device: str) -> None:
+    if device == "cuda":
+        torch.cuda.synchronize()
+
+
+def contender(name: str, work: Callable[[], list[Tensor]], form: str, device: str) -> Contender:
+    def run() -> list[Tensor]:
+        outputs = work()
+        wait(device)
+        return outputs
+
+    def device_bytes() -> int:
+        torch.cuda.reset_peak_memory_stats()
+        before = torch.cuda.memory_allocated()
+        run()
+        return torch.cuda.max_memory_allocated() - before
+
+    return Contender(name, run, form, device_bytes=device_bytes if device == "cuda" else None)
+
+
+def matrix_product(size: int, precision: str, device: str) -> Callable[[], object]:
+    matrix = tensor(np.ones((size, size), np.float32), precision, device)
+    product = torch.empty_like(matrix)
+    return lambda: (torch.mm(matrix, matrix, out=product), wait(device))
+
+
+def _problem(attempt: Callable[[], object]) -> str | None:
+    try:
+        attempt()
+    except Exception as error:  # Its type varies with what is missing: a compiler, CUDA, Triton.
+        return str(error).partition("\n")[0] or type(error).__name__
+    return None

@@ -1,0 +1,96 @@
+"""`smd score` as a user runs it, in a process of its own."""
+
+import csv
+import itertools
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from smd_jax.bench.comparison import Comparison, Contender, Work
+from smd_jax.bench.materials import Materials, Texts
+from smd_jax.errors import InputError
+
+# A child's peak memory starts from its parent's, so a small process stands between them and us.
+_PARENT = """
+import os, sys
+quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+child = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet)
+_, status, usage = os.wait4(child, 0)
+print(usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+sys.exit(status != 0)
+"""
+_WARMING_ROWS = 1000
+
+
+def startup(materials: Materials) -> Iterator[Comparison]:
+    model = materials.fast_model
+    contenders = [
+        process(
+            f"with the {model.name} model", _score(f"--model={model.folder}", "a", "b"), "ours"
+        ),
+        process('python -c "import jax"', [sys.executable, "-c", "import jax"], "peer"),
+    ]
+    if materials.has_builtin_vectors:
+        contenders.insert(0, process("with no model", _score("a", "b"), "ours"))
+    title = 'smd score "a" "b", after the first run'
+    work = Work(op="startup", title=title, pairs=1, reading="delay", remark=model.remark)
+    yield Comparison(work, contenders, calls=5)
+
+
+def streaming(materials: Materials) -> Iterator[Comparison]:
+    model, rows = materials.fast_model, materials.options.rows
+    commands = {}
+    for count in (10 * rows, rows, min(rows, _WARMING_ROWS)):
+        file, out = materials.scratch / f"{count}.csv", materials.scratch / "scores.csv"
+        write_rows(file, materials.all_texts, count)
+        commands[count] = _score(f"--model={model.folder}", f"--data={file}", f"--out={out}")
+    _run(commands[min(commands)])  # Fills the compilation cache, which is all a first call is for.
+    contenders = [
+        process(f"{count:,} rows", commands[count], role, check=list)
+        for count, role in ((10 * rows, "ours"), (rows, "peer"))
+    ]
+    name = Path(materials.dataset.name).name
+    remark = f"one run each, start-up included, on numbered pairs of {name}"
+    work = Work(
+        op="stream",
+        title=f"smd score on a file of {10 * rows:,} rows",
+        pairs=10 * rows,
+        reading="growth",
+        remark="; ".join(filter(None, [remark, model.remark])),
+    )
+    yield Comparison(work, contenders, calls=1)
+
+
+def process(name: str, command: Sequence[str], role: Any, **fields: Any) -> Contender:
+    peaks: list[int] = []
+    return Contender(
+        name, lambda: peaks.append(_run(command)), role=role, peak_bytes=lambda: peaks[-1], **fields
+    )
+
+
+def write_rows(file: Path, texts: Texts, count: int) -> None:
+    """Each text ends in its row's number, so that no repeat can be skipped or remembered."""
+    with file.open("w", encoding="utf-8", errors="replace", newline="") as stream:
+        writer = csv.writer(stream)
+        writer.writerow(["text1", "text2"])
+        for number, pair in zip(range(count), itertools.cycle(texts)):
+            writer.writerow([f"{text} {number:07}" for text in pair])
+
+
+def _score(*arguments: str) -> list[str]:
+    script = Path(sys.executable).with_name("smd")
+    if script.is_file():
+        return [str(script), "score", *arguments]
+    return [sys.executable, "-m", "launch.score", *arguments]
+
+
+def _run(command: Sequence[str]) -> int:
+    """The command's peak resident memory."""
+    parent = [sys.executable, "-I", "-S", "-c", _PARENT]
+    done = subprocess.run([*parent, *command], capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        cause = (done.stderr.strip() or "it gave no reason").splitlines()[-1]
+        raise InputError(f"`{' '.join(command)}` failed: {cause}")
+    return int(done.stdout)

@@ -1,0 +1,75 @@
+import itertools
+import json
+
+import jax
+import pytest
+
+from smd_jax import ops
+from smd_jax.bench import table
+
+
+def test_sizes_alone_time_the_relation(smd, tmp_path):
+    files = {"out": tmp_path / "new/a.json", "plot": tmp_path / "a.png", "trace": tmp_path / "t"}
+    flags = [f"--{flag}={path}" for flag, path in files.items()]
+    done = smd("bench", "--sizes=2x3", "--seconds=0", "--nopeers", "--json", *flags)
+    report = json.loads(done.stdout)
+    assert report["format_version"] == 1
+    assert report["versions"]["jax"] == jax.__version__
+    assert report["hardware"]["native_kernel"] == ops.native_kernel()
+    assert [(result["op"], result["backward"]) for result in report["results"]] == list(
+        itertools.product(["all_pairs_mean", "relation"], [False, True])
+    )
+    gradient_bytes = 2 * 8192 * 100 * 4
+    assert gradient_bytes < report["memory"]["working_bytes"] < 100e6
+    assert table.format_report(report).count("  reference ") == 4
+
+    assert json.loads(files["out"].read_text()) == report
+    assert files["plot"].read_bytes().startswith(b"\x89PNG")
+    assert len(list(files["trace"].rglob("perfetto_trace.json.gz"))) == 4
+
+
+def test_streaming_runs_the_command_on_a_given_model(smd, fast_model, tmp_path):
+    fast_model.save(tmp_path / "mine")
+    done = smd("bench", "--suites=streaming", "--rows=3", f"--model={tmp_path / 'mine'}")
+    cells = done.stdout.splitlines()[-1].split(" | ")
+    assert (cells[0], cells[2]) == ("| smd score on a file of 30 rows", "3 rows")
+    assert "× the memory" in cells[4]
+
+
+@pytest.mark.parametrize(
+    ("op", "reading", "expected"),
+    [
+        ("score", "speed-up", "0.25× as fast"),
+        ("startup", "delay", "+1.50 s"),
+        ("step", "growth", "4.00× the time"),
+        ("stream", "growth", "4.00× the time, 1.10× the memory"),
+    ],
+)
+def test_the_summary_sets_ours_against_the_quickest_peer(op, reading, expected):
+    rows = [("ours", 2000, 110), ("alternative", 1, 1), ("peer", 900, 1), ("peer", 500, 100)]
+    timings = [dict(zip(("role", "median_ms", "peak_bytes"), row, strict=True)) for row in rows]
+    result = {"op": op, "reading": reading, "timings": timings}
+    assert table.verdict(result, timings[0], table.best_peer(result)) == expected
+
+
+@pytest.mark.parametrize(
+    "flag",
+    [
+        "--sizes=64",
+        "--sizes=0x3",
+        "--sizes=",
+        "--sizes=1000x8192",
+        "--suites=gru",
+        "--batch_sizes=0",
+        "--plot=a.txt",
+    ],
+)
+def test_unusable_flags_are_refused(smd, flag):
+    assert flag.partition("=")[0] in smd("bench", flag, ok=False).stderr
+
+
+def test_the_report_never_replaces_the_data(smd, tmp_path):
+    file = tmp_path / "pairs.json"
+    file.write_text("[]")
+    assert "overwrite" in smd("bench", f"--data={file}", f"--out={file}", ok=False).stderr
+    assert file.read_text() == "[]"
