@@ -1,8 +1,10 @@
 """What every launcher shares: flag parsing, help, logging, and errors without a traceback."""
 
+import gc
 import io
 import logging
 import os
+import signal
 import sys
 import textwrap
 from collections.abc import Callable, Sequence
@@ -10,6 +12,7 @@ from pathlib import Path
 
 from absl import flags
 
+from launch import compile_cache
 from smd_jax.errors import InputError
 
 _QUIET = flags.DEFINE_bool("quiet", False, "Show warnings only, and no progress.")
@@ -28,14 +31,21 @@ def run(main: Callable[[list[str]], None], arguments: Sequence[str] | None = Non
         sys.stdout.reconfigure(errors="backslashreplace")  # For a terminal in a legacy encoding.
     # POT would otherwise spend seconds importing PyTorch, wherever that is installed.
     os.environ.setdefault("POT_BACKEND_DISABLE_PYTORCH", "1")
+    # Imports and readers make many objects and few cycles, so collecting often only costs time.
+    gc.set_threshold(100_000)
+    signal.signal(signal.SIGTERM, _terminate)
     try:
         words = flags.FLAGS([command, *arguments])[1:]
         _expand_home()
         _start_logging()
+        if command not in ("smd bench", "smd study"):  # They report the time that compiling takes.
+            compile_cache.enable()
         main(words)
         sys.stdout.flush()
+        gc.freeze()  # Spares the last collection, at exit.
     except flags.Error as error:
-        hint = " Put -- before a text that starts with a dash." if command == "smd score" else ""
+        takes_texts = command in ("smd score", "smd explain")
+        hint = " Put -- before a text that starts with a dash." if takes_texts else ""
         sys.exit(f"error: {error}\nSee `{command} --help`.{hint}")
     except InputError as error:
         sys.exit(f"error: {error}")
@@ -45,9 +55,17 @@ def run(main: Callable[[list[str]], None], arguments: Sequence[str] | None = Non
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         sys.exit(f"error: {place}{error.strerror or error}")
+    except MemoryError:
+        sys.exit("error: out of memory.")
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         sys.exit(130)
+
+
+def _terminate(number: int, frame: object) -> None:
+    """Leaves by an exception, so that drafts are cleared away."""
+    print("Terminated.", file=sys.stderr)
+    sys.exit(128 + number)
 
 
 def refuse_words(words: Sequence[str]) -> None:

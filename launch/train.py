@@ -3,19 +3,21 @@
 Examples:
   smd train --out=model
   smd train --data=pairs.csv --test=held-out.csv --out=model
-  smd train --data=mrpc --preset=paper --out=model
+  smd train --data=mrpc --preset=paper --out=model --resume
 """
 
 import dataclasses
 import json
 import logging
+import os
 import time
+from pathlib import Path
 
 from absl import flags
 
-from launch import data_flags, report, runner, setting_flags
+from launch import cluster_flags, data_flags, report, runner, setting_flags
 from smd_jax.errors import InputError
-from smd_jax.settings import PRESETS
+from smd_jax.settings import CHECKPOINT_SECONDS, PRESETS
 
 _log = logging.getLogger("launch.train")
 
@@ -33,6 +35,13 @@ _PRESET = flags.DEFINE_enum(
     "preset", None, list(PRESETS), "The settings to start from: fast if unset."
 )
 _INIT_FROM = flags.DEFINE_string("init_from", None, "Go on training this saved model.")
+_RESUME = flags.DEFINE_bool(
+    "resume", False, "Go on from OUT.checkpoint, if a stopped run with these flags left one."
+)
+_CHECKPOINT_SECONDS = flags.DEFINE_float(
+    "checkpoint_seconds", CHECKPOINT_SECONDS, "Save the run this often, and after each epoch.", 0
+)
+_TENSORBOARD = flags.DEFINE_string("tensorboard", None, "A folder for TensorBoard's event files.")
 _JSON = flags.DEFINE_bool("json", False, "Print the metrics as one JSON object.")
 
 
@@ -41,9 +50,14 @@ def main(words: list[str]) -> None:
     runner.refuse_words(words)
     if not _OUT.value:
         raise InputError("Give --out=FOLDER, where the model is to be saved.")
+    out = Path(_OUT.value).resolve()
+    if _TENSORBOARD.value and Path(_TENSORBOARD.value).resolve().is_relative_to(out):
+        raise InputError("--out is replaced whole, so give --tensorboard a folder outside it.")
+    writes = cluster_flags.join(_DATA.value, _DEV.value, _TEST.value)
 
     from smd_jax import PairModel, data, model_folder
     from smd_jax.storage import folders
+    from smd_jax.training import checkpoints
 
     folders.check_replaceable(_OUT.value, model_folder.KIND)
     parent = None if _INIT_FROM.value is None else PairModel.load(_INIT_FROM.value)
@@ -57,13 +71,24 @@ def main(words: list[str]) -> None:
         if source:
             splits[split] = data.load_split(source, split, layout, seed=seed).labelled()
 
-    model.fit(dataclasses.replace(dataset, dev=splits["dev"], test=splits["test"]))
-    model.save(_OUT.value)
-    _log.info("Saved the model in %s.", _OUT.value)
+    checkpoint = os.path.normpath(_OUT.value) + ".checkpoint"
+    model.fit(
+        dataclasses.replace(dataset, dev=splits["dev"], test=splits["test"]),
+        checkpoint=checkpoint,
+        checkpoint_seconds=_CHECKPOINT_SECONDS.value,
+        resume=_RESUME.value,
+        tensorboard=_TENSORBOARD.value,
+    )
+    if writes:
+        model.save(_OUT.value)
+        _log.info("Saved the model in %s.", _OUT.value)
 
     results = {"dev": model.dev_metrics}
     if splits["test"]:
         results["test"] = model.evaluate(splits["test"])
+    if not writes:
+        return
+    checkpoints.remove(checkpoint)
     seconds = round(time.monotonic() - started, 2)
     if _JSON.value:
         print(json.dumps({"test": None, **results, "seconds": seconds}))

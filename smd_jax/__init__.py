@@ -7,11 +7,23 @@ from smd_jax import lazy
 if TYPE_CHECKING:
     from smd_jax.errors import InputError
     from smd_jax.evaluation import evaluate
+    from smd_jax.lists import Duplicates, Matches, find_duplicates, match
     from smd_jax.pair_model import PairModel
     from smd_jax.scorer import Scorer
     from smd_jax.untrained import Mover, WordMoversDistance
 
-__all__ = ["InputError", "Mover", "PairModel", "Scorer", "WordMoversDistance", "evaluate"]
+__all__ = [
+    "Duplicates",
+    "InputError",
+    "Matches",
+    "Mover",
+    "PairModel",
+    "Scorer",
+    "WordMoversDistance",
+    "evaluate",
+    "find_duplicates",
+    "match",
+]
 
 _HOMES = {
     "InputError": "errors",
@@ -20,5 +32,6 @@ _HOMES = {
     "Scorer": "scorer",
     "WordMoversDistance": "untrained",
     "evaluate": "evaluation",
+    **dict.fromkeys(["Duplicates", "Matches", "find_duplicates", "match"], "lists"),
 }
 __getattr__, __dir__ = lazy.exports(__name__, _HOMES)

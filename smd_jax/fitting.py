@@ -7,17 +7,27 @@ import numpy as np
 
 from smd_jax import continuing
 from smd_jax.data import Dataset, Labels, Pairs, split_off
+from smd_jax.data.overlap import warn_of_overlap
 from smd_jax.errors import InputError
 from smd_jax.model_folder import TARGET_SPAN, Trained, count_outputs
 from smd_jax.models.network import Network
 from smd_jax.settings import Settings
-from smd_jax.training import loop
+from smd_jax.text import troubles
+from smd_jax.training import checkpoints, loop
+from smd_jax.training.board import Record
 from smd_jax.training.calibration import Calibration
+from smd_jax.training.trainer import Examples
 
 _log = logging.getLogger(__name__)
 
 
-def fit(dataset: Dataset, settings: Settings, parent: Trained | None) -> tuple[Trained, Pairs]:
+def fit(
+    dataset: Dataset,
+    settings: Settings,
+    parent: Trained | None,
+    saving: checkpoints.Saving | None,
+    record: Record,
+) -> tuple[Trained, Pairs]:
     """The trained model, and the dev pairs that chose its epoch."""
     if dataset.train is None:
         raise InputError(f"{dataset.name} has no training pairs.")
@@ -27,6 +37,7 @@ def fit(dataset: Dataset, settings: Settings, parent: Trained | None) -> tuple[T
     targets = [_targets(labels, pairs) for pairs in (train, dev)]
     if dataset.test:
         labels.encode(dataset.test.labelled())  # A bad label is better found before training.
+        warn_of_overlap(train, dataset.test)
     if settings.symmetric is None:
         symmetric = _is_symmetric(labels, settings, dataset.symmetric)
         if parent and labels is parent.labels:
@@ -38,11 +49,17 @@ def fit(dataset: Dataset, settings: Settings, parent: Trained | None) -> tuple[T
         "Training on %s pairs, with %s as dev: %s.",
         *(f"{len(train):,}", f"{len(dev):,}", _describe(labels, settings)),
     )
-    train_set, dev_set = (
-        loop.Examples(network.encode(pairs.texts), values, pairs.groups)
-        for pairs, values in zip((train, dev), targets, strict=True)
+    with troubles.gathered():
+        train_set, dev_set = (
+            Examples(network.encode(pairs.texts), values, pairs.groups)
+            for pairs, values in zip((train, dev), targets, strict=True)
+        )
+    saves = saving and checkpoints.Checkpoints(
+        *saving, settings, checkpoints.digest(network, train_set, dev_set)
     )
-    network, best, history = loop.fit(network, train_set, dev_set, settings, calibration)
+    network, best, history = loop.fit(
+        network, train_set, dev_set, settings, calibration, saves, record
+    )
     return Trained(settings, network, labels, best.calibration, best.epoch, history, {}), dev
 
 

@@ -15,7 +15,8 @@ from smd_jax.evaluation import evaluate
 from smd_jax.model_folder import TARGET_SPAN, Trained
 from smd_jax.progress import progress
 from smd_jax.scorer import Predictions
-from smd_jax.settings import PRESETS
+from smd_jax.settings import CHECKPOINT_SECONDS, PRESETS
+from smd_jax.text import troubles
 from smd_jax.training.calibration import probabilities
 
 __all__ = ["PairModel"]
@@ -84,20 +85,40 @@ class PairModel:
         labels: Sequence[Any] | None = None,
         *,
         dev: Pairs | tuple[Texts, Sequence[Any]] | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
+        checkpoint_seconds: float = CHECKPOINT_SECONDS,
+        resume: bool = False,
+        tensorboard: str | os.PathLike[str] | None = None,
     ) -> Self:
         """Trains afresh, or from `init_from`, and keeps the epoch that does best on `dev`.
 
-        `pairs` may be a `Dataset` from `smd_jax.data.load_dataset`. `dev` is `(pairs, labels)`;
-        where there is none, some of the training pairs are held out.
+        Args:
+          pairs: pairs of texts, a table of them, or a `Dataset` from `smd_jax.data.load_dataset`.
+          labels: a class or a score for each pair, unless `pairs` holds them.
+          dev: `(pairs, labels)`. Where there is none, some of the training pairs are held out.
+          checkpoint: a folder in which to save the run after each epoch, and on Ctrl-C or SIGTERM.
+          checkpoint_seconds: also save this often.
+          resume: go on from `checkpoint` if it is there, to the same weights as an unbroken run.
+          tensorboard: a folder for TensorBoard's event files.
         """
-        from smd_jax import fitting  # Scoring need not wait for the optimisers to import.
+        # Scoring need not wait for the optimisers to import.
+        from smd_jax import fitting
+        from smd_jax.training.board import open_board
+        from smd_jax.training.checkpoints import Saving
 
+        if resume and checkpoint is None:
+            raise InputError("To resume, give the `checkpoint` folder of the earlier run.")
+        saving = None if checkpoint is None else Saving(checkpoint, checkpoint_seconds, resume)
         if not isinstance(pairs, Dataset):
             pairs = Dataset("the input", Pairs.of(pairs, labels), None, None)
         if dev is not None:
             pairs = dataclasses.replace(pairs, dev=_labelled(dev))
-        self._trained, held_out = fitting.fit(pairs, self.settings, self._parent)
-        self._trained = dataclasses.replace(self._trained, dev_metrics=self.evaluate(held_out))
+        with open_board(tensorboard) as record:
+            self._trained, held_out = fitting.fit(
+                pairs, self.settings, self._parent, saving, record
+            )
+        with troubles.gathered(silent=True):
+            self._trained = dataclasses.replace(self._trained, dev_metrics=self.evaluate(held_out))
         return self
 
     def score(self, pairs: Texts) -> Float[np.ndarray, " pairs"]:

@@ -14,6 +14,8 @@ from smd_jax.errors import InputError
 
 __all__ = ["PRESETS", "Settings"]
 
+CHECKPOINT_SECONDS = 30.0
+
 
 def _setting(default: Any, meaning: str, **limits: Any) -> Any:
     """`limits` may hold `choices`, `least`, `below`, and `shape` if it fixes the weights' shape."""

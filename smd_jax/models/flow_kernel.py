@@ -12,13 +12,14 @@ import numpy as np
 from jaxtyping import Float
 
 from smd_jax.data.batching import EncodedPairs, Rows, work
+from smd_jax.errors import InputError
 from smd_jax.models.matching import MOVER_SHARE
 from smd_jax.ops import _library
 
-_PAD = 16
 _WORK_IN_A_CALL = 200_000  # Under a second, so that Ctrl-C and the progress bar do not wait.
 
-# As `Problem` in ops/cpu/flow.cc.
+# As in ops/cpu/flow.cc.
+_PAD, _OF_TOKEN, _OF_TEXT = 16, 19, 33
 _ARRAYS = """pairs offsets ids words kinds rows states directions lengths projected project mark
     convolve sharpness compare weigh combine similarities summaries"""
 _SIZES = "pair_count row_count width members layers hidden relation symmetric"
@@ -93,7 +94,6 @@ def _add_heads(problem: _Problem, heads: dict[str, Any], width: int) -> None:
         parts = [_widen(x, 1) if size > 0 else x for x, size in zip(parts, blocks, strict=True)]
         return _widen(np.concatenate([*parts, rest, bias[:, None]], axis=1), -1)
 
-    of_text = heads["combine"]["kernel"].shape[1] // 2 - 2 * relation
     layers = sum(name.startswith("convolve_") for name in heads)
     convolve = [layer(f"convolve_{i}", hidden, hidden, hidden) for i in range(layers)]
     weights = {
@@ -103,14 +103,26 @@ def _add_heads(problem: _Problem, heads: dict[str, Any], width: int) -> None:
         "sharpness": 10 * np.asarray(heads["sharpness"]),
         "compare": layer("compare", hidden, hidden, hidden),
         "weigh": _widen(np.asarray(heads["weigh"]["kernel"])[..., 0], -1),
-        "combine": layer("combine", relation, relation, -of_text, relation, relation),
+        "combine": layer("combine", relation, relation, -_OF_TEXT, relation, relation),
+    }
+    wide, deep = _padded(hidden), _padded(relation)
+    sizes = {
+        "project": (_padded(width) + 1) * wide,
+        "mark": (_OF_TOKEN + 1) * wide,
+        "convolve": layers * (3 * wide + 1) * wide,
+        "sharpness": 1,
+        "compare": (3 * wide + _OF_TOKEN + 1) * deep,
+        "weigh": deep,
+        "combine": (2 * (2 * deep + _OF_TEXT) + 1) * deep,
     }
     for name, values in weights.items():
+        if values.size != members * sizes[name]:  # The kernel would read past its end.
+            raise InputError(f"The model is damaged: its '{name}' weights have the wrong shape.")
         copy = _aligned(*values.shape)
         copy[...] = values
         problem.point_at(**{name: copy})
     problem.members, problem.layers, problem.attention_scale = members, layers, hidden**-0.5
-    problem.hidden, problem.relation = _padded(hidden), _padded(relation)
+    problem.hidden, problem.relation = wide, deep
 
 
 def _vote(output: dict[str, Any], summaries: np.ndarray) -> Float[np.ndarray, "rows outputs"]:

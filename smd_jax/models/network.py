@@ -28,7 +28,7 @@ from smd_jax.text.vectors import Tokenizer
 Module = SupervisedMoversDistance | FlowModel
 Params = dict[str, Any]
 
-_PAIRS_AT_ONCE = 4096
+_PAIRS_AT_ONCE = 8192
 
 
 @dataclasses.dataclass(frozen=True)
@@ -116,7 +116,7 @@ class Network:
     ) -> np.ndarray:
         """Computes on a part of the pairs at a time, while a thread tokenises the next part."""
         # An encoder's tokenising takes no time beside the rest, and it gains from shared texts.
-        size = _PAIRS_AT_ONCE * (16 if self.bert else 1)
+        size = _PAIRS_AT_ONCE * (8 if self.bert else 1)
         if len(pairs) <= size:
             return compute(self.encode(pairs))
         parts = -(-len(pairs) // size)

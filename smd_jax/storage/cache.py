@@ -8,6 +8,6 @@ def cache_dir() -> Path:
     """`SMD_CACHE_DIR`, or else the user's cache folder. It may not exist yet."""
     if chosen := os.environ.get("SMD_CACHE_DIR"):
         return Path(chosen).expanduser()
-    import pooch
+    import platformdirs
 
-    return Path(pooch.os_cache("smd-jax"))
+    return Path(platformdirs.user_cache_dir("smd-jax"))

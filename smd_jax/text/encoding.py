@@ -1,13 +1,12 @@
 """From raw texts to what a model reads: each token's id, its word and its kind."""
 
-import collections
 import dataclasses
-import itertools
+import functools
 import re
 from collections.abc import Sequence
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Float, Int
 
 from smd_jax.text.subwords import SubwordTokenizer
 from smd_jax.text.tokens import Tokens, normalise
@@ -16,10 +15,18 @@ from smd_jax.text.vectors import Tokenizer
 
 # Bits of a token's kind.
 STARTS_WORD, NUMBER, PUNCTUATION = 1, 2, 4
+# More bits, for what is known of an id wherever it stands.
+_BLANK, _UNKNOWN, _SEEN = 8, 16, 32
+_SPELLINGS = {
+    # Chinese and Japanese have no spaces, so each character, or its first byte, starts a word.
+    STARTS_WORD: re.compile(r" |[\u3040-\u9fff]|<0xE[3-9]>"),
+    NUMBER: re.compile(r" ?\d"),
+    PUNCTUATION: re.compile(r" ?[^\w ]+$"),
+    _BLANK: re.compile(r" $"),
+}
 
 _CHARACTERS_PER_TOKEN = 32  # More than any real text has, so a huge one is cut before tokenising.
 _UNKNOWN_SHARE = 0.3
-_MANY_TEXTS = 256
 _SPACE_BEFORE_MARK = re.compile(r" (?=[!-/:-@\[-`{-~]|n't\b)")
 _MARK_BEFORE_LETTER = re.compile(r"[!-&(-/:-@\[-`{-~](?=[^\W\d_])")
 
@@ -80,38 +87,42 @@ class TextReader:
             before, after = self.tokenizer.frame()
         room = self.max_tokens - len(before) - len(after)
         characters = room * _CHARACTERS_PER_TOKEN
-        tokens = self._tokenise([text[:characters] for text in texts])
+        tokens = self.tokenizer.tokens([text[:characters] for text in texts])
         sizes = np.fromiter(map(len, texts), np.int64, len(texts))
         cut, empty = (tokens.lengths > room) | (sizes > characters), tokens.lengths == 0
         if before or after or cut.any():
             kept = (tokens[i][:room].tolist() for i in range(len(tokens)))
             tokens = Tokens.of([before + ids + after if ids else ids for ids in kept])
-        strange = self._strange(tokens, len(before) + len(after))
+        traits = self._traits(tokens.ids)
+        strange = _strange(tokens, traits, len(before) + len(after))
         example = texts[strange[0]] if len(strange) else ""
         Troubles(int(cut.sum()), room, int(empty.sum()), len(strange), example).report()
-        return EncodedTexts(tokens, *_words_and_kinds(tokens, self.tokenizer))
+        return EncodedTexts(tokens, *_words_and_kinds(tokens, traits))
 
-    def _tokenise(self, texts: list[str]) -> Tokens:
-        """Where that gives the same tokens, each distinct word of many texts is tokenised once."""
-        if len(texts) < _MANY_TEXTS or not self.tokenizer.splits_at_spaces:
-            return Tokens.of(self.tokenizer.encode(texts))
-        joined = " ".join(filter(None, texts))
-        if "▁" in joined or "  " in f" {joined} ":  # Pieces of several spaces could form.
-            return Tokens.of(self.tokenizer.encode(texts))
-        index: dict[str, int] = collections.defaultdict(itertools.count().__next__)
-        words = np.array(list(map(index.__getitem__, joined.split(" "))), np.int64)
-        by_word, _ = Tokens.of(self.tokenizer.encode(list(index))).take(words)
-        firsts = np.cumsum([0, *(text.count(" ") + 1 if text else 0 for text in texts)])
-        return Tokens(by_word.ids, by_word.offsets[firsts])
+    @functools.cached_property
+    def _known_traits(self) -> Int[np.ndarray, " ids"]:
+        return np.zeros(0, np.uint8)
 
-    def _strange(self, tokens: Tokens, framing: int) -> Int[np.ndarray, " texts"]:
-        """The texts of which the model knows few words."""
-        present, index = _distinct(tokens.ids)
-        unknown = self.tokenizer.is_unknown(present)
+    def _traits(self, ids: Int[np.ndarray, " tokens"]) -> Int[np.ndarray, " tokens"]:
+        """What each token's spelling says of it. Each id is looked at the first time it comes."""
+        known = self._known_traits
+        known = np.pad(known, (0, max(ids.max(initial=0) + 1 - len(known), 0)))
+        new = np.unique(ids[known[ids] == 0])
+        pieces = list(map(self.tokenizer.spell, new.tolist()))
+        traits = _SEEN + _UNKNOWN * self.tokenizer.is_unknown(new)
         if isinstance(self.tokenizer, SubwordTokenizer):
-            unknown |= self.tokenizer.is_foreign(present)
-        counts = np.diff(np.concatenate([[0], np.cumsum(unknown[index])])[tokens.offsets])
-        return np.flatnonzero(counts > _UNKNOWN_SHARE * np.maximum(tokens.lengths - framing, 1))
+            traits |= _UNKNOWN * self.tokenizer.is_foreign(new)
+        for trait, pattern in _SPELLINGS.items():
+            traits |= trait * np.fromiter(map(bool, map(pattern.match, pieces)), bool)
+        known[new] = traits
+        vars(self)["_known_traits"] = known  # Replaced whole, so that threads may share a reader.
+        return known[ids]
+
+
+def _strange(tokens: Tokens, traits: np.ndarray, framing: int) -> Int[np.ndarray, " texts"]:
+    """The texts of which the model knows few words."""
+    counts = np.diff(np.concatenate([[0], np.cumsum(traits & _UNKNOWN > 0)])[tokens.offsets])
+    return np.flatnonzero(counts > _UNKNOWN_SHARE * np.maximum(tokens.lengths - framing, 1))
 
 
 def _spaced(mark: re.Match[str]) -> str:
@@ -124,18 +135,11 @@ def _distinct(ids: Int[np.ndarray, " tokens"]) -> tuple[np.ndarray, np.ndarray]:
     return np.flatnonzero(seen), (np.cumsum(seen) - 1)[ids]
 
 
-def _words_and_kinds(tokens: Tokens, tokenizer: Tokenizer) -> tuple[np.ndarray, np.ndarray]:
+def _words_and_kinds(tokens: Tokens, traits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if not len(tokens.ids):
         return tokens.ids, tokens.ids
-    present, index = _distinct(tokens.ids)
-    pieces = list(map(tokenizer.spell, present.tolist()))
-
-    def spelt_like(pattern: str) -> Bool[np.ndarray, " tokens"]:
-        return np.fromiter(map(bool, map(re.compile(pattern).match, pieces)), bool)[index]
-
-    number, mark, blank = spelt_like(r" ?\d"), spelt_like(r" ?[^\w ]+$"), spelt_like(r" $")
-    # Chinese and Japanese have no spaces, so each character, or its first byte, starts a word.
-    starts = spelt_like(r" |[\u3040-\u9fff]|<0xE[3-9]>") | mark | np.roll(mark, 1)
+    opens, number, mark, blank = (traits & bit > 0 for bit in _SPELLINGS)
+    starts = opens | mark | np.roll(mark, 1)
     starts &= ~np.roll(blank, 1)
     starts[tokens.offsets[:-1][tokens.lengths > 0]] = True
 

@@ -1,6 +1,8 @@
 """A tokeniser for tables of word pieces, described by a Hugging Face `tokenizer.json`."""
 
+import collections
 import functools
+import itertools
 import json
 import re
 from collections.abc import Sequence
@@ -11,6 +13,7 @@ import numpy as np
 from jaxtyping import Bool, Int
 
 from smd_jax.errors import InputError
+from smd_jax.text.tokens import Tokens
 
 _OTHER_SCRIPT = re.compile("[\u0370-\u1dff\u3040-\ud7ff]")
 # How Llama's tokeniser marks the start of each word.
@@ -18,6 +21,7 @@ _MARK_SPACES = [
     {"type": "Prepend", "prepend": "▁"},
     {"type": "Replace", "pattern": {"String": " "}, "content": "▁"},
 ]
+_MANY_TEXTS = 256
 _TEXTS_AT_ONCE = 4096  # The library's own records of a text are far larger than its ids.
 
 
@@ -53,6 +57,24 @@ class SubwordTokenizer:
 
     encode_words = encode
 
+    def tokens(self, texts: Sequence[str]) -> Tokens:
+        """As `encode`. Where that gives the same ids, each distinct word is tokenised only once."""
+        joined = " ".join(filter(None, texts))
+        # Pieces of several spaces could form from the last two.
+        plain = len(texts) < _MANY_TEXTS or "▁" in joined or "  " in f" {joined} "
+        if plain or self._word_starts is None:
+            return Tokens.of(self.encode(texts))
+        index: dict[str, int] = collections.defaultdict(itertools.count().__next__)
+        places = np.array(list(map(index.__getitem__, joined.split(" "))), np.int64)
+        # The library spends longer on starting a text than on a word.
+        words = list(index)
+        lines = [" ".join(words[i : i + 32]) for i in range(0, len(words), 32)]
+        ids = Tokens.of(self.encode(lines)).ids
+        starts = np.append(np.flatnonzero(self._word_starts[ids]), len(ids))
+        by_word, _ = Tokens(ids, starts).take(places)
+        firsts = np.cumsum([0, *(text.count(" ") + 1 if text else 0 for text in texts)])
+        return Tokens(by_word.ids, by_word.offsets[firsts])
+
     def is_unknown(self, ids: Int[np.ndarray, " tokens"]) -> Bool[np.ndarray, " tokens"]:
         """True for the unknown token, and for the raw bytes that stand for a rare character."""
         return np.isin(ids, self._unknown_ids)
@@ -84,22 +106,22 @@ class SubwordTokenizer:
         return cls(folder / cls.FILE)
 
     @functools.cached_property
-    def splits_at_spaces(self) -> bool:
-        """Whether a text's tokens are known to be those of its words, one after another."""
-        added = self._tokenizer.get_added_tokens_decoder().values()
-        if not all(token.special for token in added):
-            return False
-        stages = self._tokenizer.normalizer, self._tokenizer.pre_tokenizer
-        normaliser, splitter = (json.loads(s.__getstate__()) if s else {} for s in stages)
-        if splitter.get("type") == "BertPreTokenizer":
-            return normaliser.get("type") in (None, "BertNormalizer")
-        if splitter or normaliser.get("normalizers") != _MARK_SPACES:
-            return False
-        model = self._tokenizer.model
-        vocabulary = self._tokenizer.get_vocab()
-        spans_words = any("▁" in piece.lstrip("▁") for piece in vocabulary)
-        plain = not (self._continuation or getattr(model, "end_of_word_suffix", None))
-        return type(model).__name__ == "BPE" and plain and "▁" in vocabulary and not spans_words
+    def _word_starts(self) -> Bool[np.ndarray, " ids"] | None:
+        """Which pieces start a word, if each word starts with one and no piece spans two."""
+        tokenizer, model = self._tokenizer, self._tokenizer.model
+        normaliser = json.loads(tokenizer.normalizer.__getstate__()) if tokenizer.normalizer else {}
+        if (
+            normaliser.get("normalizers") != _MARK_SPACES
+            or tokenizer.pre_tokenizer
+            or type(model).__name__ != "BPE"
+            or (model.continuing_subword_prefix or model.end_of_word_suffix or model.ignore_merges)
+            or not all(token.special for token in tokenizer.get_added_tokens_decoder().values())
+        ):
+            return None
+        marked = {piece: i for piece, i in tokenizer.get_vocab().items() if "▁" in piece}
+        if "▁" not in marked or any("▁" in piece.lstrip("▁") for piece in marked):
+            return None
+        return np.bincount(list(marked.values()), minlength=self.size) > 0
 
     @functools.cached_property
     def _model(self) -> dict[str, Any]:

@@ -11,6 +11,7 @@ import numpy as np
 from jaxtyping import Bool, Int
 
 from smd_jax.storage import folders
+from smd_jax.text.tokens import Tokens
 
 # Words outside the table are hashed to this many extra ids, so that two of them seldom look alike.
 UNKNOWN_IDS = 4096
@@ -36,7 +37,6 @@ class WordTokenizer:
     """Splits off punctuation and clitics, and looks each word up as spelt, then in lower case."""
 
     FILE = "words.json"
-    splits_at_spaces = True  # A text's tokens are those of its words, one after another.
 
     def __init__(self, words: Sequence[str]) -> None:
         self.words = words
@@ -53,6 +53,9 @@ class WordTokenizer:
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         ids = functools.cache(self._ids)
         return [[i for word in text.split() for i in ids(word)] for text in texts]
+
+    def tokens(self, texts: Sequence[str]) -> Tokens:
+        return Tokens.of(self.encode(texts))
 
     def encode_words(self, words: Sequence[str]) -> list[list[int]]:
         return [[self._id(word)] for word in words]

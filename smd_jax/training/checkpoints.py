@@ -3,20 +3,25 @@
 import dataclasses
 import logging
 import os
+import tempfile
 import time
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
 
 from smd_jax.errors import InputError
 from smd_jax.models import devices
+from smd_jax.models.network import Network
 from smd_jax.settings import Settings
 from smd_jax.storage import folders
 from smd_jax.training.calibration import Calibration
 from smd_jax.training.step import Params
+from smd_jax.training.trainer import Examples
 
 _log = logging.getLogger(__name__)
 
@@ -24,6 +29,7 @@ KIND, VERSION = "checkpoint", 1
 _ARRAYS = "state.safetensors"
 # Settings that a run can go on without sharing, although it then ends elsewhere.
 _MAY_CHANGE = ("epochs", "patience", "learning_rate", "encoder_learning_rate")
+_IN_DIGEST = ("vectors", "encoder")  # Their paths may differ from one machine to the next.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,9 +57,17 @@ class Progress:
         return len(self.history) - 1
 
 
+class Saving(NamedTuple):
+    """Where a run is to be saved, how often, and whether it goes on from what is there."""
+
+    folder: str | os.PathLike[str]
+    seconds: float
+    resume: bool
+
+
 @dataclasses.dataclass
 class Checkpoints:
-    """Where a run is saved, and how often. `data` is a digest of all that it learns from."""
+    """The `Saving` of one run. `data` is the `digest` of what it learns from."""
 
     folder: str | os.PathLike[str]
     seconds: float
@@ -98,12 +112,12 @@ class Checkpoints:
             return None
         manifest = folders.open_folder(self.folder, KIND, VERSION)
         advice = "Repeat that run's flags, or leave --resume out to start afresh."
-        if manifest.get("data") != self.data:
-            raise InputError(f"{self.folder} is of a run on other pairs or weights. {advice}")
         for name, value in dataclasses.asdict(self.settings).items():
             saved = manifest.get("settings", {}).get(name, getattr(Settings, name))
-            if saved != value and name not in _MAY_CHANGE:
+            if saved != value and name not in _MAY_CHANGE + _IN_DIGEST:
                 raise InputError(f"{self.folder} is of a run with --{name}={saved}. {advice}")
+        if manifest.get("data") != self.data:
+            raise InputError(f"{self.folder} is of a run on other pairs or vectors. {advice}")
         return manifest
 
     def load(
@@ -124,3 +138,22 @@ class Checkpoints:
         except (KeyError, TypeError, ValueError) as error:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else error
             raise InputError(f"{self.folder} is damaged: {cause}.") from None
+
+
+def digest(network: Network, *sets: Examples) -> str:
+    """Differs if the pairs, their labels or the pretrained weights do."""
+    arrays = jax.tree.leaves([network.params.get(part) for part in ("embedding", "encoder")])
+    for examples in sets:
+        texts = examples.pairs.texts
+        arrays += [texts.words, texts.tokens.offsets, examples.pairs.pairs, examples.targets]
+    total = 0
+    for array in arrays:
+        total = zlib.crc32(np.ascontiguousarray(array).data, total)
+    return f"{total:08x}"
+
+
+def remove(folder: str | os.PathLike[str]) -> None:
+    """Moves the folder away first, so that a kill leaves no part of one."""
+    if Path(folder, folders.MANIFEST).exists():
+        with tempfile.TemporaryDirectory(prefix=".", dir=Path(folder).parent) as away:
+            os.rename(folder, Path(away, "old"))

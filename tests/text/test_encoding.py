@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 from smd_jax.text import encoding, load_vectors, troubles
 from smd_jax.text.encoding import TextReader
-from smd_jax.text.subwords import SubwordTokenizer
 from smd_jax.text.words import WordTokenizer
 
 
@@ -85,16 +84,14 @@ def test_trouble_is_reported(reader, caplog, text, warning):
     assert warning in caplog.text
 
 
-@pytest.mark.parametrize("kind", ["builtin", "word pieces", "words"])
-@given(st.lists(st.text("ab 7.'é猫▁<s>\u0301\x00😀-", max_size=20), min_size=1, max_size=8))
-def test_tokenising_each_word_once_gives_the_tokenisers_own_result(tokenizers, kind, texts):
-    tokenizer = tokenizers[kind]
-    assert tokenizer.splits_at_spaces
-    reader = TextReader(tokenizer, 1024)
-    texts = [reader.prepare(text) for text in texts] * 256
-    tokens = reader.encode(texts).tokens
-    assert [tokens[i].tolist() for i in range(16)] == tokenizer.encode(texts[:16])
-    assert tokens.offsets[-1] == len(tokens.ids)
+@given(st.lists(st.text("ab   7.'é猫▁<s>\u0301\x00😀-", max_size=20), min_size=1, max_size=8))
+def test_tokenising_each_word_once_gives_the_tokenisers_own_result(reader, texts):
+    tokenizer = reader.tokenizer
+    assert tokenizer._word_starts is not None
+    for form in (texts, [reader.prepare(text.replace("▁", "")) for text in texts]):
+        tokens = tokenizer.tokens(form * 256)
+        assert [tokens[i].tolist() for i in range(len(form) * 2)] == tokenizer.encode(form * 2)
+        assert tokens.offsets[-1] == len(tokens.ids)
 
 
 def test_the_troubles_of_several_readings_are_reported_once(reader, caplog):
@@ -102,12 +99,3 @@ def test_the_troubles_of_several_readings_are_reported_once(reader, caplog):
         for _ in range(3):
             reader.encode(["word " * 20, "a plain text"])
     assert caplog.messages == ["3 text(s) were cut to their first 16 tokens."]
-
-
-@pytest.fixture(scope="module")
-def tokenizers(reader, tiny_encoder):
-    return {
-        "builtin": reader.tokenizer,
-        "word pieces": SubwordTokenizer.load(tiny_encoder),
-        "words": WordTokenizer(["a", "b", "ab", "."]),
-    }

@@ -1,0 +1,32 @@
+"""The flags that spread one command over several processes or hosts."""
+
+from absl import flags
+
+from smd_jax.errors import InputError
+
+_DISTRIBUTED = flags.DEFINE_bool(
+    "distributed", False, "Share the work with the other hosts of a TPU pod, Slurm or MPI job."
+)
+_COORDINATOR = flags.DEFINE_string(
+    "coordinator", None, "Elsewhere: the HOST:PORT of process 0. Run the command once for each."
+)
+_PROCESSES = flags.DEFINE_integer("processes", None, "How many processes there are.", 1)
+_PROCESS_ID = flags.DEFINE_integer("process_id", None, "This one's number, from 0.", 0)
+
+
+def join(*sources: str | None) -> bool:
+    """Joins any other processes, which all read `sources`. Returns whether this one writes."""
+    given = _COORDINATOR.value, _PROCESSES.value, _PROCESS_ID.value
+    if not _DISTRIBUTED.value and given == (None, None, None):
+        return True
+    if not _DISTRIBUTED.value and None in given:
+        raise InputError("Give all of --coordinator, --processes and --process_id.")
+    if "-" in sources:
+        raise InputError("Several processes cannot share standard input. Give a file.")
+    if given[1] is not None and (given[2] or 0) >= given[1]:
+        raise InputError("--process_id counts from 0, so it must be below --processes.")
+
+    from smd_jax.models import devices
+
+    devices.join(*given)
+    return devices.is_first()
