@@ -45,11 +45,11 @@ def _count_positive_sums(
 ) -> Int[Array, "*batch n r"]:
     """For each i and channel, the number of j with a_i + b_j > 0."""
     rows = jnp.moveaxis(-b, -2, 0)
-    spare = -len(rows) % _BLOCK
+    spare = -rows.shape[0] % _BLOCK
     rows = jnp.pad(rows, [(0, spare)] + [(0, 0)] * (rows.ndim - 1), constant_values=jnp.inf)
 
     def add_block(counts: Array, block: Array) -> tuple[Array, None]:
         return counts + sum((a > row[..., None, :]).astype(jnp.int32) for row in block), None
 
-    blocks = rows.reshape(len(rows) // _BLOCK, _BLOCK, *rows.shape[1:])
+    blocks = rows.reshape(rows.shape[0] // _BLOCK, _BLOCK, *rows.shape[1:])
     return jax.lax.scan(add_block, jnp.zeros_like(a, jnp.int32), blocks)[0]

@@ -93,11 +93,16 @@ class TextReader:
         if before or after or cut.any():
             kept = (tokens[i][:room].tolist() for i in range(len(tokens)))
             tokens = Tokens.of([before + ids + after if ids else ids for ids in kept])
-        traits = self._traits(tokens.ids)
-        strange = _strange(tokens, traits, len(before) + len(after))
+        strange = self.strange(tokens, len(before) + len(after))
         example = texts[strange[0]] if len(strange) else ""
         Troubles(int(cut.sum()), room, int(empty.sum()), len(strange), example).report()
-        return EncodedTexts(tokens, *_words_and_kinds(tokens, traits))
+        return EncodedTexts(tokens, *_words_and_kinds(tokens, self._traits(tokens.ids)))
+
+    def strange(self, tokens: Tokens, framing: int = 0) -> Int[np.ndarray, " texts"]:
+        """The texts of which the model knows few words. Each has `framing` special tokens."""
+        unknown = self._traits(tokens.ids) & _UNKNOWN > 0
+        counts = np.diff(np.concatenate([[0], np.cumsum(unknown)])[tokens.offsets])
+        return np.flatnonzero(counts > _UNKNOWN_SHARE * np.maximum(tokens.lengths - framing, 1))
 
     @functools.cached_property
     def _known_traits(self) -> Int[np.ndarray, " ids"]:
@@ -117,12 +122,6 @@ class TextReader:
         known[new] = traits
         vars(self)["_known_traits"] = known  # Replaced whole, so that threads may share a reader.
         return known[ids]
-
-
-def _strange(tokens: Tokens, traits: np.ndarray, framing: int) -> Int[np.ndarray, " texts"]:
-    """The texts of which the model knows few words."""
-    counts = np.diff(np.concatenate([[0], np.cumsum(traits & _UNKNOWN > 0)])[tokens.offsets])
-    return np.flatnonzero(counts > _UNKNOWN_SHARE * np.maximum(tokens.lengths - framing, 1))
 
 
 def _spaced(mark: re.Match[str]) -> str:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import logging
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -19,6 +20,8 @@ from smd_jax.training import sparse
 from smd_jax.training.calibration import Targets
 from smd_jax.training.optimizers import make_optimizer, partition
 from smd_jax.training.step import Params, TrainState, init_state, merge, train_step
+
+_log = logging.getLogger(__name__)
 
 _STEPS_IN_A_DISPATCH = 8
 
@@ -56,6 +59,8 @@ class Trainer:
 
     def __init__(self, network: Network, examples: Examples, settings: Settings) -> None:
         self._network, self._devices = network, Devices(local=False)
+        if self._devices.count > 1:
+            _log.info("Sharing each batch between %d devices.", self._devices.count)
         self._pairs = dataclasses.replace(examples.pairs, vectors=None)
         self._targets = examples.targets
         self.schedule = Schedule.of(
