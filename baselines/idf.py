@@ -65,9 +65,9 @@ class Idf:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        manifest = folders.open_folder(path, cls.KIND, 1)
-        frequencies = folders.read_json(Path(path) / "frequencies.json")
-        return cls(manifest["name"], manifest["documents"], frequencies)
+        with folders.loading(path, cls.KIND, 1) as manifest:
+            frequencies = dict(folders.read_json(Path(path) / "frequencies.json"))
+            return cls(manifest["name"], int(manifest["documents"]), frequencies)
 
 
 def _document_frequencies(paragraphs: list[str]) -> tuple[int, Counter[str]]:

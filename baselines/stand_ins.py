@@ -7,19 +7,16 @@ import dataclasses
 import hashlib
 import json
 import logging
-import shutil
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
-
-import filelock
 
 from baselines.corpus.corpus import corpus_of
 from baselines.paragraph_vectors.model import ParagraphVectors
 from baselines.settings import ParagraphSettings, SkipThoughtSettings
 from baselines.skip_thoughts.encoder import SkipThoughts
 from smd_jax.data import Pairs, load_split
-from smd_jax.errors import InputError
-from smd_jax.storage.cache import cache_dir
+from smd_jax.storage.cache import made_once
 from smd_jax.text import load_vectors
 
 _log = logging.getLogger(__name__)
@@ -68,14 +65,10 @@ def _cached(
     kind: type[Model], train: Callable[[], Model], pairs: list[tuple[str, str]], settings: Any
 ) -> Model:
     identity = hashlib.sha256(json.dumps([repr(settings), pairs]).encode()).hexdigest()[:20]
-    folder = cache_dir() / "stand-ins" / f"{kind.KIND}-{identity}"
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with filelock.FileLock(folder.with_suffix(".lock")):
-        try:
-            return kind.load(folder)
-        except InputError:  # Missing or damaged.
-            _log.info("Training a small stand-in for %s, once.", kind.KIND)
-            shutil.rmtree(folder, ignore_errors=True)
-            model = train()
-            dataclasses.replace(model, name=f"stand-in {model.name}").save(folder)
-            return kind.load(folder)
+
+    def make(folder: Path) -> None:
+        _log.info("Training a small stand-in for %s, once.", kind.KIND)
+        model = train()
+        dataclasses.replace(model, name=f"stand-in {model.name}").save(folder)
+
+    return made_once(f"stand-ins/{kind.KIND}-{identity}", make, kind.load)

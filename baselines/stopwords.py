@@ -30,8 +30,8 @@ class StopList:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        name = folders.open_folder(path, cls.KIND, 1)["name"]
-        return cls(name, frozenset(folders.read_json(Path(path) / "words.json")))
+        with folders.loading(path, cls.KIND, 1) as manifest:
+            return cls(manifest["name"], frozenset(folders.read_json(Path(path) / "words.json")))
 
 
 def load_stopwords(source: str | os.PathLike[str] | None) -> StopList:

@@ -73,12 +73,13 @@ def test_a_saved_model_gives_the_same_answers(fast_model, saved, sample):
         (lambda manifest: manifest.update(version=99), "newer"),
         (lambda manifest: manifest.pop("labels"), "lacks 'labels'"),
         (lambda manifest: manifest["settings"].update(hidden_size=3), "do not fit"),
-        (lambda manifest: manifest["files"].update({"model.safetensors": 1}), "cut or damaged"),
+        (lambda manifest: manifest["files"].update({"model.safetensors": 1}), "is corrupt"),
     ],
 )
 def test_a_spoilt_folder_says_what_is_wrong(saved, tmp_path, change, message):
     shutil.copytree(saved, tmp_path, dirs_exist_ok=True)
     manifest = json.loads((saved / "manifest.json").read_text())
+    del manifest["checksum"]
     change(manifest)
     (tmp_path / "manifest.json").write_text(json.dumps(manifest))
     with pytest.raises(InputError, match=message):

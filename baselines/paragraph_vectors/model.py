@@ -59,16 +59,16 @@ class ParagraphVectors:
         with folders.write_folder(path, self.KIND, 1, fields) as draft:
             folders.write_json(draft / "words.json", list(self.words))
             for name in _ARRAYS:
-                np.save(draft / f"{name}.npy", getattr(self, name), allow_pickle=False)
+                folders.write_array(draft / f"{name}.npy", getattr(self, name))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        manifest, folder = folders.open_folder(path, cls.KIND, 1), Path(path)
-        return cls(
-            words=folders.read_json(folder / "words.json"),
-            **{name: np.load(folder / f"{name}.npy", "r", allow_pickle=False) for name in _ARRAYS},
-            **{name: manifest[name] for name in _FIELDS},
-        )
+        with folders.loading(path, cls.KIND, 1) as manifest:
+            return cls(
+                words=folders.read_json(Path(path) / "words.json"),
+                **{name: folders.map_array(Path(path) / f"{name}.npy") for name in _ARRAYS},
+                **{name: manifest[name] for name in _FIELDS},
+            )
 
     def _infer(
         self, texts: list[list[int]], size: int, length: int

@@ -1,6 +1,7 @@
 """Turns texts into uni-skip, bi-skip or combine-skip vectors."""
 
 import dataclasses
+import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,9 +18,12 @@ from baselines.skip_thoughts.lexicon import Lexicon
 from baselines.tokens import treebank_words
 from smd_jax.storage import folders
 
+_log = logging.getLogger(__name__)
+
 Part = Literal["uni", "bi", "combined"]
 
 _BATCH, _STEPS = 64, 8  # Every call has this shape, so texts of any length share one compilation.
+_LONGEST_TEXT = 2048  # Each word of the longest text is a step for its whole batch.
 _PASSES = ("uni", "forward", "backward")
 
 
@@ -43,7 +47,10 @@ class SkipThoughts:
         self, texts: Sequence[str], part: Part = "combined", *, end_token: bool = False
     ) -> Float[np.ndarray, "texts size"]:
         """Unit vectors; `combined` joins two of them. `end_token` adds `<eos>` to each text."""
-        sentences = [self._words(text) + ["<eos>"] * end_token for text in texts]
+        sentences = [self._words(text) for text in texts]
+        if cut := sum(len(words) > _LONGEST_TEXT for words in sentences):
+            _log.warning("Skip-thoughts cut %d text(s) to %d words.", cut, _LONGEST_TEXT)
+        sentences = [words[:_LONGEST_TEXT] + ["<eos>"] * end_token for words in sentences]
         index: dict[str, int] = {}
         ids = [[index.setdefault(word, len(index)) for word in words] for words in sentences]
         rows = self.lexicon.embed(list(index))
@@ -70,14 +77,14 @@ class SkipThoughts:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        manifest = folders.open_folder(path, cls.KIND, 1)
-        arrays = folders.read_arrays(Path(path) / "encoders.safetensors")
-        uni, forward, backward = (
-            GRU(*(jnp.asarray(arrays[f"{name}.{field}"]) for field in GRU._fields))
-            for name in _PASSES
-        )
-        lexicon = Lexicon.load(Path(path))
-        return cls(manifest["name"], lexicon, uni, forward, backward, manifest["lower_case"])
+        with folders.loading(path, cls.KIND, 1) as manifest:
+            arrays = folders.read_arrays(Path(path) / "encoders.safetensors")
+            uni, forward, backward = (
+                GRU(*(jnp.asarray(arrays[f"{name}.{field}"]) for field in GRU._fields))
+                for name in _PASSES
+            )
+            lexicon = Lexicon.load(Path(path))
+            return cls(manifest["name"], lexicon, uni, forward, backward, manifest["lower_case"])
 
     def _words(self, text: str) -> list[str]:
         words = treebank_words(text)

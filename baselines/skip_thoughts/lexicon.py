@@ -55,7 +55,7 @@ class Lexicon:
 
     def save(self, folder: Path) -> None:
         folders.write_json(folder / "words.json", list(self.words))
-        np.save(folder / "table.npy", self.table, allow_pickle=False)
+        folders.write_array(folder / "table.npy", self.table)
         if self.expansion:
             self.expansion.vectors.save(folder / "vectors")
             folders.write_arrays(folder / "expansion.safetensors", {"map": self.expansion.matrix})
@@ -66,7 +66,7 @@ class Lexicon:
         if (folder / "vectors").is_dir():
             matrix = folders.read_arrays(folder / "expansion.safetensors")["map"]
             expansion = Expansion(Vectors.load(folder / "vectors"), matrix)
-        table = np.load(folder / "table.npy", mmap_mode="r", allow_pickle=False)
+        table = folders.map_array(folder / "table.npy")
         return cls(folders.read_json(folder / "words.json"), table, expansion)
 
     @functools.cached_property

@@ -1,15 +1,22 @@
-"""Writes that happen whole or not at all."""
+"""Writes that happen whole or not at all.
+
+Each goes to a hidden draft beside its target. The writer locks its draft, and the system unlocks
+it when the writer dies, so the next write can tell what a kill left behind from work in progress.
+"""
 
 import contextlib
 import ctypes
+import errno
 import os
+import re
 import shutil
 import sys
-import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from smd_jax.errors import InputError
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextlib.contextmanager
@@ -21,40 +28,126 @@ def atomic_file(path: str | os.PathLike[str]) -> Iterator[Path]:
     if given.exists() and not given.is_file():  # A pipe or a device cannot be replaced.
         yield given
         return
+    if given.exists() and not os.access(given, os.W_OK):  # A rename would not ask.
+        raise InputError(f"{path} is read-only. Give another file to write.")
     target = given.resolve()
-    draft = _sibling(target, "draft")
-    try:
+    with _draft(target, Path.touch, path) as draft:
         yield draft
         _flush(draft)
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 @contextlib.contextmanager
 def atomic_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yields an empty folder, which replaces `path` if the block ends without an error."""
     target = Path(path).resolve()
-    draft, old = _sibling(target, "draft"), _sibling(target, "old")
-    draft.mkdir()
-    try:
+    with _draft(target, Path.mkdir, path) as draft:
         yield draft
-        for file in draft.rglob("*"):
-            if file.is_file():
-                _flush(file)
-        if not target.exists():
+        for entry in (*draft.rglob("*"), draft):
+            _flush(entry)
+        if target.exists():
+            shutil.copymode(target, draft)
+        try:
             draft.rename(target)
-        elif not _exchange(draft, target):
-            # A folder cannot be renamed over a full one, so the old one steps aside first.
-            target.rename(old)
-            draft.rename(target)
-    finally:
-        if old.exists() and not target.exists():
-            old.rename(target)
-        shutil.rmtree(draft, ignore_errors=True)
-        shutil.rmtree(old, ignore_errors=True)
+        except OSError:
+            if not target.is_dir():
+                raise
+            if not _exchange(draft, target):
+                # A folder cannot be renamed over a full one, so the old one steps aside first.
+                target.rename(_aside(draft))
+                draft.rename(target)
+
+
+def set_aside(path: str | os.PathLike[str]) -> Path | None:
+    """The folder that was at `path`, if a kill came between the two steps of replacing it."""
+    drafts = _drafts(Path(path).resolve())
+    return next((_aside(draft) for draft in drafts if _aside(draft).exists()), None)
+
+
+@contextlib.contextmanager
+def _draft(
+    target: Path, create: Callable[[Path], None], shown: str | os.PathLike[str]
+) -> Iterator[Path]:
+    draft = _new_name(target)
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        _sweep(target)
+        with contextlib.ExitStack() as stack:
+            while True:
+                create(draft)
+                stack.enter_context(_lock(draft, wait=True))
+                if draft.exists():  # Or else another writer swept it before it was locked.
+                    break
+            stack.callback(_discard, draft, target)
+            yield draft
+        _flush(target.parent)
+    except OSError as error:
+        about_draft = str(error.filename).startswith(str(draft))
+        if about_draft or (error.errno in _NO_ROOM and not error.filename):
+            raise OSError(error.errno, error.strerror, os.fspath(shown)) from error
+        raise
+
+
+def _sweep(target: Path) -> None:
+    for draft in _drafts(target):
+        with _lock(draft, wait=False) as abandoned, contextlib.suppress(OSError):
+            if abandoned or not draft.exists():
+                _discard(draft, target)
+
+
+def _discard(draft: Path, target: Path) -> None:
+    """Removes a draft, after putting back any folder that had stepped aside for it."""
+    old = _aside(draft)
+    if old.exists() and not target.exists():
+        old.rename(target)
+    for place in (old, draft):
+        with contextlib.suppress(OSError):
+            # Renamed first: where locks do not cross machines, a live writer then fails, and
+            # cannot publish a folder that is half removed.
+            place = place.rename(_new_name(target))
+        with contextlib.suppress(OSError):
+            shutil.rmtree(place) if place.is_dir() else place.unlink()
+
+
+def _new_name(target: Path) -> Path:
+    """An unused hidden name beside `target`, with its suffix, which some writers go by."""
+    start, end = _name_parts(target)
+    return target.with_name(f"{start}draft-{os.urandom(4).hex()}{end}")
+
+
+def _name_parts(target: Path) -> tuple[str, str]:
+    return f".{target.stem[:50]}.", target.suffix[:20]
+
+
+def _aside(draft: Path) -> Path:
+    return draft.with_name(".old-".join(draft.name.rsplit(".draft-", 1)))
+
+
+def _drafts(target: Path) -> list[Path]:
+    """The drafts of `target` that exist, or for which a folder has stepped aside."""
+    start, end = _name_parts(target)
+    ours = re.compile(rf"{re.escape(start)}(?:draft|old)-([0-9a-f]{{8}}){re.escape(end)}")
+    try:
+        marks = {match[1] for name in os.listdir(target.parent) if (match := ours.fullmatch(name))}
+    except OSError:
+        return []
+    return [target.with_name(f"{start}draft-{mark}{end}") for mark in marks]
+
+
+@contextlib.contextmanager
+def _lock(path: Path, *, wait: bool) -> Iterator[bool]:
+    """Yields whether the lock is ours. Where there are no locks it never is, and drafts stay."""
+    with contextlib.ExitStack() as stack:
+        locked = False
+        with contextlib.suppress(ImportError, OSError):
+            import fcntl
+
+            stack.callback(os.close, descriptor := os.open(path, os.O_RDONLY | os.O_NONBLOCK))
+            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+            locked = True
+        yield locked
 
 
 def _exchange(first: Path, second: Path) -> bool:
@@ -64,12 +157,14 @@ def _exchange(first: Path, second: Path) -> bool:
     return rename is not None and rename(here, bytes(first), here, bytes(second), exchange) == 0
 
 
-def _sibling(target: Path, role: str) -> Path:
-    """An unused hidden name beside `target`, with its suffix, which some writers go by."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    return target.with_name(f".{target.stem[:80]}.{role}-{uuid.uuid4().hex[:8]}{target.suffix}")
-
-
 def _flush(path: Path) -> None:
-    with path.open("rb+") as file:
-        os.fsync(file.fileno())
+    if not path.is_dir():
+        with path.open("rb+") as file:
+            os.fsync(file.fileno())
+        return
+    with contextlib.suppress(OSError):  # Not every system can flush a folder's entries.
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

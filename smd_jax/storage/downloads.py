@@ -15,7 +15,7 @@ from smd_jax.storage.cache import cache_dir
 
 _log = logging.getLogger(__name__)
 _TIMEOUT_SECONDS = 20
-# A download is always checked as it arrives. Hashing gigabytes again on each use is too slow.
+# Hashing gigabytes on each use is too slow, so a larger file is checked again only if it changes.
 _RECHECKED_BYTES = 64 << 20
 
 
@@ -43,9 +43,10 @@ def fetch(remote: Remote, *, advice: str = "") -> Path:
         try:
             _download_once(remote, cached)
         except OSError as error:
+            unused = f"{cached} is cut or is another file. " if cached.is_file() else ""
             raise InputError(
-                f"Could not download {remote.url}: {_reason(error)}. Bring that file and save it "
-                f"as {where_to_put(remote.path)}. {advice}".strip()
+                f"{unused}Could not download {remote.url}: {_reason(error)}. Bring that file and "
+                f"save it as {where_to_put(remote.path)}. {advice}".strip()
             ) from error
     return cached
 
@@ -69,7 +70,21 @@ def _data_dir() -> Path | None:
 
 
 def _looks_whole(file: Path, remote: Remote) -> bool:
-    return file.is_file() and (file.stat().st_size > _RECHECKED_BYTES or _matches(file, remote))
+    if not file.is_file():
+        return False
+    status = file.stat()
+    if status.st_size <= _RECHECKED_BYTES:
+        return _matches(file, remote)
+    identity = f"{file.resolve()}|{status.st_size}|{status.st_mtime_ns}|{remote.checksum}"
+    stamp = cache_dir() / "checked" / hashlib.sha256(os.fsencode(identity)).hexdigest()[:20]
+    if stamp.exists():
+        return True
+    if not _matches(file, remote):
+        return False
+    with contextlib.suppress(OSError):  # A read-only cache costs only time.
+        stamp.parent.mkdir(parents=True, exist_ok=True)
+        stamp.touch()
+    return True
 
 
 def _matches(file: Path, remote: Remote) -> bool:

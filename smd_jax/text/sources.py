@@ -4,7 +4,6 @@ import hashlib
 import importlib.util
 import itertools
 import os
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -21,6 +20,7 @@ from smd_jax.text.words import WordTokenizer
 _BUILTIN_TABLE = "l2_supercat_256.safetensors"
 _BUILTIN_TOKENIZER = "l2_supercat_tokenizer_config.json"
 _CONVERT_FROM_BYTES = 20_000_000
+_CHECKED_BYTES = 1 << 30  # Reading all of a larger table would defeat mapping it.
 
 
 def _gensim_data(name: str, md5: str) -> downloads.Remote:
@@ -106,18 +106,12 @@ def _from_file(path: Path, name: str) -> Vectors:
         words, rows = zip(*read_vector_file(path), strict=True)
         return Vectors(name, WordTokenizer(words), np.stack(rows))
 
-    import filelock
-
     identity = os.fsencode(f"{path.resolve()}|{status.st_size}|{status.st_mtime_ns}")
-    folder = cache.cache_dir() / "converted" / hashlib.sha256(identity).hexdigest()[:20]
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with filelock.FileLock(folder.with_suffix(".lock")):
-        try:
-            return _open_converted(folder, name)
-        except InputError:  # Missing or damaged, and the source is at hand.
-            shutil.rmtree(folder, ignore_errors=True)
-            _convert(read_vector_file(path), folder, name)
-            return _open_converted(folder, name)
+    return cache.made_once(
+        f"converted/{hashlib.sha256(identity).hexdigest()[:20]}",
+        lambda folder: _convert(read_vector_file(path), folder, name),
+        lambda folder: _open_converted(folder, name),
+    )
 
 
 def _convert(records: Iterator[tuple[str, Vector]], folder: Path, name: str) -> None:
@@ -135,7 +129,7 @@ def _convert(records: Iterator[tuple[str, Vector]], folder: Path, name: str) -> 
 
 
 def _open_converted(folder: Path, name: str) -> Vectors:
-    folders.open_folder(folder, "vector cache", 1)
-    tokenizer = WordTokenizer.load(folder)
-    table = np.memmap(folder / "table.float32", "<f4", "r")
-    return Vectors(name, tokenizer, table.reshape(len(tokenizer.words), -1))
+    with folders.loading(folder, "vector cache", 1, checked_bytes=_CHECKED_BYTES):
+        tokenizer = WordTokenizer.load(folder)
+        table = np.memmap(folder / "table.float32", "<f4", "r")
+        return Vectors(name, tokenizer, table.reshape(len(tokenizer.words), -1))

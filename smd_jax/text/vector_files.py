@@ -6,6 +6,7 @@ import contextlib
 import gzip
 import itertools
 import logging
+import lzma
 import re
 import statistics
 import zipfile
@@ -18,12 +19,15 @@ import numpy as np
 from jaxtyping import Float
 
 from smd_jax.errors import InputError
+from smd_jax.storage.limits import check_expansion
 
 _log = logging.getLogger(__name__)
 
 Vector = Float[np.ndarray, " size"]
 _Record = tuple[str, bytes, Vector]  # Its place in the file, its word and its vector.
 
+# A zip file that has a password, or a method that Python lacks, raises RuntimeError.
+_UNPACKING_ERRORS = (EOFError, RuntimeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
 _BLOCK = 1 << 20
 _LONGEST_WORD = 1000
 _LARGEST_SIZE = 16_384
@@ -47,7 +51,7 @@ def read_vector_file(path: Path) -> Iterator[tuple[str, Vector]]:
                     word = spelling.decode(errors="replace")
                     broken.append(place)
                 yield word, vector
-    except (EOFError, OSError, UnicodeError, zlib.error, zipfile.BadZipFile) as error:
+    except (OSError, UnicodeError, *_UNPACKING_ERRORS) as error:
         if isinstance(error, OSError) and error.errno:  # The system's, not a decompressor's.
             raise InputError(f"{path}: {error.strerror}.") from None
         raise InputError(f"{path} is cut or damaged: {error}.") from None
@@ -72,6 +76,8 @@ def _open(path: Path, stack: contextlib.ExitStack) -> IO[bytes]:
         file = stack.enter_context(gzip.open(file))  # noqa: SIM115
     elif re.match(rb"BZh\d", magic):
         file = stack.enter_context(bz2.open(file))  # noqa: SIM115
+    elif magic == b"\xfd7zX":
+        file = stack.enter_context(lzma.open(file))  # noqa: SIM115
     return file
 
 
@@ -89,8 +95,17 @@ def _member(archive: zipfile.ZipFile, path: Path, inside: bool) -> str:
     return chosen[0]
 
 
+def _blocks(file: IO[bytes], path: Path) -> Iterator[bytes]:
+    stored, total = path if path.exists() else path.parent, 0
+    while block := file.read(_BLOCK):
+        total += len(block)
+        if stored.is_file():  # A pipe has no size.
+            check_expansion(path, stored.stat().st_size, total)
+        yield block
+
+
 def _records(file: IO[bytes], path: Path) -> Iterator[_Record]:
-    blocks: Iterator[bytes] = iter(lambda: file.read(_BLOCK), b"")
+    blocks = _blocks(file, path)
     head = next(blocks, b"")
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         blocks = map(str.encode, codecs.iterdecode(itertools.chain([head], blocks), "utf-16"))

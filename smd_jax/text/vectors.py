@@ -62,6 +62,6 @@ class Vectors:
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> Self:
-        name = folders.open_folder(folder, "vectors", 1)["name"]
-        table = folders.read_arrays(Path(folder) / "table.safetensors")["table"]
-        return cls(name, load_tokenizer(Path(folder)), table)
+        with folders.loading(folder, "vectors", 1) as manifest:
+            table = folders.read_arrays(Path(folder) / "table.safetensors")["table"]
+            return cls(manifest["name"], load_tokenizer(Path(folder)), table)

@@ -114,6 +114,22 @@ def test_a_table_cannot_run_code(weights, tmp_path):
     assert not (tmp_path / "sprung").exists()
 
 
+def test_a_table_cannot_make_numpy_follow_pointers(weights):
+    class Forged:
+        def __reduce__(self):
+            return np.ndarray, ((len(WORDS),), np.dtype(object), b"A" * 8 * len(WORDS))
+
+    write_objects(weights[0] / "utable.npy", Forged())
+    with pytest.raises(InputError, match=r"utable\.npy is not a skip-thought word table"):
+        published.load_published(weights[0])
+
+
+def test_a_huge_text_is_cut_openly(weights, caplog):
+    huge, start = published.load_published(weights[0]).embed(["the cat " * 5000, "the cat " * 1024])
+    np.testing.assert_allclose(huge, start, atol=1e-6)
+    assert "cut 1 text(s) to 2048 words" in caplog.text
+
+
 @pytest.mark.parametrize("name", published.FILES)
 def test_a_cut_or_missing_file_is_named(weights, name):
     file = weights[0] / name

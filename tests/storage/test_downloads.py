@@ -87,3 +87,18 @@ def test_the_default_cache_is_the_users(monkeypatch):
     monkeypatch.delenv("SMD_CACHE_DIR")
     assert cache_dir().is_absolute()
     assert "smd-jax" in cache_dir().parts
+
+
+def test_a_large_file_is_checked_once_and_again_when_it_changes(server, monkeypatch):
+    monkeypatch.setattr(downloads, "_RECHECKED_BYTES", 10)
+    (brought := cache_dir() / "set/file.tsv").parent.mkdir(parents=True)
+    brought.write_bytes(CONTENT[:-1])
+    with pytest.raises(InputError, match="is cut or is another file"):
+        fetch(remote(server, "absent"))
+    brought.write_bytes(CONTENT)
+    assert fetch(remote(server, "absent")) == brought
+    with monkeypatch.context() as patch:
+        patch.setattr(downloads, "_matches", None)
+        assert fetch(remote(server, "absent")) == brought
+    brought.write_bytes(CONTENT[:-2])
+    assert fetch(remote(server)).read_bytes() == CONTENT

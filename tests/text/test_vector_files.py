@@ -1,10 +1,12 @@
 import bz2
 import gzip
+import io
+import lzma
 import zipfile
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from smd_jax import InputError
@@ -23,6 +25,12 @@ def as_text(words=WORDS, table=TABLE):
 def as_binary(words=WORDS, table=TABLE, end=b"\n"):
     pairs = zip(words, table, strict=True)
     return b"".join(word.encode() + b" " + row.tobytes() + end for word, row in pairs)
+
+
+def zipped(content):
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr(zipfile.ZipInfo("v.txt"), content, zipfile.ZIP_DEFLATED)
+    return file.getvalue()
 
 
 def read(path, content=None):
@@ -48,7 +56,7 @@ FORMS = {
 }
 
 
-@pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress, lzma.compress])
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_vectors(tmp_path, form, pack):
     words, table = read(tmp_path / "vectors", pack(FORMS[form]))
@@ -98,6 +106,12 @@ def test_a_bad_file_names_its_fault(tmp_path, content, message):
         read(tmp_path / "bad.txt", content)
 
 
+def test_a_file_that_expands_hugely_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("smd_jax.storage.limits.FREE_BYTES", 1 << 19)
+    with pytest.raises(InputError, match="expands from"):
+        read(tmp_path / "v.gz", gzip.compress(b"a 0 0\n" * 200_000))
+
+
 def test_awkward_files(shared, caplog):
     words, table = read(shared / "inputs/vectors-odd-words.txt")
     assert words == ["the", ". . .", "\x85", "new\xa0york", "nan"]
@@ -125,11 +139,12 @@ def test_a_written_file_reads_back_equal(tmp_path_factory, words, size, write):
     np.testing.assert_array_equal(found, table)
 
 
+@settings(max_examples=300)
 @given(
     form=st.sampled_from(list(FORMS)),
-    pack=st.sampled_from([bytes, gzip.compress, bz2.compress]),
-    start=st.integers(0, 200),
-    lost=st.integers(0, 300),
+    pack=st.sampled_from([bytes, gzip.compress, bz2.compress, lzma.compress, zipped]),
+    start=st.integers(0, 400),
+    lost=st.integers(0, 3) | st.integers(0, 300),
     junk=st.binary(max_size=6),
 )
 def test_a_damaged_file_gives_vectors_or_our_error(tmp_path_factory, form, pack, start, lost, junk):
