@@ -18,6 +18,7 @@ _HEADER = flags.DEFINE_bool("header", None, "The first row names the columns. De
 _QUOTED = flags.DEFINE_bool(
     "quoted", None, "Double quotes enclose fields, and are not text. Detected if unset."
 )
+_SHEET = flags.DEFINE_string("sheet", None, "A workbook's sheet: a name, or 1, 2, ...")
 _SKIP_BAD_ROWS = flags.DEFINE_bool(
     "skip_bad_rows", False, "Leave out and count rows with too many or too few fields."
 )
@@ -35,4 +36,5 @@ def layout() -> "Layout":
         header=_HEADER.value,
         quoted=_QUOTED.value,
         skip_bad_rows=_SKIP_BAD_ROWS.value,
+        sheet=_SHEET.value,
     )

@@ -4,14 +4,14 @@ import dataclasses
 import logging
 import os
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from smd_jax.data import discovery, quora
 from smd_jax.data.layout import DETECT, Layout
 from smd_jax.data.named import NAMED, SAMPLE
 from smd_jax.data.pairs import Pairs, join
-from smd_jax.data.reading import iter_pairs, read_pairs
+from smd_jax.data.reading import Chunk, iter_chunks, iter_pairs, read_pairs
 from smd_jax.errors import InputError
 from smd_jax.storage.downloads import fetch
 
@@ -82,6 +82,22 @@ def load_split(
         raise InputError(f"{name} has no file with '{split}' in its name. Give one file instead.")
     _warn_of_unused(files, splits)
     return _read_joined(discovery.by_set_name(splits[split]), name, layout)
+
+
+def iter_split(
+    name_or_path: NameOrPath,
+    split: str,
+    layout: Layout = DETECT,
+    *,
+    seed: int = 0,
+    chunk_size: int = 8192,
+) -> Iterator[Chunk]:
+    """What `load_split` gives, in one chunk or more. A file is streamed, with its other columns."""
+    is_file = os.path.exists(name_or_path) and not os.path.isdir(name_or_path)
+    if name_or_path == "-" or (is_file and not _is_name(name_or_path)):
+        return iter_chunks(name_or_path, layout, chunk_size, others=True)
+    pairs = load_split(name_or_path, split, layout, seed=seed)
+    return iter([Chunk(pairs, [], [[]] * len(pairs))])
 
 
 def load_sets(name_or_path: NameOrPath, layout: Layout = DETECT) -> dict[str, Pairs]:

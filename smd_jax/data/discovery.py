@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from smd_jax.data.reading import ORGANISERS_NAME
-from smd_jax.data.sources import table_suffix
+from smd_jax.data.sources import FORMATS, table_suffix
 from smd_jax.data.tables import SUFFIXES
 from smd_jax.errors import InputError
 
@@ -14,13 +14,13 @@ _SPLITS = {
     **dict.fromkeys(("dev", "development", "val", "valid", "validation", "trial"), "dev"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
-_NOT_DATA = re.compile(r"^(?:\.|~\$)|readme|licen[cs]e", re.IGNORECASE)
+_NOT_DATA = re.compile(r"^(?:\.|~\$|dataset_infos?\.json)|readme|licen[cs]e", re.IGNORECASE)
 
 
 def pair_files(folder: Path) -> list[Path]:
     files = [file for file in sorted(folder.iterdir()) if _holds_pairs(file)]
     if not files:
-        raise InputError(f"{folder} holds no CSV, TSV, JSON or JSON Lines file of pairs.")
+        raise InputError(f"{folder} holds no {FORMATS} file of pairs.")
     return files
 
 

@@ -26,6 +26,7 @@ def find_top(rows: Sequence[Cells], layout: Layout) -> Top:
     """Reads the first rows that are not blank."""
     if layout.header is False:
         return Top(0, False)
+    rows = list(map(_shortened, rows))
     if (position := find_named_header(rows, layout)) is not None:
         return Top(position, True)
     titles = 0
@@ -46,12 +47,17 @@ def find_named_header(rows: Sequence[Cells], layout: Layout) -> int | None:
     """The position of a row that names the columns we look for, with only titles above it."""
     chosen = (layout.left, layout.right, layout.label)
     wanted = {names.name_key(c) for c in chosen if isinstance(c, str) and not c.isdecimal()}
-    for position, row in enumerate(rows[:_MAX_TITLES]):
+    for position, row in enumerate(map(_shortened, rows[:_MAX_TITLES])):
         asked_for = bool(wanted) and wanted <= set(map(names.name_key, row)) and len(row) > 1
         known = names.text_columns(row) and not _holds_label(row)
         if (asked_for or known) and all(_is_title(above, row) for above in rows[:position]):
             return position
     return None
+
+
+def _shortened(row: Cells) -> Cells:
+    """The two ends of a huge cell say as much as all of it."""
+    return [cell if len(cell) <= 400 else cell[:300] + cell[-100:] for cell in row]
 
 
 def _holds_label(row: Cells) -> bool:

@@ -21,6 +21,7 @@ class Layout:
         quoted: Whether double quotes enclose fields, as opposed to being text.
         skip_bad_rows: Leave out rows with the wrong number of fields, with a warning.
         prefer_scores: Where a file has both classes and scores, take the scores.
+        sheet: A workbook's sheet, by name or by number from 1.
     """
 
     left: str | int | None = None
@@ -32,6 +33,7 @@ class Layout:
     quoted: bool | None = None
     skip_bad_rows: bool = False
     prefer_scores: bool = False
+    sheet: str | int | None = None
 
     def __post_init__(self) -> None:
         if self.separator is not None:

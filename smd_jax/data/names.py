@@ -29,7 +29,9 @@ SCORE_NAMES = (
     *("goldscore", "score", "similarityscore", "similarity", "relatednessscore", "relatedness"),
     *("sim", "rating", "gold", "gs"),
 )
-_ID = re.compile(r"|(?:pair|row|test|q|u?u|gu)?id\d?|\did|idx|index|row|no|nr|unnamed\d+")
+_ID = re.compile(
+    r"|(?:pair|row|test|q|u?u|gu)?id\d?|\did|idx|index|row|no|nr|(?:unnamed|indexlevel)\d+"
+)
 
 
 def name_key(name: str) -> str:

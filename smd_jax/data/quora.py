@@ -1,9 +1,9 @@
 """Quora Question Pairs, which come either whole or in the split of Wang et al. (2017)."""
 
 import logging
-import re
 from pathlib import Path
 
+from smd_jax.data.fingerprint import pair_key
 from smd_jax.data.layout import Layout
 from smd_jax.data.pairs import Pairs
 from smd_jax.data.splitting import split_off
@@ -16,7 +16,6 @@ _log = logging.getLogger(__name__)
 _RELEASE = "quora_duplicate_questions"
 _RELEASE_COLUMNS = ["id", "qid1", "qid2", "question1", "question2", "is_duplicate"]
 _RELEASE_PAIRS = 300_000  # Quora's own file and Kaggle's have 404,290 pairs, and GLUE's 363,846.
-_NOT_A_LETTER = re.compile(r"[\W_]+")
 
 
 def find_release() -> Path | None:
@@ -60,14 +59,10 @@ def split_release(pairs: Pairs, seed: int) -> dict[str, Pairs]:
 
 def without_held_out(train: Pairs, *held_out: Pairs) -> Pairs:
     """Drops training pairs that are also held out, whatever their order, case and spacing."""
-    seen = {_key(pair) for pairs in held_out for pair in pairs.texts}
-    kept = [i for i, pair in enumerate(train.texts) if _key(pair) not in seen]
+    seen = {pair_key(pair) for pairs in held_out for pair in pairs.texts}
+    kept = [i for i, pair in enumerate(train.texts) if pair_key(pair) not in seen]
     if len(kept) == len(train):
         return train
     count = f"{len(train) - len(kept):,}"
     _log.warning("Left out %s pairs of %s that are also in dev or test.", count, train.source)
     return train.take(kept)
-
-
-def _key(pair: tuple[str, str]) -> frozenset[str]:
-    return frozenset(_NOT_A_LETTER.sub("", text.lower()) for text in pair)

@@ -8,12 +8,14 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from smd_jax.data.cells import NotText
 from smd_jax.data.columns import Columns, describe, find_columns
 from smd_jax.data.escaping import unescape
 from smd_jax.data.layout import DETECT, Layout
+from smd_jax.data.names import name_key
 from smd_jax.data.pairs import Pairs
-from smd_jax.data.rows import NOT_TEXT, Row, Table, Tally
-from smd_jax.data.sources import open_text, read_lines
+from smd_jax.data.rows import Row, Table, Tally, characters
+from smd_jax.data.sources import MAX_ROW_CHARACTERS, open_text, read_lines
 from smd_jax.data.spelling import clean_label
 from smd_jax.data.tables import open_table
 from smd_jax.errors import InputError
@@ -23,73 +25,132 @@ ORGANISERS_NAME = re.compile(r"(?P<task>STS[^.]*)\.(?P<role>input|gs)\.(?P<set>.
 _ORGANISERS_LAYOUT = {"left": 1, "right": 2, "separator": "\t", "header": False, "quoted": False}
 
 
+@dataclasses.dataclass(frozen=True)
+class Chunk:
+    """Some pairs of a file, and beside each the rest of its row, under `names`."""
+
+    pairs: Pairs
+    names: list[str]
+    others: list[list[str]]
+
+    def header(self, *own: str) -> list[str]:
+        """The given names, then those of the other columns, changed where they would clash."""
+        header = list(own)
+        for name in self.names:
+            while name_key(name) in map(name_key, own) or name in header:
+                name = f"input_{name}"
+            header.append(name)
+        return header
+
+
 def read_pairs(path: str | os.PathLike[str], layout: Layout = DETECT) -> Pairs:
-    """Every pair of a CSV, TSV, JSON or JSON Lines file, gzipped or not. `-` is standard input."""
-    [pairs] = iter_pairs(path, layout, chunk_size=sys.maxsize)
-    return pairs
+    """Every pair of a CSV, TSV, JSON, JSON Lines, xlsx or Parquet file, gzipped or not.
+
+    `-` is standard input.
+    """
+    first, *rest = iter_pairs(path, layout, chunk_size=sys.maxsize)
+    for more in rest:
+        for name in ("texts", "labels", "lines"):
+            if (values := getattr(first, name)) is not None:
+                values += getattr(more, name)
+    return first
 
 
 def iter_pairs(
     path: str | os.PathLike[str], layout: Layout = DETECT, chunk_size: int = 8192
 ) -> Iterator[Pairs]:
-    """Like `read_pairs`, but up to `chunk_size` pairs at a time, in constant memory."""
+    """Like `read_pairs`, but `chunk_size` pairs at a time, or fewer if they are very long."""
+    return (chunk.pairs for chunk in iter_chunks(path, layout, chunk_size, others=False))
+
+
+def iter_chunks(
+    path: str | os.PathLike[str], layout: Layout, chunk_size: int, *, others: bool
+) -> Iterator[Chunk]:
+    """With `others`, each pair comes with the rest of its row."""
     if chunk_size < 1:
         raise InputError(f"chunk_size must be at least 1, not {chunk_size}.")
     name = ORGANISERS_NAME.fullmatch(Path(path).name)
     if name is None or layout.label is not None:
-        return _chunks(path, layout, chunk_size)
+        return _chunks(path, layout, chunk_size, others=others)
     if name["role"] == "gs":
         partner = f"{name['task']}.input.{name['set']}"
         raise InputError(f"{path} holds only scores. Give {partner}, with this file beside it.")
     unset = {key: v for key, v in _ORGANISERS_LAYOUT.items() if getattr(layout, key) is None}
     layout = dataclasses.replace(layout, **unset)  # type: ignore[arg-type]
-    gold = Path(path).with_name(f"{name['task']}.gs.{name['set']}")
-    chunks = _chunks(path, layout, chunk_size, labelled=False)
-    return _with_gold(chunks, gold) if gold.is_file() else chunks
+    chunks = _chunks(path, layout, chunk_size, others=others, labelled=False)
+    return _with_gold(chunks, gold) if (gold := gold_file(path)) else chunks
+
+
+def gold_file(path: str | os.PathLike[str]) -> Path | None:
+    """The scores that lie beside one of the organisers' input files."""
+    name = ORGANISERS_NAME.fullmatch(Path(path).name)
+    gold = name and Path(path).with_name(f"{name['task']}.gs.{name['set']}")
+    return gold if gold and gold.is_file() else None
 
 
 def _chunks(
-    path: str | os.PathLike[str], layout: Layout, size: int, *, labelled: bool = True
-) -> Iterator[Pairs]:
+    path: str | os.PathLike[str], layout: Layout, size: int, *, others: bool, labelled: bool = True
+) -> Iterator[Chunk]:
     with open_table(path, layout) as table:
         columns = find_columns(table, layout, labelled=labelled)
+        kept = _other_columns(table, columns) if others else {}
         empty = Tally("a text is empty")
-        while pairs := _collect(itertools.islice(table.rows, size), table, columns, empty):
-            yield pairs
+        while (
+            chunk := _collect(itertools.islice(table.rows, size), table, columns, kept, empty)
+        ).pairs:
+            yield chunk
         empty.warn(table.source)
 
 
-def _collect(rows: Iterable[Row], table: Table, columns: Columns, empty: Tally) -> Pairs:
-    texts, labels, lines = [], [], []
+def _other_columns(table: Table, columns: Columns) -> dict[int, str]:
+    names = table.header or [""] * len(table.sample[0])
+    texts = (columns.left, columns.right)
+    return {i: name.strip() or f"column{i + 1}" for i, name in enumerate(names) if i not in texts}
+
+
+def _collect(
+    rows: Iterable[Row], table: Table, columns: Columns, kept: dict[int, str], empty: Tally
+) -> Chunk:
+    texts, labels, lines, others, size = [], [], [], [], 0
     restore = unescape if table.escaped else str
     for line, cells in rows:
         left, right = cells[columns.left], cells[columns.right]
         if not (left.strip() and right.strip()):
-            if left is NOT_TEXT or right is NOT_TEXT:
-                key = describe(table, columns.left if left is NOT_TEXT else columns.right)
-                raise InputError(f"{table.source}, line {line}: {key} is missing or is not a text.")
+            for column in (columns.left, columns.right):
+                if isinstance(cells[column], NotText):
+                    key = describe(table, column)
+                    raise InputError(
+                        f"{table.source}, line {line}: {key} is missing or is not a text."
+                    )
             empty.add(line)
         texts.append((restore(left), restore(right)))
         lines.append(line)
         if columns.label is not None:
             labels.append(clean_label(restore(cells[columns.label])))
-    return Pairs(texts, None if columns.label is None else labels, table.source, lines)
+        if kept:
+            others.append([unescape(cells[i]) if table.escaped else cells[i] for i in kept])
+        size += characters(cells) if kept else len(left) + len(right)
+        if size > MAX_ROW_CHARACTERS:
+            break
+    pairs = Pairs(texts, None if columns.label is None else labels, table.source, lines)
+    return Chunk(pairs, list(kept.values()), others or [[]] * len(pairs))
 
 
-def _with_gold(chunks: Iterable[Pairs], gold: Path) -> Iterator[Pairs]:
+def _with_gold(chunks: Iterable[Chunk], gold: Path) -> Iterator[Chunk]:
     """Gives each pair the score on the same line of the `gs` file."""
     with open_text(gold, None) as text:
         scores = map(clean_label, read_lines(text, str(gold)))
         used = 0
-        for pairs in chunks:
-            lines = pairs.lines or []
+        for chunk in chunks:
+            pairs, lines = chunk.pairs, chunk.pairs.lines or []
             span = list(itertools.islice(scores, lines[-1] - used))
             if len(span) < lines[-1] - used:
                 raise InputError(
                     f"{gold} ends at line {used + len(span)}, before {pairs.source} does. It needs "
                     "a score or a blank on each line."
                 )
-            yield dataclasses.replace(pairs, labels=[span[line - used - 1] for line in lines])
+            labels = [span[line - used - 1] for line in lines]
+            yield dataclasses.replace(chunk, pairs=dataclasses.replace(pairs, labels=labels))
             used = lines[-1]
         if any(scores):
             raise InputError(f"{gold} has scores after line {used}, where its input file ends.")

@@ -6,16 +6,20 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, TextIO
 
+from smd_jax.data.cells import NULL, NotText, Number, Typed
+from smd_jax.data.decoding import BLOCK
 from smd_jax.data.layout import Layout
-from smd_jax.data.rows import NOT_TEXT, SAMPLE_ROWS, Row, Table, take_sample
-from smd_jax.data.sources import BLOCK, MAX_ROW_CHARACTERS, rewind
+from smd_jax.data.rows import NOT_TEXT, Row, Table, Tally, take_sample
+from smd_jax.data.sources import MAX_ROW_CHARACTERS, rewind
 from smd_jax.errors import InputError
 
 _SPACE = re.compile(r"[\s\ufeff]*")
 _ARRAY = re.compile(r"\s*\[\s*[\[{\]]")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 # Numbers keep their spelling, as they do in a CSV file.
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)
+_DECODER = json.JSONDecoder(
+    parse_int=Number, parse_float=Number, parse_constant=Number, strict=False
+)
 
 Record = tuple[int, Any]  # The line on which it starts, and its value.
 
@@ -28,7 +32,7 @@ def read_records(text: TextIO, source: str, layout: Layout) -> Table:
         line, value = start[0]
         records, start = ((line, record) for record in _unwrap(value)), []
     records = itertools.chain(start, records)
-    start = list(itertools.islice(records, SAMPLE_ROWS))
+    start = take_sample(records, _size)
     if not start:
         raise InputError(f"{source} is empty.")
     records = itertools.chain(start, records)
@@ -43,6 +47,11 @@ def read_records(text: TextIO, source: str, layout: Layout) -> Table:
     if not sample:
         raise InputError(f"{source} has a header but no rows.")
     return Table(source, header, [cells for _, cells in sample], itertools.chain(sample, rows))
+
+
+def _size(record: Any) -> int:
+    values = record.values() if isinstance(record, dict) else record
+    return sum(len(v) for v in values if isinstance(v, str)) if isinstance(values, Iterable) else 0
 
 
 def _unwrap(value: Any) -> Iterable[Any]:
@@ -67,10 +76,14 @@ def _unwrap(value: Any) -> Iterable[Any]:
 
 
 def _object_rows(records: Iterable[Record], header: list[str], source: str) -> Iterator[Row]:
+    known, late = set(header), Tally("has a key that the first records lack, which is not read")
     for line, record in records:
         if not isinstance(record, dict):
             raise InputError(f"{source}, line {line}: expected an object, like the first record.")
+        if not known.issuperset(record):
+            late.add(line)
         yield line, _cells([record.get(key, NOT_TEXT) for key in header], source, line)
+    late.warn(source)
 
 
 def _list_rows(records: Iterable[Record], source: str) -> Iterator[Row]:
@@ -94,8 +107,8 @@ def _cells(values: list[Any], source: str, line: int) -> list[str]:
 
 def _spell(value: Any) -> str:
     if value is None:
-        return ""
-    return json.dumps(value) if isinstance(value, bool) else NOT_TEXT
+        return NULL
+    return Typed.of(json.dumps(value), value) if isinstance(value, bool) else NotText.of("", value)
 
 
 def _records(text: TextIO, source: str) -> Iterator[Record]:

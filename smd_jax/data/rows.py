@@ -2,21 +2,19 @@
 
 import dataclasses
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from smd_jax.data.cells import NotText
 
 Row = tuple[int, list[str]]  # The line on which it starts, and its cells.
 
 SAMPLE_ROWS = 1000
-_SAMPLE_CHARACTERS = 1 << 22
+SAMPLE_CHARACTERS = 1 << 22
 
 _log = logging.getLogger(__name__)
 
-
-class _NotText(str):
-    """Equal to the empty string, but can be told from it by identity."""
-
-
-NOT_TEXT = _NotText()  # The cell for a key that a JSON record lacks, or that holds a structure.
+NOT_TEXT = NotText.of("", None)  # The cell for a key that a JSON record lacks.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,13 +28,17 @@ class Table:
     escaped: bool = False  # Whether cells may have been through `escaping.escape`.
 
 
-def take_sample(rows: Iterator[Row]) -> list[Row]:
+def characters(cells: list[str]) -> int:
+    return sum(map(len, cells))
+
+
+def take_sample(rows: Iterator[Row], measure: Callable[[Any], int] = characters) -> list[Row]:
     """Consumes the first rows: fewer of them when they are very long."""
     sample, size = [], 0
     for row in rows:
         sample.append(row)
-        size += sum(map(len, row[1]))
-        if len(sample) == SAMPLE_ROWS or (size > _SAMPLE_CHARACTERS and len(sample) >= 5):
+        size += measure(row[1])
+        if len(sample) == SAMPLE_ROWS or (size > SAMPLE_CHARACTERS and len(sample) >= 5):
             break
     return sample
 

@@ -1,49 +1,72 @@
-"""From a path to text that can be read more than once: pipes, gzip and encodings."""
+"""From a path to bytes or text that can be read more than once: files, pipes and gzip."""
 
-import codecs
 import contextlib
+import dataclasses
 import gzip
 import io
-import logging
+import itertools
 import os
-import re
 import shutil
 import sys
 import tempfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, TextIO, cast
+from typing import IO, Any, TextIO, cast
 
+from smd_jax.data.decoding import BLOCK, as_utf8, head_of, settle_encoding
 from smd_jax.errors import InputError
-
-_log = logging.getLogger(__name__)
+from smd_jax.storage.limits import check_expansion
 
 MAX_ROW_CHARACTERS = 1 << 24
-BLOCK = 1 << 16
 
-_MARKS = {  # UTF-32 comes first, because its mark starts with that of UTF-16.
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-}
-# A byte that is no common letter or sign in cp1252, or a run that suggests another alphabet.
-_NOT_WESTERN = re.compile(
-    rb"[^\x01-\x80\x85\x91-\x97\x9c\xa0\xa1\xa3\xab\xb0\xbb\xc0-\xff]|[\xc0-\xff]{4}"
-)
+ZIP, PARQUET, _GZIP = b"PK\x03\x04", b"PAR1\x15", b"\x1f\x8b"
 _OTHER_FORMATS = {
-    b"PK\x03\x04": "a workbook or a zip archive",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook",
-    b"PAR1\x15": "a Parquet file",
+    b"\xd0\xcf\x11\xe0": "an old Excel workbook, or one with a password",
+    b"ARROW1\0": "an Arrow file",
     b"%PDF-": "a PDF file",
     b"BZh91AY": "compressed with bzip2",
     b"\xfd7zXZ": "compressed with xz",
+    b"\x28\xb5\x2f\xfd": "compressed with Zstandard",
     b"<!DOCTYPE html": "a web page",
     b"<!doctype html": "a web page",
     b"version https://git-lfs": "a Git LFS pointer",
 }
+FORMATS = "CSV, TSV, JSON, JSON Lines, xlsx or Parquet"
+
+
+@dataclasses.dataclass(frozen=True)
+class Source:
+    """An open input, with any gzip taken off. `size` is that of the file as it was given."""
+
+    name: str
+    stream: IO[bytes]
+    size: int
+    encoding: str | None
+    checked: bool = False  # Whether the stream itself sees to it that it is text in `encoding`.
+
+    def starts_with(self, mark: bytes) -> bool:
+        return head_of(self.stream).startswith(mark)
+
+    def text(self) -> TextIO:
+        """Text that decodes to its end or raises `InputError`, with `\\n` ending its lines."""
+        encoding = self.encoding
+        if not self.checked:
+            encoding = settle_encoding(self.stream, encoding, self.name)
+        self.stream.seek(0)
+        return io.TextIOWrapper(self.stream, encoding)
+
+    @contextlib.contextmanager
+    def random_access(self) -> Iterator[IO[bytes]]:
+        """The bytes, for a format that is read from its end."""
+        self.stream.seek(0)
+        if not isinstance(self.stream, _Gzip):
+            yield self.stream
+            return
+        with tempfile.TemporaryFile() as copy:
+            shutil.copyfileobj(self.stream, copy)
+            copy.seek(0)
+            yield copy
 
 
 def source_name(path: str | os.PathLike[str]) -> str:
@@ -56,20 +79,39 @@ def table_suffix(path: str | os.PathLike[str]) -> str:
 
 
 @contextlib.contextmanager
-def open_text(path: str | os.PathLike[str], encoding: str | None) -> Iterator[TextIO]:
-    """The text of a file or of `-`, known to decode to its end, and with `\\n` ending its lines."""
-    source = source_name(path)
-    with _open_seekable(path) as file:
-        packed = _head(file).startswith(b"\x1f\x8b")
-        stream = cast(IO[bytes], gzip.GzipFile(fileobj=file, mode="rb")) if packed else file
+def open_source(path: str | os.PathLike[str], encoding: str | None) -> Iterator[Source]:
+    """Opens a file, or standard input for `-`."""
+    name = source_name(path)
+    with contextlib.ExitStack() as stack:
+        if path == "-" and sys.stdin is None:
+            raise InputError("Cannot read standard input: it is closed.")
         try:
-            _refuse_other_formats(stream, source)
-            encoding = _settle_encoding(stream, encoding, source)
-        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-            raise InputError(f"{source} is a cut or damaged gzip file: {error}.") from None
-        stream.seek(0)
-        with io.TextIOWrapper(stream, encoding) as text:
-            yield text
+            file = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+        if path == "-" or not file.seekable():
+            pipe, file = file, stack.enter_context(tempfile.TemporaryFile())
+            head = pipe.read(BLOCK)
+            blocks = itertools.chain([head], iter(lambda: pipe.read(BLOCK), b""))
+            if not head.startswith((ZIP, PARQUET, _GZIP, *_OTHER_FORMATS)):
+                spool = _Spool(as_utf8(blocks, encoding, name), file)
+                yield Source(name, io.BufferedReader(spool), 0, "utf-8", checked=True)
+                return
+            file.writelines(blocks)
+        size = file.seek(0, os.SEEK_END)
+        if head_of(file).startswith(_GZIP):
+            file = cast(IO[bytes], stack.enter_context(_Gzip(file, name, size)))
+        head = head_of(file)
+        for start, what in _OTHER_FORMATS.items():
+            if head.startswith(start):
+                raise InputError(f"{name} is {what}. Give a {FORMATS} file.")
+        yield Source(name, file, size, encoding)
+
+
+@contextlib.contextmanager
+def open_text(path: str | os.PathLike[str], encoding: str | None) -> Iterator[TextIO]:
+    with open_source(path, encoding) as source, source.text() as text:
+        yield text
 
 
 def rewind(text: TextIO) -> None:
@@ -94,102 +136,40 @@ def read_lines(text: TextIO, source: str) -> Iterator[str]:
         yield from io.StringIO((block + rest).removesuffix("\x1a"), newline="\n")
 
 
-@contextlib.contextmanager
-def _open_seekable(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
-    with contextlib.ExitStack() as stack:
+class _Gzip(gzip.GzipFile):
+    """Its faults show in `read`, which goes over the whole file before any other use."""
+
+    def __init__(self, file: IO[bytes], name: str, size: int) -> None:
+        super().__init__(fileobj=file, mode="rb")
+        self._source, self._packed = name, size
+
+    def read(self, size: int | None = -1) -> bytes:
         try:
-            file = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
-        except OSError as error:
-            raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-        if path != "-" and file.seekable():
-            yield file
-            return
-        # The encoding and the quoting depend on the whole input, so a pipe waits on disk.
-        copy = stack.enter_context(tempfile.TemporaryFile())
-        shutil.copyfileobj(file, copy)
-        yield copy
+            block = super().read(size)
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise InputError(f"{self._source} is a cut or damaged gzip file: {error}.") from None
+        check_expansion(self._source, self._packed, self.tell())
+        return block
 
 
-def _head(stream: IO[bytes]) -> bytes:
-    stream.seek(0)
-    head = stream.read(64)
-    stream.seek(0)
-    return head
+class _Spool(io.RawIOBase):
+    """Takes blocks only as they are needed, and keeps them in a file so that it can go back."""
 
+    def __init__(self, blocks: Iterator[bytes], copy: IO[bytes]) -> None:
+        self._blocks, self._copy = filter(None, blocks), copy
 
-def _refuse_other_formats(stream: IO[bytes], source: str) -> None:
-    head = _head(stream)
-    for start, what in _OTHER_FORMATS.items():
-        if head.startswith(start):
-            raise InputError(f"{source} is {what}. Give a CSV, TSV, JSON or JSON Lines file.")
+    def readable(self) -> bool:
+        return True
 
+    def seekable(self) -> bool:
+        return True
 
-def _settle_encoding(stream: IO[bytes], given: str | None, source: str) -> str:
-    head = _head(stream)
-    declared = given or next((name for mark, name in _MARKS.items() if head.startswith(mark)), None)
-    encoding = declared or "utf-8"
-    fault = _first_fault(stream, encoding)
-    if fault is None:
-        return encoding
-    if not declared and (guess := _guess_encoding(stream)) and not _first_fault(stream, guess):
-        _log.warning("%s is not UTF-8. Read it as %s; if wrong, set --encoding.", source, guess)
-        return guess
-    raise InputError(
-        f"{source}, {fault}. The file is damaged, is not a table, or has another encoding: name "
-        "that with --encoding."
-    )
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        return self._copy.seek(offset, whence)
 
-
-def _first_fault(stream: IO[bytes], encoding: str) -> str | None:
-    """Describes the first bytes that do not decode, or the first NUL, which no text holds."""
-    stream.seek(0)
-    decoder = codecs.getincrementaldecoder(encoding)()
-    line = 1
-    while True:
-        block, state = stream.read(BLOCK), decoder.getstate()
-        try:
-            text = decoder.decode(block, final=not block)
-        except UnicodeError:
-            decoder.setstate(state)
-            decoder.errors = "replace"
-            with contextlib.suppress(UnicodeError):
-                line += decoder.decode(block).partition("\ufffd")[0].count("\n")
-            return f"line {line}: not {encoding} text"
-        if "\0" in text:
-            line += text.partition("\0")[0].count("\n")
-            return f"line {line}: holds a NUL character"
-        if not block:
-            return None
-        line += text.count("\n")
-
-
-def _guess_encoding(stream: IO[bytes]) -> str | None:
-    import charset_normalizer
-
-    sample = _telling_bytes(stream)
-    as_utf8 = sample.decode("utf-8", "replace")
-    faults = as_utf8.count("\ufffd")
-    if faults and sum(not character.isascii() for character in as_utf8) >= 2 * faults:
-        return None  # Damaged UTF-8: any other encoding would garble all the sound characters.
-    # A few accents fit many code pages about equally, and cp1252 is by far the commonest.
-    if not _NOT_WESTERN.search(sample):
-        return "cp1252"
-    matches = charset_normalizer.from_bytes(sample, preemptive_behaviour=False)
-    best = matches.best()
-    if best is None:
-        return None
-    for match in matches:
-        if "cp1252" in match.could_be_from_charset and match.chaos <= best.chaos + 0.1:
-            return "cp1252"
-    return best.encoding
-
-
-def _telling_bytes(stream: IO[bytes]) -> bytes:
-    """The start of a UTF-16 file; of any other, the first lines that are not plain ASCII."""
-    if b"\0" in _head(stream):
-        return stream.read(BLOCK)
-    sample = bytearray()
-    while len(sample) < BLOCK and (line := stream.readline(MAX_ROW_CHARACTERS)):
-        if not line.isascii():
-            sample += line
-    return bytes(sample)
+    def readinto(self, buffer: Any) -> int:
+        if not (block := self._copy.read(len(buffer))):
+            self._copy.seek(-self._copy.write(next(self._blocks, b"")), os.SEEK_CUR)
+            block = self._copy.read(len(buffer))
+        buffer[: len(block)] = block
+        return len(block)

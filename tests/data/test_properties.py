@@ -3,6 +3,7 @@ import csv
 import gzip
 import io
 import json
+import zipfile
 
 import pytest
 from hypothesis import given, settings
@@ -15,6 +16,7 @@ from smd_jax.errors import InputError
 HEADER = ["text1", "text2", "score"]
 AWKWARD = ['"', "'", ",", ";", "\t", "\n", " ", "|", "=", "-", "@", "1", "é", "猫", "NA", "\\"]
 ESCAPED = ["\r", "\0", "\x1b", "\x1a", "\x85", "\u2028", "\ufeff", "_", "x001B", "x005F", "_x000D_"]
+MARKUP = ["<r>", "</r>", "&", "&amp;", "]]>", "_x0041_", "_x4E00_", "\uffff", "http://a.b", "{=1}"]
 
 
 def rows_of(pieces):
@@ -27,9 +29,11 @@ def folder(tmp_path_factory):
     return tmp_path_factory.mktemp("properties")
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".jsonl", ".json", ".csv.gz"])
+@pytest.mark.parametrize(
+    "suffix", [".csv", ".tsv", ".jsonl", ".json", ".csv.gz", ".xlsx", ".parquet", ".parquet.gz"]
+)
 @settings(max_examples=100)
-@given(rows=rows_of(st.sampled_from(AWKWARD + ESCAPED) | st.characters(codec="utf-8")))
+@given(rows=rows_of(st.sampled_from(AWKWARD + ESCAPED + MARKUP) | st.characters(codec="utf-8")))
 def test_what_we_write_reads_back_equal(folder, suffix, rows):
     write_table(path := folder / f"ours{suffix}", HEADER, rows)
     pairs = read_pairs(path)
@@ -75,3 +79,48 @@ def test_a_damaged_file_gives_data_or_our_own_error(folder, name, edits):
         pairs = read_pairs(path)
         assert all(type(text) is str for pair in pairs.texts for text in pair)
         assert len(Labels.infer(pairs).encode(pairs.labelled())) > 1
+
+
+@pytest.fixture(scope="module")
+def binary_files(folder):
+    rows = [["Tea, please", "Un thé", 1], ["It rains", "We left", 0], ["A b", "=C", None]]
+    for name in ("sound.xlsx", "sound.parquet", "sound.xlsx.gz"):
+        write_table(folder / name, HEADER, rows)
+    return folder
+
+
+def patched(content, edits):
+    """Damage at any share of the way through. Half of it keeps the length, and so gets further."""
+    for share, length, patch in edits:
+        start = len(content) * share // 1000
+        content = (
+            content[:start] + patch + content[start + (length if length % 2 else len(patch)) :]
+        )
+    return content
+
+
+ANYWHERE = st.lists(
+    st.tuples(st.integers(0, 999), st.integers(0, 40), DAMAGE), min_size=1, max_size=3
+)
+
+
+@pytest.mark.parametrize("name", ["sound.xlsx", "sound.parquet", "sound.xlsx.gz"])
+@settings(max_examples=150)
+@given(edits=ANYWHERE)
+def test_a_damaged_binary_file_gives_data_or_our_own_error(binary_files, name, edits):
+    (path := binary_files / "damaged").write_bytes(
+        patched((binary_files / name).read_bytes(), edits)
+    )
+    with contextlib.suppress(InputError):
+        assert all(type(text) is str for pair in read_pairs(path).texts for text in pair)
+
+
+@settings(max_examples=200)
+@given(part=st.sampled_from(["sheet1.xml", "workbook.xml", "styles.xml", ".rels"]), edits=ANYWHERE)
+def test_damaged_xml_in_a_sound_zip_gives_data_or_our_own_error(binary_files, part, edits):
+    path = binary_files / "damaged.xlsx"
+    with zipfile.ZipFile(binary_files / "sound.xlsx") as sound, zipfile.ZipFile(path, "w") as copy:
+        for name in sound.namelist():
+            copy.writestr(name, patched(sound.read(name), edits if name.endswith(part) else []))
+    with contextlib.suppress(InputError):
+        assert all(type(text) is str for pair in read_pairs(path).texts for text in pair)

@@ -60,7 +60,7 @@ def test_a_failure_leaves_the_old_file(write):
 
 def test_an_unknown_format_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"\.csv"):
-        write_table(tmp_path / "out.xlsx", ["a"], [])
+        write_table(tmp_path / "out.docx", ["a"], [])
 
 
 def test_an_input_is_not_overwritten_under_any_name(write, tmp_path):

@@ -1,0 +1,40 @@
+"""One check for every command: that nothing it writes replaces something that it reads."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+
+from absl import flags
+
+_OUTPUTS = ("out", "report", "save")
+# Not --init_from: training a model further in its own folder is what that pair of flags asks for.
+_INPUTS = (
+    *("data", "dev", "test", "train", "against", "corpus"),
+    *("model", "vectors", "encoder", "stopwords", "resources"),
+)
+_FLAGFILE = re.compile(r"--?flagfile(?:=(.*))?")
+
+
+def refuse_overwriting_inputs(arguments: Sequence[str]) -> None:
+    """Call it once the flags are parsed from `arguments`."""
+    for out in filter(os.path.exists, _values(_OUTPUTS)):
+        from smd_jax.data.overwriting import refuse_overwrite
+
+        refuse_overwrite(out, *_values(_INPUTS), *_flagfiles(arguments, set()))
+
+
+def _values(names: Sequence[str]) -> list[str]:
+    values = (flags.FLAGS[name].value for name in names if name in flags.FLAGS)
+    return [value for value in values if isinstance(value, str)]
+
+
+def _flagfiles(arguments: Sequence[str], seen: set[str]) -> Iterator[str]:
+    """absl keeps no record of the files that it has read."""
+    for argument, following in zip(arguments, [*arguments[1:], ""], strict=False):
+        match = _FLAGFILE.fullmatch(argument.strip())
+        path = os.path.expanduser((match[1] or following).strip()) if match else ""
+        if os.path.isfile(path) and path not in seen:
+            seen.add(path)
+            yield path
+            with open(path, errors="replace") as file:
+                yield from _flagfiles(file.read().splitlines(), seen)
