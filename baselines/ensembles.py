@@ -12,7 +12,7 @@ from baselines.cosine import in_chunks
 from baselines.fitted import Fitted
 from baselines.resources import Resources
 from baselines.ridge import LinearMap
-from smd_jax.data import Labels, Pairs
+from smd_jax.data import Labels, Pairs, fingerprint
 from smd_jax.errors import InputError
 from smd_jax.scorer import Scorer
 from smd_jax.storage import folders
@@ -28,6 +28,7 @@ class Ensemble(Fitted):
     def __init__(self, members: Sequence[str], resources: Resources) -> None:
         self.members = {name: methods.build(name, resources) for name in members}
         self._resources = resources
+        self._seen = ""
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a folder that needs nothing outside it. `load_ensemble` reads it."""
@@ -36,7 +37,7 @@ class Ensemble(Fitted):
         for name, member in self.members.items():
             if hasattr(member, "fit") and not isinstance(member, Fitted):
                 raise InputError(f"What {name} has learnt cannot be saved with an ensemble.")
-        fields = {"rule": self.RULE, "members": list(self.members)}
+        fields = {"rule": self.RULE, "members": list(self.members), "fingerprint": self._seen}
         with folders.write_folder(path, KIND, 1, fields) as draft:
             self._resources.save(draft, methods.needs_of(self.members))
             for file, system in self._maps(draft).items():
@@ -49,6 +50,7 @@ class Ensemble(Fitted):
         return {folder / "ensemble.json": self, **fitted}
 
     def _fit(self, examples: Pairs, labels: Labels) -> LinearMap:
+        self._seen = fingerprint.of(examples.texts)
         for member in self.members.values():
             if hasattr(member, "fit"):
                 member.fit(examples)
@@ -83,12 +85,11 @@ class Average(Ensemble):
 
 def load_ensemble(path: str | os.PathLike[str]) -> Ensemble:
     """The ensemble that `smd sts --save` or its own `save` wrote."""
-    manifest, folder = folders.open_folder(path, KIND, 1), Path(path)
-    rules = {rule.RULE: rule for rule in (Ensemble, Average)}
-    if manifest.get("rule") not in rules or not manifest.get("members"):
-        raise InputError(f"{folder / folders.MANIFEST} is damaged: it lacks its rule or members.")
-    members = methods.check_members(manifest["members"])
-    ensemble = rules[manifest["rule"]](members, Resources.saved(folder, methods.needs_of(members)))
+    rules, folder = {rule.RULE: rule for rule in (Ensemble, Average)}, Path(path)
+    with folders.loading(path, KIND, 1) as manifest:
+        rule, members = rules[manifest["rule"]], methods.check_members(manifest["members"])
+    ensemble = rule(members, Resources.saved(folder, methods.needs_of(members)))
+    ensemble._seen = manifest.get("fingerprint", "")
     for file, system in ensemble._maps(folder).items():
         system.map = LinearMap.load(file)
     return ensemble

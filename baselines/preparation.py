@@ -11,6 +11,7 @@ from baselines.corpus.corpus import Corpus, open_corpus
 from baselines.idf import Idf
 from baselines.optional import require
 from baselines.settings import PREPARED, ParagraphSettings, SkipThoughtSettings
+from smd_jax.data.overwriting import refuse_overwrite
 from smd_jax.errors import InputError
 from smd_jax.storage import folders
 from smd_jax.text import Vectors, load_vectors
@@ -33,6 +34,7 @@ def prepare(
         if kind not in PREPARED:
             raise InputError(f"There is no resource '{kind}'. Choose from {', '.join(PREPARED)}.")
         folders.check_replaceable(out / kind, kind)
+        refuse_overwrite(out / kind, corpus_path, vectors_source)
         if (out / kind).exists():
             _log.warning("%s will be replaced when the new one is whole.", out / kind)
     if "paragraph-vectors" in kinds:

@@ -9,6 +9,7 @@ Examples:
 """
 
 import dataclasses
+import logging
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
     from baselines.comparison import Row
     from smd_jax import Scorer
     from smd_jax.data import Pairs
+
+_log = logging.getLogger("launch.sts")
 
 _DATA = flags.DEFINE_string(
     "data", "sample", "A file of scored pairs, a folder of them, or sts16, stsb, sick-r or sample."
@@ -52,7 +55,9 @@ _STOPWORDS = flags.DEFINE_string(
 _SPEARMAN = flags.DEFINE_bool("spearman", False, "Add Spearman's correlation.")
 _INTERVALS = flags.DEFINE_bool("intervals", False, "Add 95% bootstrap intervals.")
 _JSON = flags.DEFINE_bool("json", False, "Print the correlations as one JSON object.")
-_OUT = flags.DEFINE_string("out", None, "Also write the table to a .txt, .md, .csv or .json file.")
+_OUT = flags.DEFINE_string(
+    "out", None, "Also write the table to a .txt, .md, .csv, .json, .xlsx or .parquet file."
+)
 _SUBMISSION = flags.DEFINE_string(
     "submission", None, "A folder for each method's 0-5 scores, a line for each pair."
 )
@@ -76,7 +81,8 @@ def main(words: list[str]) -> None:
     sets = load_sets(_DATA.value, data_flags.layout())
     if not any(any(pairs.labels or ()) for pairs in sets.values()):
         _check_unscored()
-    others = {} if _MODEL.value is None else {"model": _model(_MODEL.value)}
+    _check_submission(methods, sets)
+    others = {} if _MODEL.value is None else {"model": _model(_MODEL.value, sets)}
     rows = compare(sets, methods, _resources(), members=_MEMBERS.value, others=others)
     if others:
         rows["model"] = dataclasses.replace(rows["model"], resource=f"saved in {_MODEL.value}")
@@ -88,13 +94,11 @@ def _check_outputs(methods: list[str]) -> None:
     """Refuses now what would otherwise fail after the work."""
     from baselines import ensembles
     from baselines.reports.table import check_suffix
-    from smd_jax.data.writing import refuse_overwrite
     from smd_jax.storage import folders
 
     if _OUT.value is not None:
         check_suffix(_OUT.value)
-        inputs = (_DATA, _TRAIN, _STOPWORDS, _VECTORS, _MODEL)
-        refuse_overwrite(_OUT.value, *(flag.value for flag in inputs))
+        _refuse_overwrite(_OUT.value)
         _check_table_place(Path(_OUT.value))
     for flag in (_SUBMISSION, _PLOTS, _SAVE):
         if flag.value == "" or (flag.value and os.path.isfile(flag.value)):
@@ -105,6 +109,7 @@ def _check_outputs(methods: list[str]) -> None:
         if not {"average", "regression"} & set(methods):
             raise InputError("--save saves an ensemble. Add regression or average to --methods.")
         folders.check_replaceable(_SAVE.value, ensembles.KIND)
+        _refuse_overwrite(_SAVE.value)
         saved = Path(_SAVE.value).resolve()
         for flag in (_OUT, _SUBMISSION, _PLOTS):
             if flag.value and Path(flag.value).resolve().is_relative_to(saved):
@@ -112,6 +117,21 @@ def _check_outputs(methods: list[str]) -> None:
                     f"--{flag.name} is inside --save, which holds the ensemble and nothing else. "
                     f"Try --save={Path(_SAVE.value) / 'ensemble'}."
                 )
+
+
+def _check_submission(methods: list[str], sets: Mapping[str, "Pairs"]) -> None:
+    from baselines.reports.submission import file_of
+
+    for method in [*methods, "model"] if _SUBMISSION.value else ():
+        for name in sets:
+            _refuse_overwrite(file_of(Path(str(_SUBMISSION.value)) / method, name))
+
+
+def _refuse_overwrite(out: str | Path) -> None:
+    from smd_jax.data.overwriting import refuse_overwrite
+
+    inputs = (_DATA, _TRAIN, _STOPWORDS, _VECTORS, _MODEL, _RESOURCES)
+    refuse_overwrite(out, *(flag.value for flag in inputs))
 
 
 def _check_table_place(file: Path) -> None:
@@ -153,11 +173,20 @@ def _check_unscored() -> None:
             )
 
 
-def _model(path: str) -> "Scorer":
+def _model(path: str, sets: Mapping[str, "Pairs"]) -> "Scorer":
+    from smd_jax.data import fingerprint
+    from smd_jax.storage import folders
+
     model = loading.load_scorer(path)
     classes = getattr(getattr(model, "labels", None), "classes", None) or ()
     if len(classes) > 2:
         raise InputError(f"{path} chooses among {len(classes)} classes, so gives no similarity.")
+    seen = folders.read_manifest(path).get("fingerprint", "") if os.path.isdir(path) else ""
+    if known := [name for name, pairs in sets.items() if fingerprint.overlap(seen, pairs.texts)]:
+        _log.warning(
+            "%s was trained on pairs that are also in %s, which flatters its row.",
+            *(path, ", ".join(map(repr, known))),
+        )
     return model
 
 

@@ -15,8 +15,12 @@ def write_submission(folder: Path, system: Scorer, sets: Mapping[str, Pairs]) ->
     """Scores every pair, with or without a gold score."""
     for name, pairs in sets.items():
         scores = _zero_to_five(np.asarray(system.score(pairs.texts), float), system)
-        with atomic_file(folder / f"STS.output.{name}.txt") as draft:
+        with atomic_file(file_of(folder, name)) as draft:
             np.savetxt(draft, scores, fmt="%.8f")
+
+
+def file_of(folder: Path, name: str) -> Path:
+    return folder / f"STS.output.{name}.txt"
 
 
 def _zero_to_five(

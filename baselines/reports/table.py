@@ -16,7 +16,7 @@ from smd_jax.errors import InputError
 from smd_jax.storage.atomic import atomic_file
 from smd_jax.training import metrics
 
-_SUFFIXES = (".txt", ".md", ".csv", ".tsv", ".json")
+_SUFFIXES = (".txt", ".md", ".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".parquet")
 _MARKDOWN_SIGNS = re.compile(r"[\\`*_\[\]<>|&~$]")
 
 
@@ -63,7 +63,7 @@ class Table:
         return json.dumps({method: _as_json(each) for method, each in self.figures.items()})
 
     def write(self, path: str) -> None:
-        """The suffix chooses the format. CSV and JSON have a record for each method and set."""
+        """The suffix chooses the format. Tables have a record for each method and set."""
         suffix = check_suffix(path)
         if suffix in (".txt", ".md"):
             with atomic_file(path) as draft:

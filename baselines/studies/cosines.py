@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float
 
+from baselines.cosine import embed_pairs
 from smd_jax.data import Labels, Pairs
 from smd_jax.errors import InputError
 from smd_jax.scorer import Predictions, Scorer
@@ -16,15 +17,15 @@ from smd_jax.text.tokens import Tokens
 
 
 class Cosine:
+    """As a peer's user would take it: none of the STS paper's rules, and vectors may be sparse."""
+
     def __init__(self, embed: Callable[[list[str]], Any]) -> None:
         self._embed = embed
 
     def score(self, pairs: Sequence[tuple[str, str]]) -> Float[np.ndarray, " pairs"]:
         from sklearn.preprocessing import normalize
 
-        index = {text: i for i, text in enumerate(dict.fromkeys(t for p in pairs for t in p))}
-        vectors = normalize(self._embed(list(index)))
-        left, right = (vectors[[index[pair[side]] for pair in pairs]] for side in (0, 1))
+        left, right = embed_pairs(lambda texts: normalize(self._embed(list(texts))), pairs)
         products = left * right if isinstance(left, np.ndarray) else left.multiply(right)
         return np.asarray(products.sum(axis=1)).ravel()
 

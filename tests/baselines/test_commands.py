@@ -3,6 +3,10 @@ import json
 import numpy as np
 import pytest
 
+import baselines
+from smd_jax.data import load_split
+from smd_jax.data.writing import write_table
+
 
 def write_pairs(file, pairs):
     rows = (f"{a},{b},{score}\n" for (a, b), score in zip(pairs.texts, pairs.labels, strict=True))
@@ -86,3 +90,24 @@ def test_a_lone_ensemble_names_its_resources_in_the_home_folder(
         *("--methods=average", "--members=baseline-bin", "--stopwords=none"),
     )
     assert "baseline-bin; no stop list; scaled to" in (tmp_path / "table.txt").read_text()
+
+
+def test_sts_reads_workbooks_and_warns_of_a_model_that_saw_the_pairs(smd, topic_pairs, tmp_path):
+    for seed, name in enumerate(("seen.xlsx", "new.parquet")):
+        pairs = topic_pairs(seed)
+        rows = (
+            [*pair, float(score)] for pair, score in zip(pairs.texts, pairs.labels, strict=True)
+        )
+        write_table(tmp_path / "sets" / name, ["text1", "text2", "score"], rows)
+    training = load_split(tmp_path / "sets/seen.xlsx", "train")
+    resources = baselines.Resources(stopwords="none")
+    model = baselines.build("average", resources, members=["baseline-bin"]).fit(training)
+    model.save(tmp_path / "model")
+    common = ("sts", f"--data={tmp_path / 'sets'}", f"--model={tmp_path / 'model'}")
+    result = smd(*common, "--methods=", "--json")
+    gold = np.array(pairs.labels, float)
+    r = np.corrcoef(model.score(pairs), gold)[0, 1]
+    assert json.loads(result.stdout)["model"]["new"] == pytest.approx(r)
+    assert "trained on pairs that are also in 'seen', which" in result.stderr
+    refused = smd(*common, "--methods=average", f"--save={tmp_path / 'model'}", ok=False)
+    assert "would overwrite the input" in refused.stderr
