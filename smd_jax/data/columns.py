@@ -25,9 +25,9 @@ class Columns:
 
 
 def find_columns(table: Table, layout: Layout, *, labelled: bool = True) -> Columns:
-    left = _resolve(table, layout.left, "--left_column")
-    right = _resolve(table, layout.right, "--right_column")
-    label = _resolve(table, layout.label, "--label_column")
+    left = resolve(table, layout.left, "--left_column")
+    right = resolve(table, layout.right, "--right_column")
+    label = resolve(table, layout.label, "--label_column")
     given = [column for column in (left, right, label) if column is not None]
     if len(set(given)) < len(given):
         raise InputError("--left_column, --right_column and --label_column must all differ.")
@@ -36,12 +36,12 @@ def find_columns(table: Table, layout: Layout, *, labelled: bool = True) -> Colu
     if label is None and labelled:
         label = _find_label(table, (left, right), layout.prefer_scores)
     for column, choice in ((left, layout.left), (right, layout.right)):
-        if _has_namesake(table, column) and not str(choice).isdecimal():
+        if has_namesake(table, column) and not str(choice).isdecimal():
             raise InputError(
                 f"{table.source} has several columns named {describe(table, column)}. Choose by "
-                f"number with --left_column and --right_column. {_listing(table)}"
+                f"number with --left_column and --right_column. {listing(table)}"
             )
-    if label is not None and _has_namesake(table, label) and not str(layout.label).isdecimal():
+    if label is not None and has_namesake(table, label) and not str(layout.label).isdecimal():
         _log.warning(  # Not an error, since scoring needs no labels.
             "%s has several columns named %s, so none is read. Give --label_column a number.",
             *(table.source, describe(table, label)),
@@ -56,7 +56,7 @@ def describe(table: Table, column: int) -> str:
     return show(name) if name else f"column {column + 1}"
 
 
-def _resolve(table: Table, choice: str | int | None, flag: str) -> int | None:
+def resolve(table: Table, choice: str | int | None, flag: str) -> int | None:
     if choice is None:
         return None
     header = table.header or []
@@ -66,15 +66,15 @@ def _resolve(table: Table, choice: str | int | None, flag: str) -> int | None:
                 return spelt.index(spell(choice))
     if str(choice).isdecimal() and 1 <= int(choice) <= len(table.sample[0]):
         return int(choice) - 1
-    raise InputError(f"{table.source} has no column {choice!r} for {flag}. {_listing(table)}")
+    raise InputError(f"{table.source} has no column {choice!r} for {flag}. {listing(table)}")
 
 
-def _has_namesake(table: Table, column: int) -> bool:
+def has_namesake(table: Table, column: int) -> bool:
     header = [name.strip() for name in table.header or []]
     return bool(header and header[column]) and header.count(header[column]) > 1
 
 
-def _listing(table: Table) -> str:
+def listing(table: Table) -> str:
     entries = [f"{i + 1} {show(cell)}" for i, cell in enumerate(table.header or table.sample[0])]
     start = "Its columns are" if table.header else "It has no header, and its first row is"
     return f"{start}: {', '.join(entries[:20])}{', ...' if entries[20:] else '.'}"
@@ -93,11 +93,11 @@ def _find_texts(
     found = [i for i in names.text_columns(table.header or []) or () if i not in taken]
     by_name = len(found) == wanted
     if not by_name:
-        found = _texts_by_content(table, [i for i in _all(table) if i not in taken], wanted)
+        found = texts_by_content(table, [i for i in _all(table) if i not in taken], wanted)
     if len(found) != wanted:
         raise InputError(
             f"{table.source}: cannot tell which two columns hold the texts. Choose them with "
-            f"--left_column and --right_column. {_listing(table)}"
+            f"--left_column and --right_column. {listing(table)}"
         )
     left = found.pop(0) if left is None else left
     right = found.pop(0) if right is None else right
@@ -107,7 +107,7 @@ def _find_texts(
     return left, right
 
 
-def _texts_by_content(table: Table, columns: list[int], wanted: int) -> list[int]:
+def texts_by_content(table: Table, columns: list[int], wanted: int) -> list[int]:
     """Rules out the least text-like columns, kind by kind, until no more than `wanted` remain."""
     columns = [i for i in columns if _may_be_text(table, i)]
     for rules_out in (_is_blank, _is_reference, _is_few_classes, _is_single_words):

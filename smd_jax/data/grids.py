@@ -62,7 +62,7 @@ def _split_top(
         titles.add(line)
     titles.warn(source)
     line, first = sample[top.titles]
-    if top.guessed and len(first) > 1:
+    if top.guessed and (top.header or len(first) > 1):
         taken, flag = ("a header", "--noheader") if top.header else ("data", "--header")
         shown = show(", ".join(first))
         _log.warning(

@@ -2,20 +2,23 @@
 
 import contextlib
 import dataclasses
+import itertools
 import logging
 import os
 import sys
 from collections.abc import Iterable, Iterator
+from typing import TextIO
 
 from smd_jax.data import columns, names, one_column, tables
+from smd_jax.data.cells import NotText
 from smd_jax.data.datasets import load_split
 from smd_jax.data.delimited import read_delimited
 from smd_jax.data.escaping import escape, unescape
+from smd_jax.data.grids import read_grid
 from smd_jax.data.layout import DETECT, Layout
 from smd_jax.data.named import NAMED
-from smd_jax.data.records import read_records
-from smd_jax.data.rows import NOT_TEXT, Table
-from smd_jax.data.sources import BLOCK, open_text, rewind, source_name, table_suffix
+from smd_jax.data.rows import Row, Table
+from smd_jax.data.sources import table_suffix
 from smd_jax.data.writing import write_table
 from smd_jax.errors import InputError
 from smd_jax.storage.atomic import atomic_file
@@ -33,7 +36,7 @@ class TextList:
 
     @property
     def texts(self) -> list[str]:
-        return [row[self.column] for row in self.rows]
+        return [str(row[self.column]) for row in self.rows]
 
     @property
     def names(self) -> list[str]:
@@ -77,7 +80,7 @@ def read_list(
         position = _text_column(table, column, flag, or_else)
         rows = []
         for line, cells in table.rows:
-            if cells[position] is NOT_TEXT:
+            if isinstance(cells[position], NotText):
                 name = columns.describe(table, position)
                 raise InputError(f"{table.source}, line {line}: {name} is missing or not a text.")
             rows.append(list(map(unescape, cells)) if table.escaped else cells)
@@ -91,37 +94,41 @@ def _of_test_pairs(path: str | os.PathLike[str], layout: Layout) -> TextList:
     return TextList(["pair", "text"], rows, 1)
 
 
-@contextlib.contextmanager
-def _open(path: str | os.PathLike[str], layout: Layout, column: str | None) -> Iterator[Table]:
-    source, suffix = source_name(path), table_suffix(path)
-    with open_text(path, layout.encoding) as text:
-        rewind(text)
-        is_json = suffix in tables.JSON_SUFFIXES or tables._JSON_START.match(text.read(BLOCK))
-        if is_json and not layout.separator:
-            yield read_records(text, source, layout)
-        elif separator := layout.separator or one_column.find_separator(
-            text, source, suffix, column
-        ):
-            layout = dataclasses.replace(layout, separator=separator)
-            if layout.header is None and one_column.has_header(text, source, separator, column):
-                layout = dataclasses.replace(layout, header=True)
-            yield read_delimited(text, source, layout)
-        else:
-            yield one_column.read_one_column(text, source, suffix, layout, column)
+def _open(
+    path: str | os.PathLike[str], layout: Layout, column: str | None
+) -> contextlib.AbstractContextManager[Table]:
+    suffix = table_suffix(path)
+
+    def separated(text: TextIO, source: str, layout: Layout) -> Table:
+        separator = layout.separator or one_column.find_separator(text, source, suffix, column)
+        if not separator:
+            return one_column.read_one_column(text, source, suffix, layout, column)
+        layout = dataclasses.replace(layout, separator=separator)
+        if layout.header is None and one_column.has_header(text, source, separator, column):
+            layout = dataclasses.replace(layout, header=True)
+        return read_delimited(text, source, layout)
+
+    def sheet(rows: Iterator[Row], source: str, layout: Layout) -> Table:
+        top = list(itertools.islice(rows, 1))
+        if layout.header is None and top and one_column.is_header(top[0][1], column):
+            layout = dataclasses.replace(layout, header=True)
+        return read_grid(itertools.chain(top, rows), source, layout)
+
+    return tables.open_table(path, layout, separated=separated, sheet=sheet)
 
 
 def _text_column(table: Table, choice: str | None, flag: str, or_else: str | None) -> int:
     header, every = table.header or [], list(range(len(table.sample[0])))
     if choice is None and or_else and names.name_key(or_else) in map(names.name_key, header):
         choice = or_else
-    found = [] if (given := columns._resolve(table, choice, flag)) is None else [given]
+    found = [] if (given := columns.resolve(table, choice, flag)) is None else [given]
     if not found:
-        found = every if len(every) == 1 else columns._texts_by_content(table, every, 1)
+        found = every if len(every) == 1 else columns.texts_by_content(table, every, 1)
         found = [i for i in every if header and i == usual_column(header)] or found
-    if len(found) != 1 or (columns._has_namesake(table, found[0]) and not str(choice).isdecimal()):
+    if len(found) != 1 or (columns.has_namesake(table, found[0]) and not str(choice).isdecimal()):
         raise InputError(
             f"{table.source}: cannot tell which one column holds the texts to compare. Choose it "
-            f"with {flag}. {columns._listing(table)}"
+            f"with {flag}. {columns.listing(table)}"
         )
     if choice is None and len(every) > 1:
         chosen = columns.describe(table, found[0])

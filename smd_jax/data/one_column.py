@@ -53,7 +53,7 @@ def _merit(lines: list[str], separator: str, named_as_table: bool, column: str |
     even = width > 1 and count >= 0.9 * (len(rows) - top)
     # Prose has a space after a comma, and tables seldom do.
     spaced = separator != "\t" and all(cell[:1] == " " for cell in rows[top][1:])
-    if _is_header(rows[top], column) and (named_as_table or even or not spaced):
+    if is_header(rows[top], column) and (named_as_table or even or not spaced):
         return 3
     short = all(_SHORT_NAME.fullmatch(cell.strip()) for cell in rows[top])
     if even and not spaced and (named_as_table or separator == "\t" or len(rows) > 2):
@@ -70,10 +70,10 @@ def _is_name(cell: str, column: str | None) -> bool:
 def has_header(text: TextIO, source: str, separator: str, column: str | None) -> bool:
     """Whether the first line surely names the columns."""
     first = next(filter(str.strip, read_lines(text, source)), "")
-    return _is_header(next(csv.reader([first], delimiter=separator)), column)
+    return is_header(next(csv.reader([first], delimiter=separator)), column)
 
 
-def _is_header(row: list[str], column: str | None) -> bool:
+def is_header(row: list[str], column: str | None) -> bool:
     # `No` may number the rows, but it more often starts a sentence.
     ids = [names.name_key(cell) not in ("", "no") and names.is_id_name(cell) for cell in row]
     known = [is_id or _is_name(cell, column) for cell, is_id in zip(row, ids, strict=True)]

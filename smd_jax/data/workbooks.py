@@ -12,7 +12,7 @@ from typing import IO, Any
 
 from smd_jax.data import cells, grids, headers
 from smd_jax.data.layout import Layout
-from smd_jax.data.rows import Row, Table, Tally
+from smd_jax.data.rows import Row, Tally
 from smd_jax.data.sheet_scan import Scanner
 from smd_jax.data.sources import Source
 from smd_jax.data.spelling import show
@@ -30,7 +30,7 @@ _DATE_FORMATS = {
 }
 
 
-def read_workbook(file: IO[bytes], source: Source, layout: Layout) -> Table:
+def read_sheet(file: IO[bytes], source: Source, layout: Layout) -> Iterator[Row]:
     """The sheet that was asked for, or else the only one that can be meant."""
     import python_calamine as calamine
 
@@ -47,8 +47,7 @@ def read_workbook(file: IO[bytes], source: Source, layout: Layout) -> Table:
             odd = scanner.scan(name)
             return _rows(book.get_sheet_by_name(name), odd, source)
 
-        rows = read(names[0] if len(names) == 1 else _choose(names, read, source.name, layout))
-    return grids.read_grid(rows, source.name, layout)
+        return read(names[0] if len(names) == 1 else _choose(names, read, source.name, layout))
 
 
 def write_workbook(

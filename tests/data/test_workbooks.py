@@ -9,6 +9,7 @@ import pytest
 import xlsxwriter
 
 from smd_jax.data import Layout, iter_split, load_dataset, read_pairs
+from smd_jax.data.lists import read_list
 from smd_jax.data.writing import write_table
 from smd_jax.errors import InputError
 
@@ -149,3 +150,11 @@ def test_what_a_sheet_cannot_hold_is_refused_not_cut(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="a sheet holds 2 rows"):
         write_table(tmp_path / "out.xlsx", ["a"], [["b"], ["c"]])
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("top", [[], [["Question"]]])
+@pytest.mark.parametrize(
+    "texts", [["Hello", "Bye"], ["Where is it, then?", "Is my parcel lost now?"]]
+)
+def test_a_list_of_texts(book, top, texts):
+    assert read_list(book(List=[*top, *([text] for text in texts)])).texts == texts
