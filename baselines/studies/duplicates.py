@@ -102,10 +102,7 @@ def choose_threshold(method: str, seed: int, model: Path | None, log: records.Lo
     if record is None:
         _log.info("%s on dev, seed %d", method, seed)
         dev, cuts = Questions.of(load_split("quora", "dev")), [cut / 100 for cut in _CUTS[method]]
-        if method in _OURS:
-            sweep = _ours(dev.texts, model)
-        else:
-            sweep = _PEERS[method]()(dev.texts, cuts[0])
+        sweep = _ours(dev.texts, model) if method in _OURS else _PEERS[method]()(dev.texts, cuts[0])
         record = log.add(key | {"cuts": [{"threshold": c} | dev.figures(sweep(c)) for c in cuts]})
     return max(record["cuts"], key=lambda cut: cut["f1"])["threshold"]
 
@@ -141,10 +138,11 @@ def _ours(texts: list[str], model: Path | None) -> Sweep:
     judge = Judge.of(model)
     scores: dict[tuple[str, str], float] = {}
 
-    def remembered(pairs: Sequence[tuple[str, str]]) -> list[float]:
-        if new := [pair for pair in pairs if pair not in scores]:
-            scores.update(zip(new, judge.function(new), strict=True))
-        return [scores[pair] for pair in pairs]
+    def remembered(some: list[str], pairs: np.ndarray, advance: Any) -> list[float]:
+        keys = [(some[a], some[b]) for a, b in pairs.tolist()]
+        if new := [i for i, key in enumerate(keys) if key not in scores]:
+            scores.update(zip((keys[i] for i in new), judge.score(some, pairs[new]), strict=True))
+        return [scores[key] for key in keys]
 
     quick = dataclasses.replace(judge, function=remembered)
     return lambda cut: _within(group_rows(texts, quick, cut, NEIGHBOURS, True).groups)

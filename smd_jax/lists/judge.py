@@ -2,7 +2,7 @@
 
 import contextlib
 import dataclasses
-import logging
+import functools
 import math
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -12,16 +12,22 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from smd_jax.data import Labels
+from smd_jax.data.batching import EncodedPairs
 from smd_jax.data.spelling import class_key, number, polarity, show
 from smd_jax.errors import InputError
+from smd_jax.model_folder import TARGET_SPAN, Trained
 from smd_jax.models.network import Network
 from smd_jax.pair_model import PairModel
+from smd_jax.progress import progress
 from smd_jax.scorer import Scorer
+from smd_jax.text import troubles
+from smd_jax.training.calibration import probabilities
 from smd_jax.untrained import Mover
 
 Model = Scorer | str | os.PathLike[str] | None
 IndexPairs = Int[np.ndarray, "pairs 2"]
 Scores = Float[np.ndarray, " pairs"]
+_Advance = Callable[[float], None]
 
 # The lowest cuts at which nine in ten of the pairs that pass are duplicates, on each dev set that
 # `smd study duplicates --parts=defaults` measures.
@@ -29,8 +35,9 @@ SIMILARITY_THRESHOLD = 0.94
 PROBABILITY_THRESHOLD = 0.9
 SCALE_THRESHOLD = 0.9  # A share of the range of a regression model's labels.
 
-# A scorer reads each text once in a call, so calls are as large as memory allows.
-_PAIRS_AT_ONCE, _CHARACTERS_AT_ONCE = 1_000_000, 20_000_000
+# Each text is tokenised once for a chunk of pairs, so chunks are as large as memory allows.
+_PAIRS_AT_ONCE, _CHARACTERS_AT_ONCE = 2_000_000, 10_000_000
+_PAIRS_FOR_SCORER = 65_536
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,6 +45,7 @@ class Judge:
     """A scorer whose higher scores mean "more alike".
 
     Attributes:
+        function: Scores pairs of indices into some texts, and reports its progress.
         top: The highest score, which exact repeats get. Infinite if the scale is not known.
         threshold: From this score up, two texts are duplicates by default.
         symmetric: Whether the order of the texts is known not to count.
@@ -45,7 +53,7 @@ class Judge:
         untrained: Whether the score is the mover's similarity blended with the cosine.
     """
 
-    function: Callable[[Sequence[tuple[str, str]]], Any]
+    function: Callable[[list[str], IndexPairs, _Advance], Any]
     top: float
     threshold: float
     symmetric: bool = False
@@ -60,24 +68,39 @@ class Judge:
             model = PairModel.load(model)
         if not isinstance(model, Scorer):
             raise InputError(f"Expected a model or its folder, but got {type(model).__name__}.")
-        labels: Labels | None = getattr(model, "labels", None)
-        if positive is not None and not (isinstance(model, PairModel) and model.labels.classes):
+        if positive is not None and not (type(model) is PairModel and model.labels.classes):
             raise InputError("--positive names a class, but this model has none. Leave it out.")
-        if isinstance(model, Mover):
-            return cls(model.score, 1.0, SIMILARITY_THRESHOLD, True, model._network, untrained=True)
-        judge = cls(model.score, math.inf, SIMILARITY_THRESHOLD)
+        # A subclass may score in its own way, so it counts as any other scorer.
+        if type(model) is PairModel:
+            return cls._of_trained(model._fitted, positive)
+        if type(model) is Mover:
+            network = model._network
+            function = functools.partial(_on_network, network, network.similarities)
+            return cls(function, 1.0, SIMILARITY_THRESHOLD, True, network, untrained=True)
+        function, labels = functools.partial(_on_scorer, model), getattr(model, "labels", None)
         if isinstance(labels, Labels) and labels.classes is None:
-            cut = labels.low + SCALE_THRESHOLD * (labels.high - labels.low)
-            judge = cls(model.score, labels.high, round(cut, 9))
-        if not isinstance(model, PairModel):
-            return judge
-        trained = model._fitted
-        if trained.labels.classes is not None:
-            chance, alike = model.probabilities, _alike_class(trained.labels.classes, positive)
-            cut = max(PROBABILITY_THRESHOLD, trained.calibration.threshold if alike == 1 else 0)
-            judge = cls(lambda pairs: chance(pairs)[:, alike], 1.0, cut)
-        symmetric = bool(trained.settings.symmetric) or trained.settings.relation == "energy"
-        return dataclasses.replace(judge, symmetric=symmetric, network=trained.network)
+            return cls(function, labels.high, _on_scale(SCALE_THRESHOLD, labels))
+        return cls(function, math.inf, SIMILARITY_THRESHOLD)
+
+    @classmethod
+    def _of_trained(cls, trained: Trained, positive: str | None) -> Self:
+        labels, network, settings = trained.labels, trained.network, trained.settings
+        if labels.classes is None:
+            top, threshold = labels.high, _on_scale(SCALE_THRESHOLD, labels)
+        else:
+            alike = _alike_class(labels.classes, positive)
+            own = trained.calibration.threshold if alike == 1 else 0
+            top, threshold = 1.0, max(PROBABILITY_THRESHOLD, own)
+
+        def compute(pairs: EncodedPairs, advance: _Advance) -> Scores:
+            outputs = trained.calibration(network.terms(pairs, advance))
+            if labels.classes is None:
+                return _on_scale(np.clip(outputs[:, 0] / TARGET_SPAN + 0.5, 0, 1), labels)
+            return probabilities(outputs)[:, alike]
+
+        function = functools.partial(_on_network, network, compute)
+        symmetric = bool(settings.symmetric) or settings.relation == "energy"
+        return cls(function, top, threshold, symmetric, network)
 
     @property
     def repeat_score(self) -> float:
@@ -94,30 +117,42 @@ class Judge:
     def score(self, texts: Sequence[str], pairs: IndexPairs) -> Scores:
         """The scores of pairs of indices into `texts`."""
         scores = np.empty(len(pairs))
-        for rows in _chunks(texts, pairs):
-            left, right = ([texts[i] for i in side] for side in pairs[rows].T.tolist())
-            values = np.asarray(self.function(list(zip(left, right, strict=True))), np.float64)
-            if values.shape != (len(left),) or not np.isfinite(values).all():
-                raise InputError("The model did not give one finite score for each pair.")
-            scores[rows] = values
+        with progress("Comparing", len(pairs), "pairs") as advance:
+            for rows in _chunks(texts, pairs):
+                present, local = np.unique(pairs[rows], return_inverse=True)
+                some = [texts[i] for i in present.tolist()]
+                scores[rows] = self.function(some, local.reshape(-1, 2), advance)
         return scores.round(6)  # Float32's last digit would fail equal texts at a threshold of 1.
 
-    @contextlib.contextmanager
-    def warning_once(self) -> Iterator[None]:
-        """The reader warns in each call, of that call's texts. A survey counts the whole list."""
-        seen: set[object] = set()
+    def warning_once(self) -> contextlib.AbstractContextManager[None]:
+        """For a whole job. A survey gives a network's warnings, and counts each text once."""
+        return troubles.gathered(silent=self.network is not None)
 
-        def is_news(record: logging.LogRecord) -> bool:
-            news = self.network is None and record.msg not in seen
-            seen.add(record.msg)
-            return news
 
-        reader = logging.getLogger("smd_jax.text.encoding")
-        reader.addFilter(is_news)
-        try:
-            yield
-        finally:
-            reader.removeFilter(is_news)
+def _on_network(
+    network: Network,
+    compute: Callable[[EncodedPairs, _Advance], Scores],
+    texts: list[str],
+    pairs: IndexPairs,
+    advance: _Advance,
+) -> Scores:
+    """As the model's own `score`, which would tokenise a text again for most of its pairs."""
+    encoded = network.encode([(text, text) for text in texts])
+    return compute(encoded.with_pairs(encoded.pairs[:, 0][pairs]), advance)
+
+
+def _on_scorer(scorer: Scorer, texts: list[str], pairs: IndexPairs, advance: _Advance) -> Scores:
+    parts = []
+    for part in np.array_split(pairs, -(-len(pairs) // _PAIRS_FOR_SCORER)):
+        parts.append(np.asarray(scorer.score([(texts[a], texts[b]) for a, b in part.tolist()])))
+        if parts[-1].shape != (len(part),) or not np.isfinite(parts[-1]).all():
+            raise InputError("The model did not give one finite score for each pair.")
+        advance(len(part))
+    return np.concatenate(parts)
+
+
+def _on_scale(share: Any, labels: Labels) -> Any:
+    return labels.low + share * (labels.high - labels.low)
 
 
 def _alike_class(classes: tuple[str, ...], positive: str | None) -> int:
@@ -136,12 +171,12 @@ def _alike_class(classes: tuple[str, ...], positive: str | None) -> int:
 
 
 def _chunks(texts: Sequence[str], pairs: IndexPairs) -> Iterator[slice]:
-    lengths = np.fromiter(map(len, texts), np.int64, len(texts))
     start = 0
     while start < len(pairs):
         ahead = pairs[start : start + _PAIRS_AT_ONCE]
         present, first = np.unique(ahead, return_index=True)
-        read = np.cumsum(np.bincount(first // 2, lengths[present], len(ahead)))
+        lengths = [len(texts[i]) for i in present.tolist()]
+        read = np.cumsum(np.bincount(first // 2, lengths, len(ahead)))
         size = max(1, int(np.searchsorted(read, _CHARACTERS_AT_ONCE)))
         yield slice(start, start + size)
         start += size

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Bool, Float
 
 from smd_jax.lists.neighbours import Vectors
 from smd_jax.models.network import Network
@@ -20,7 +20,6 @@ from smd_jax.text.tokens import Tokens
 _log = logging.getLogger(__name__)
 
 _TEXTS_AT_ONCE, _TEXTS_AT_ONCE_FOR_ENCODER = 16_384, 512
-_UNKNOWN_SHARE = 0.3
 _FRAME = 2  # An encoder's special tokens.
 
 
@@ -61,7 +60,7 @@ class Survey:
                     own = network.reader
                     tokens = tokens if own is reader else _tokens(texts[rows], own)
                     fill[rows] = (tokens.lengths + _FRAME * own.contextual) / own.max_tokens
-                    unreadable[rows] = _unknown(tokens, own) > _UNKNOWN_SHARE * tokens.lengths
+                    unreadable[start + own._strange(tokens, 0)] = True
                 advance(len(sums))
         if unreadable.any():
             _log.warning(
@@ -86,14 +85,7 @@ def _static_vectors(network: Network | None) -> tuple[TextReader, Vectors | None
 
 def _tokens(texts: Sequence[str], reader: TextReader) -> Tokens:
     """Never cut, so that texts which share only a long opening are not neighbours."""
-    return Tokens.of(reader.tokenizer.encode([reader.prepare(text) for text in texts]))
-
-
-def _unknown(tokens: Tokens, reader: TextReader) -> Int[np.ndarray, " texts"]:
-    unknown = reader.tokenizer.is_unknown(tokens.ids)
-    if isinstance(reader.tokenizer, SubwordTokenizer):
-        unknown |= reader.tokenizer.is_foreign(tokens.ids)
-    return np.diff(np.concatenate([[0], np.cumsum(unknown)])[tokens.offsets])
+    return reader._tokenise([reader.prepare(text) for text in texts])
 
 
 def _summed_vectors(tokens: Tokens, table: Vectors) -> Vectors:
