@@ -22,7 +22,7 @@ from smd_jax.ops import (
     _reference,
 )
 
-IMPLEMENTATIONS = ("auto", "reference", "xla", "native")
+IMPLEMENTATIONS = ("auto", "reference", "xla", "native", "sorted", "pallas")
 
 
 @functools.partial(jax.jit, static_argnames="implementation")
@@ -41,8 +41,9 @@ def all_pairs_mean(
         b: Rows of `r` channels.
         a_mask: True at the real rows of `a`.
         b_mask: True at the real rows of `b`.
-        implementation: "auto" takes the CPU kernel for float32 on a CPU, and "xla" otherwise.
-            "native" is the same, but raises if the kernel is not built or the dtype is another.
+        implementation: "auto" takes the CPU kernel on a CPU, sorting where the texts are long,
+            and "xla" elsewhere. "native" never sorts, and raises if the kernel is not built or the
+            dtype is not float32. "sorted" always sorts. "pallas" is a kernel for NVIDIA GPUs.
             "reference" builds all n × m × r sums; the others need O((n + m) r) memory.
 
     >>> a, b, mask = jnp.array([[1.0], [-3.0]]), jnp.array([[0.0], [2.0]]), jnp.ones(2, bool)
@@ -67,53 +68,53 @@ def fused_mean(
     dtype = a.dtype
     if implementation == "native":
         _library.require(dtype)
-    native = implementation != "xla" and dtype == jnp.float32
     wide = jnp.promote_types(dtype, jnp.float32)
     arrays = _arguments.broadcast_batch(
         a.astype(wide), b.astype(wide), a_mask, b_mask, ranks=(2, 2, 1, 1)
     )
     arrays += _primitives.varying_like(arrays[0], *(x.astype(wide) for x in layer))
-    return _mean(native, *arrays).astype(dtype)
+    return _mean(implementation, *arrays).astype(dtype)
+
+
+def _tries_kernel(implementation: str, a: Array) -> bool:
+    return implementation in _all_pairs_native.SORT_FROM and a.dtype == jnp.float32
 
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(0,))
-def _mean(native: bool, *arrays: Array) -> Array:
+def _mean(implementation: str, *arrays: Array) -> Array:
     """With no derivative wanted, the kernel neither counts nor writes slopes."""
-    if native:
-        return _all_pairs_native.all_pairs(*arrays, slopes=False)[0]
-    return _mean_and_slopes(native, *arrays)[0]
+    if _tries_kernel(implementation, arrays[0]):
+        return _all_pairs_native.all_pairs(*arrays, slopes=False, implementation=implementation)[0]
+    return _mean_and_slopes(implementation, *arrays)[0]
 
 
 @_mean.defjvp
 def _mean_jvp(
-    native: bool, primals: tuple[Array, ...], tangents: tuple[Array, ...]
+    implementation: str, primals: tuple[Array, ...], tangents: tuple[Array, ...]
 ) -> tuple[Array, Array]:
-    results, changes = _mean_and_slopes_jvp(native, primals, tangents)
+    results, changes = _mean_and_slopes_jvp(implementation, primals, tangents)
     return results[0], changes[0]
 
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(0,))
-def _mean_and_slopes(native: bool, *arrays: Array) -> tuple[Array, ...]:
-    if native:
-        return tuple(_all_pairs_native.all_pairs(*arrays, slopes=True))
-    projected = _all_pairs_xla.project(*arrays)
-    return _all_pairs_xla.mean_and_slopes(
-        *_arguments.broadcast_batch(*projected, ranks=(2, 2, 1, 1))
-    )
+def _mean_and_slopes(implementation: str, *arrays: Array) -> tuple[Array, ...]:
+    if _tries_kernel(implementation, arrays[0]):
+        results = _all_pairs_native.all_pairs(*arrays, slopes=True, implementation=implementation)
+        return tuple(results)
+    projected = _arguments.broadcast_batch(*_all_pairs_xla.project(*arrays), ranks=(2, 2, 1, 1))
+    return _all_pairs_xla.mean_and_slopes(*projected, implementation=implementation)
 
 
 @_mean_and_slopes.defjvp
 def _mean_and_slopes_jvp(
-    native: bool, primals: tuple[Array, ...], tangents: tuple[Array, ...]
+    implementation: str, primals: tuple[Array, ...], tangents: tuple[Array, ...]
 ) -> tuple[tuple[Array, ...], tuple[Array, ...]]:
     (a, b, a_mask, b_mask, *layer), (a_change, b_change, _, _, *layer_change) = primals, tangents
-    mean, a_slope, b_slope = _mean_and_slopes(native, *primals)
+    mean, a_slope, b_slope = _mean_and_slopes(implementation, *primals)
     if layer:
-        (kernel, _), (kernel_change, bias_change), depth = layer, layer_change, a.shape[-1]
-        side = _projection.fused_change if native else _projection.change
-        top, bottom, no_bias = slice(depth), slice(depth, None), jnp.zeros_like(bias_change)
-        change = side(a_mask, a_slope, a, kernel[top], a_change, kernel_change[top], bias_change)
-        change += side(b_mask, b_slope, b, kernel[bottom], b_change, kernel_change[bottom], no_bias)
+        rule = _projection.fused_change if _tries_kernel(implementation, a) else _projection.change
+        fixed = a_mask, b_mask, a_slope, b_slope, a, b, layer[0]
+        change = rule(*fixed, a_change, b_change, *layer_change)
     else:
         change = (a_slope * _arguments.without_padding(a_change, a_mask)).sum(-2)
         change += (b_slope * _arguments.without_padding(b_change, b_mask)).sum(-2)

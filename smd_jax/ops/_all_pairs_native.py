@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import jax
+import numpy as np
 from jax.extend.core import Primitive
 from jax.extend.mlir import ir
 from jax.interpreters import batching, mlir
@@ -12,20 +13,26 @@ from jaxtyping import Array
 
 from smd_jax.ops import _all_pairs_xla, _arguments, _library, _primitives
 
+# The kernel sorts a pair if the harmonic mean of its real lengths is at least this.
+SORT_FROM = {"auto": 256, "native": 2**62, "sorted": 0}
+
 _all_pairs_p = Primitive("all_pairs")
 _all_pairs_p.multiple_results = True
 
 
-def all_pairs(*arrays: Array, slopes: bool, instructions: str = "best") -> Sequence[Array]:
+def all_pairs(
+    *arrays: Array, slopes: bool, implementation: str = "native", instructions: str = "best"
+) -> Sequence[Array]:
     """Returns `[mean]` or `[mean, a_slope, b_slope]`.
 
     Takes `a, b, a_mask, b_mask` with one batch shape, in float32. If a relation layer's `kernel`
     and `bias` follow, `a` and `b` are states for it to project, and the slopes are those by the
     projections.
     """
+    options = {"slopes": slopes, "implementation": implementation, "instructions": instructions}
     if arrays[4:] and not _primitives.is_local(*arrays):
-        return _project_first(*arrays, slopes=slopes, instructions=instructions)
-    return _all_pairs_p.bind(*arrays, slopes=slopes, instructions=instructions)
+        return _project_first(*arrays, **options)
+    return _all_pairs_p.bind(*arrays, **options)
 
 
 def _project_first(*arrays: Array, **options: Any) -> Sequence[Array]:
@@ -34,8 +41,10 @@ def _project_first(*arrays: Array, **options: Any) -> Sequence[Array]:
     return all_pairs(*projected, **options)
 
 
-def _on_xla(*arrays: Array, slopes: bool, instructions: str) -> Sequence[Array]:
-    return _all_pairs_xla.mean_and_slopes(*_all_pairs_xla.project(*arrays))[: 3 if slopes else 1]
+def _on_xla(*arrays: Array, slopes: bool, implementation: str, **_: Any) -> Sequence[Array]:
+    projected = _all_pairs_xla.project(*arrays)
+    results = _all_pairs_xla.mean_and_slopes(*projected, implementation=implementation)
+    return results[: 3 if slopes else 1]
 
 
 @_all_pairs_p.def_impl
@@ -45,7 +54,7 @@ def _eagerly(*arrays: Array, **options: Any) -> Sequence[Array]:
 
 
 @_all_pairs_p.def_abstract_eval
-def _result_types(a: Any, b: Any, *others: Any, slopes: bool, instructions: str) -> list[Any]:
+def _result_types(a: Any, b: Any, *others: Any, slopes: bool, **_: Any) -> list[Any]:
     if others[2:]:
         a, b = (x.update(shape=x.shape[:-1] + others[-1].shape) for x in (a, b))
     *batch, _, channels = a.sharding.spec
@@ -75,16 +84,17 @@ def _batched(
 _lower_to_xla = mlir.lower_fun(_on_xla, multiple_results=True)
 
 
-def _lower_for_cpu(ctx: Any, *operands: Any, slopes: bool, instructions: str) -> Any:
+def _lower_for_cpu(ctx: Any, *operands: Any, **options: Any) -> Any:
     if not _primitives.may_call_kernel(ctx):
-        return _lower_to_xla(ctx, *operands, slopes=slopes, instructions=instructions)
+        return _lower_to_xla(ctx, *operands, **options)
     # XLA can split a call between devices only if every operand has the batch dimensions.
     if operands[4:] and not _primitives.on_one_device(ctx):
         rule = mlir.lower_fun(_project_first, multiple_results=True)
-        return rule(ctx, *operands, slopes=slopes, instructions=instructions)
+        return rule(ctx, *operands, **options)
     attributes = {} if operands[4:] else _split_by_batch(ctx)
     rule = jax.ffi.ffi_lowering(_library.ALL_PAIRS, extra_attributes=attributes)
-    return rule(ctx, *operands, instructions=instructions)
+    sort_from = np.int64(SORT_FROM[options["implementation"]])
+    return rule(ctx, *operands, sort_from=sort_from, instructions=options["instructions"])
 
 
 def _split_by_batch(ctx: Any) -> dict[str, Any]:

@@ -8,9 +8,17 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
-from smd_jax.ops import _arguments, _library, _lstm_native, _lstm_xla, _primitives, _reference
+from smd_jax.ops import (
+    _arguments,
+    _library,
+    _lstm_cudnn,
+    _lstm_native,
+    _lstm_xla,
+    _primitives,
+    _reference,
+)
 
-IMPLEMENTATIONS = ("auto", "reference", "xla", "native")
+IMPLEMENTATIONS = ("auto", "reference", "xla", "native", "cudnn")
 State = tuple[Float[Array, "*batch h"], Float[Array, "*batch h"]]
 
 
@@ -74,6 +82,7 @@ def lstm(
         return_state: Return `(outputs, (hidden, cell))`, with the state after the last token read.
         implementation: "auto" takes the CPU kernel for float32 on a CPU, and "xla" otherwise.
             "native" is the same, but raises if the kernel is not built or the dtype is another.
+            "cudnn" needs an NVIDIA GPU and float32, and has `grad` but no `vmap` or `jvp`.
             "reference" is a plain scan.
 
     >>> params = init_lstm(jax.random.key(0), input_size=4, hidden_size=3)
@@ -110,6 +119,8 @@ def _lstm(
     )
     if implementation == "native":
         _library.require(dtype)
+    if implementation == "cudnn":
+        _lstm_cudnn.require(dtype)
     wide = jnp.promote_types(dtype, jnp.float32)
     inputs, mask, hidden, cell = _arguments.broadcast_batch(
         inputs.astype(dtype), mask, hidden.astype(wide), cell.astype(wide), ranks=(2, 1, 1, 1)
@@ -123,8 +134,11 @@ def _lstm(
         kernels = (params[name].astype(dtype) for name in ("input_kernel", "hidden_kernel"))
         layer = _primitives.varying_like(inputs, *kernels, params["bias"].astype(wide))
         arrays = mask, inputs, hidden, cell, *layer
-        native = implementation != "xla" and dtype == jnp.float32 and all(x.size for x in arrays)
-        results = _run(native and _primitives.is_local(*arrays), reverse, *arrays)
+        tuned = implementation != "xla" and dtype == jnp.float32 and all(x.size for x in arrays)
+        if tuned and implementation == "cudnn":
+            results = _lstm_cudnn.lstm(*arrays, reverse=reverse)
+        else:
+            results = _run(tuned and _primitives.is_local(*arrays), reverse, *arrays)
     return tuple(x.astype(dtype) for x in results)
 
 

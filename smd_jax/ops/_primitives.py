@@ -65,7 +65,7 @@ def primitive(
 
     Args:
         name: Its name in a jaxpr.
-        plain: Takes a mask and then floats. Derivatives and other devices use it.
+        plain: Takes masks and then floats. Derivatives and other devices use it.
         shapes: The results' shapes, from the arguments' types.
         on_cpu: Calls a kernel.
         per_text: The arguments that have the batch dimensions, if every result has them too.
@@ -74,9 +74,13 @@ def primitive(
     result = Primitive(name)
     result.multiple_results = True
 
+    def count_masks(arrays: Sequence[Any]) -> int:
+        return sum(x.dtype == bool for x in arrays)
+
     def result_types(*types: Any, **options: Any) -> list[Any]:
-        whole = types[1].sharding.update(spec=jax.P())
-        return [types[1].update(shape=x, sharding=whole) for x in shapes(*types, **options)]
+        first = types[count_masks(types)]
+        whole = first.sharding.update(spec=jax.P())
+        return [first.update(shape=x, sharding=whole) for x in shapes(*types, **options)]
 
     def batched(axis: Any, arrays: Any, dims: Sequence[int | None], **options: Any) -> Any:
         mapped = {i for i, dim in enumerate(dims) if dim is not None}
@@ -94,8 +98,10 @@ def primitive(
         return results, [0] * len(results)
 
     def jvp(primals: Sequence[Array], tangents: Sequence[Any], **options: Any) -> Any:
-        changes = tuple(map(ad.instantiate_zeros, tangents[1:]))
-        return jax.jvp(functools.partial(plain, primals[0], **options), tuple(primals[1:]), changes)
+        masks = count_masks(primals)
+        of_floats = functools.partial(plain, *primals[:masks], **options)
+        changes = tuple(map(ad.instantiate_zeros, tangents[masks:]))
+        return jax.jvp(of_floats, tuple(primals[masks:]), changes)
 
     def eagerly(*arrays: Array, **options: Any) -> Sequence[Array]:
         with jax.disable_jit(False):

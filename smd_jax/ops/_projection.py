@@ -1,4 +1,4 @@
-"""The relation layer's derivative by one side's states and by the layer that projects them.
+"""The relation layer's derivative by both texts' states and by the layer that projects them.
 
 In plain JAX it is `change`. `fused_change` is the same linear map as a primitive, whose transpose
 the CPU kernel computes in one pass. Every other transformation of it falls back on plain JAX.
@@ -9,30 +9,36 @@ from collections.abc import Sequence
 from typing import Any
 
 import jax
-import numpy as np
 from jaxtyping import Array, Bool, Float
 
 from smd_jax.ops import _library, _primitives
 from smd_jax.ops._arguments import without_padding
 from smd_jax.ops._dense import rows_times
 
-# The rows are summed in parts whose number follows from the shape, and not from the threads.
-_ROWS_IN_A_PART, _MOST_PARTS = 512, 16
-
 
 def change(
-    mask: Bool[Array, "*batch n"],
-    slope: Float[Array, "*batch n r"],
-    states: Float[Array, "*batch n d"],
-    kernel: Float[Array, "d r"],
-    states_change: Float[Array, "*batch n d"],
-    kernel_change: Float[Array, "d r"],
+    a_mask: Bool[Array, "*batch n"],
+    b_mask: Bool[Array, "*batch m"],
+    a_slope: Float[Array, "*batch n r"],
+    b_slope: Float[Array, "*batch m r"],
+    a: Float[Array, "*batch n d"],
+    b: Float[Array, "*batch m d"],
+    kernel: Float[Array, "2*d r"],
+    a_change: Float[Array, "*batch n d"],
+    b_change: Float[Array, "*batch m d"],
+    kernel_change: Float[Array, "2*d r"],
     bias_change: Float[Array, " r"],
 ) -> Float[Array, "*batch r"]:
     """The product rule, with padding cleared only where it would reach a result."""
-    projected = rows_times(states_change, kernel)
-    projected += rows_times(without_padding(states, mask), kernel_change) + bias_change
-    return (slope * without_padding(projected, mask)).sum(-2)
+    top, bottom = slice(a.shape[-1]), slice(a.shape[-1], None)
+
+    def projected(states: Array, states_change: Array, mask: Array, half: slice) -> Array:
+        by_kernel = rows_times(without_padding(states, mask), kernel_change[half])
+        return rows_times(states_change, kernel[half]) + by_kernel
+
+    left = without_padding(projected(a, a_change, a_mask, top) + bias_change, a_mask)
+    right = without_padding(projected(b, b_change, b_mask, bottom), b_mask)
+    return (a_slope * left).sum(-2) + (b_slope * right).sum(-2)
 
 
 def fused_change(*arrays: Array) -> Array:
@@ -42,37 +48,34 @@ def fused_change(*arrays: Array) -> Array:
 
 
 def _pull_back(*arrays: Array) -> Sequence[Array]:
-    """Takes the first four arguments of `change` and a cotangent. Gives those of the last three."""
+    """Takes the first seven arguments of `change` and a cotangent. Gives those of the last four."""
     *fixed, cotangent = arrays
-    states, kernel = fixed[2:]
+    a, b, kernel = fixed[4:]
     linear = functools.partial(change, *fixed)
-    return jax.linear_transpose(linear, states, kernel, kernel[0])(cotangent)
+    return jax.linear_transpose(linear, a, b, kernel, kernel[0])(cotangent)
 
 
 def pull_back_on_cpu(*arrays: Array, instructions: str = "best") -> Sequence[Array]:
-    mask, slope, states, kernel, cotangent = arrays
-    parts = int(np.clip(mask.size // _ROWS_IN_A_PART, 2, _MOST_PARTS))
-    shapes = states.shape, (parts, len(kernel) + 1, kernel.shape[1])
-    # Writing the gradient over the slopes halves the memory that a call has to be given.
-    aliases = {1: 0} if slope.shape == states.shape else {}
+    # Writing the gradients over the slopes halves the memory that a call has to be given.
+    aliases = {2: 0, 3: 1} if arrays[2].shape == arrays[4].shape else {}
+    shapes = _pull_back_shapes(*arrays)
     call = _library.call(_library.PULL_BACK, shapes, input_output_aliases=aliases)
-    by_states, by_layer = call(mask, slope, states, kernel.T, cotangent, instructions=instructions)
-    by_layer = by_layer.sum(0)
-    return by_states, by_layer[:-1], by_layer[-1]
+    return call(*arrays, instructions=instructions)
 
 
 def _change_shapes(*arrays: Any) -> list[tuple[int, ...]]:
-    return [(*arrays[0].shape[:-1], arrays[3].shape[1])]
+    return [arrays[0].shape[:-1] + arrays[-1].shape]
 
 
 def _pull_back_shapes(*arrays: Any) -> list[tuple[int, ...]]:
-    return [arrays[2].shape, arrays[3].shape, arrays[3].shape[1:]]
+    a, b, kernel = (x.shape for x in arrays[4:7])
+    return [a, b, kernel, kernel[1:]]
 
 
 _change_p = _primitives.primitive(
-    "relation_change", lambda *arrays: [change(*arrays)], _change_shapes, per_text=(0, 1, 2, 4)
+    "relation_change", lambda *arrays: [change(*arrays)], _change_shapes, per_text=(*range(6), 7, 8)
 )
 _pull_back_p = _primitives.primitive(
     "relation_pull_back", _pull_back, _pull_back_shapes, on_cpu=pull_back_on_cpu
 )
-_primitives.transpose_each_other(_change_p, _pull_back_p, fixed=4)
+_primitives.transpose_each_other(_change_p, _pull_back_p, fixed=7)

@@ -1,5 +1,6 @@
 """The CPU kernel itself: its instruction sets, when it is chosen, and life without it."""
 
+import functools
 import logging
 import os
 import subprocess
@@ -13,7 +14,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from smd_jax import ops
-from smd_jax.ops import _all_pairs_native, _library, _projection
+from smd_jax.ops import _all_pairs_native, _implementations, _library, _projection
 
 needs_kernel = pytest.mark.skipif(not ops.native_kernel(), reason="the kernel is not built")
 every_set = pytest.mark.parametrize("instructions", _library.instruction_sets())
@@ -42,11 +43,12 @@ def test_the_best_instructions_are_chosen():
 
 
 @every_set
+@pytest.mark.parametrize("implementation", ["native", "sorted"])
 @pytest.mark.parametrize("projected", [False, True])
 @pytest.mark.parametrize(
     "sizes", [(1, 1, 1, 1), (3, 9, 5, 3), (2, 8, 16, 32), (2, 7, 300, 17), (40, 33, 30, 100)]
 )
-def test_each_instruction_set_matches_numpy(instructions, projected, sizes):
+def test_each_instruction_set_matches_numpy(instructions, implementation, projected, sizes):
     pairs, n, m, width = sizes
     random = np.random.default_rng(0)
 
@@ -67,21 +69,50 @@ def test_each_instruction_set_matches_numpy(instructions, projected, sizes):
     expected = (slopes * sums).sum((1, 2)), slopes.sum(2), slopes.sum(1)
     for with_slopes in (False, True):
         results = _all_pairs_native.all_pairs(
-            *arrays, slopes=with_slopes, instructions=instructions
+            *arrays, slopes=with_slopes, implementation=implementation, instructions=instructions
         )
         for actual, wanted in zip(results, expected[: 1 + 2 * with_slopes], strict=True):
             assert_allclose(actual, wanted, 1e-5, 1e-6)
 
 
 @every_set
+@pytest.mark.parametrize("implementation", ["native", "sorted"])
 @pytest.mark.parametrize("slopes", [False, True])
-def test_long_sums_keep_their_digits_and_dead_channels_are_zero(instructions, slopes):
+def test_long_sums_keep_their_digits_and_dead_channels_are_zero(
+    instructions, implementation, slopes
+):
     a, b = np.float32([[0.3, -1000.1]] * 8192), np.float32([[0.4, 0.7]] * 8192)
     mask = np.ones(8192, bool)
     mean, *_ = _all_pairs_native.all_pairs(
-        a, b, mask, mask, slopes=slopes, instructions=instructions
+        a, b, mask, mask, slopes=slopes, implementation=implementation, instructions=instructions
     )
     assert_allclose(mean, [0.7, 0], rtol=2e-5)
+
+
+@every_set
+def test_sorting_counts_as_comparing_does_at_every_length(instructions):
+    lengths = np.r_[:140, 255:259, 511:515, 1100]
+    a, b = np.random.default_rng(0).normal(size=(2, len(lengths), 1100, 3)).astype("f").round(2)
+    masks = np.arange(1100) < lengths[:, None], np.arange(1100) < lengths[:, None] // 2 * 2
+    run = functools.partial(_all_pairs_native.all_pairs, a, b, *masks, instructions=instructions)
+    mean, *slopes = run(slopes=True)
+    for implementation in ("sorted", "auto"):
+        assert_array_equal(run(slopes=True, implementation=implementation)[1:], slopes)
+        assert_allclose(run(slopes=False, implementation=implementation)[0], mean, 1e-5, 1e-6)
+
+
+@pytest.mark.parametrize(("platform", "tokens"), [("cpu", 32), ("cpu", 4096), ("tpu", 4096)])
+def test_an_export_sorts_only_long_texts_on_a_cpu(platform, tokens):
+    a, mask = np.ones((tokens, 2), "f"), np.ones(tokens, bool)
+    exported = jax.export.export(ops.all_pairs_mean, platforms=[platform])(a, a, mask, mask)
+    assert ("stablehlo.sort" in exported.mlir_module()) == ((platform, tokens) == ("cpu", 4096))
+
+
+def test_a_sorted_export_suits_any_length():
+    params, *arrays = small_relation()
+    layer = jax.jit(functools.partial(ops.relation, params, implementation="sorted"))
+    exported = jax.export.export(layer)(*jax.export.symbolic_args_specs(arrays, "pairs, n, ..."))
+    assert_allclose(exported.call(*arrays), ops.relation(params, *arrays), atol=1e-6)
 
 
 @needs_kernel
@@ -141,6 +172,28 @@ def test_without_the_kernel_auto_warns_once_and_native_raises(
         ops.all_pairs_mean(a, a, mask, mask, implementation="native")
 
 
+@needs_kernel
+def test_the_number_of_threads_changes_no_bit():
+    if not hasattr(os, "sched_getaffinity") or len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("needs two cores, and Linux to take one away")
+    script = Path(__file__).with_name("on_some_cores.py")
+    environment = {**os.environ, "JAX_PLATFORMS": "cpu"}
+    digests = {
+        subprocess.check_output([sys.executable, script, cores], env=environment)
+        for cores in ("1", "1000")
+    }
+    assert len(digests) == 1
+
+
+def test_it_says_what_can_run_and_what_auto_takes():
+    if jax.default_backend() != "cpu" or not ops.native_kernel():
+        pytest.skip("needs the kernel, and the CPU as the default device")
+    assert _implementations.available("lstm") == ["reference", "xla", "native"]
+    assert _implementations.available("relation") == ["reference", "xla", "native", "sorted"]
+    chosen = [_implementations.chosen(op, n) for op in ("lstm", "relation") for n in (32, 2048)]
+    assert chosen == ["native", "native", "native", "sorted"]
+
+
 def test_sharding_over_four_devices():
     """In its own process, because the number of devices is fixed when JAX starts."""
     script = Path(__file__).with_name("on_four_devices.py")
@@ -158,13 +211,16 @@ def test_sharding_over_four_devices():
 def test_each_instruction_set_pulls_back_as_numpy_does(instructions, sizes):
     pairs, n, depth, width = sizes
     random = np.random.default_rng(0)
-    shapes = (pairs, n, width), (pairs, n, depth), (depth, width), (pairs, width)
-    slope, states, kernel, cotangent = (random.normal(size=s).astype(np.float32) for s in shapes)
-    mask = random.random((pairs, n)) < 0.8
-    g = slope * cotangent[:, None] * mask[..., None]
-    expected = g @ kernel.T, np.einsum("pnd,pnr->dr", states, g), g.sum((0, 1))
-    states[~mask] = np.nan
-    arrays = mask, slope, states, kernel, cotangent
+    kernel, cotangent = (random.standard_normal((k, width), "f") for k in (2 * depth, pairs))
+    masks = [random.random((pairs, k)) < 0.8 for k in (n, n + 3)]
+    slopes, states = (
+        [random.standard_normal((*x.shape, k), "f") for x in masks] for k in (width, depth)
+    )
+    g = [x * cotangent[:, None] * mask[..., None] for x, mask in zip(slopes, masks, strict=True)]
+    by_kernel = np.vstack([np.tensordot(states[i], g[i], [(0, 1)] * 2) for i in (0, 1)])
+    expected = g[0] @ kernel[:depth].T, g[1] @ kernel[depth:].T, by_kernel, g[0].sum((0, 1))
+    states[0][~masks[0]] = states[1][~masks[1]] = np.nan
+    arrays = *masks, *slopes, *states, kernel, cotangent
     results = _projection.pull_back_on_cpu(*arrays, instructions=instructions)
     for result, value in zip(results, expected, strict=True):
         assert_allclose(result, value, rtol=1e-4, atol=1e-3)

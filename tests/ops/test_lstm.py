@@ -5,10 +5,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from jax.experimental import rnn
 from numpy.testing import assert_allclose, assert_array_equal
 
 from smd_jax import ops
-from smd_jax.ops import _library, _lstm_native
+from smd_jax.ops import _library, _lstm_cudnn, _lstm_native
 
 needs_kernel = pytest.mark.skipif(not ops.native_kernel(), reason="the kernel is not built")
 fast_paths = pytest.mark.parametrize(
@@ -56,15 +57,19 @@ def test_it_equals_flax_on_the_real_tokens(reverse):
     assert_allclose(outputs, expected, atol=1e-6)
 
 
+def total_of(implementation, reverse, mask):
+    def total(primals):
+        options = {"reverse": reverse, "return_state": True, "implementation": implementation}
+        return sum_of_sines(ops.lstm(*primals[:2], mask, initial_state=primals[2], **options))
+
+    return total
+
+
 @functools.cache
 def derivatives(implementation, reverse):
     """The value, the gradients, a tangent, and Hessian products in both modes."""
     params, inputs, mask, state = example()
-
-    def total(primals):
-        options = {"reverse": reverse, "return_state": True, "implementation": implementation}
-        results = ops.lstm(*primals[:2], mask, initial_state=primals[2], **options)
-        return sum_of_sines(results)
+    total = total_of(implementation, reverse, mask)
 
     def everything(primals):
         direction = jax.tree.map(jnp.cos, primals)
@@ -187,6 +192,33 @@ def test_bfloat16_adds_up_in_float32(implementation):
     assert cell == 1024
     by_output_gate = [gradients[name].ravel()[3].item() for name in sorted(params)]
     assert_allclose(by_output_gate, [256, 128, 256], rtol=0.01)
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_the_call_to_cudnn_is_right_by_jaxs_reference_for_it(reverse, monkeypatch):
+    """cuDNN itself is in tests/devices. The stand-in gives NaN where it promises nothing."""
+
+    def stand_in(inputs, hidden, cell, weights, lengths, depth, size, layers, dropout, both_ways):
+        layer = rnn.unpack_lstm_weights(weights, depth, size, layers, both_ways)
+        options = depth, size, layers, dropout, both_ways
+        assert len(weights) == rnn.get_num_params_in_lstm(depth, size, layers, both_ways)
+        outputs, *state = rnn.lstm_ref(inputs, hidden, cell, *layer, lengths, *options)
+        read = jnp.arange(inputs.shape[1]) < lengths[:, None] * (lengths > 0).all()
+        return jnp.where(read[..., None], outputs, jnp.nan), *state
+
+    monkeypatch.setattr(rnn, "lstm", stand_in)
+    monkeypatch.setattr(_lstm_cudnn, "is_available", lambda: True)
+    params, inputs, mask, state = example()
+    actual = jax.jit(jax.value_and_grad(total_of("cudnn", reverse, mask)))((params, inputs, state))
+    assert_trees_close(actual, derivatives("reference", reverse)[0][0])
+
+
+def test_cudnn_says_what_it_needs():
+    if _lstm_cudnn.is_available():
+        pytest.skip("cuDNN can run here")
+    params, inputs, mask, _ = example()
+    with pytest.raises(RuntimeError, match="needs an NVIDIA GPU"):
+        ops.lstm(params, inputs, mask, implementation="cudnn")
 
 
 def test_broadcasting_equals_nested_vmap():

@@ -13,8 +13,8 @@ from smd_jax import ops
 native = pytest.param(
     "native", marks=pytest.mark.skipif(not ops.native_kernel(), reason="the kernel is not built")
 )
-fast_paths = pytest.mark.parametrize("implementation", ["xla", native])
-all_paths = pytest.mark.parametrize("implementation", ["reference", "xla", native])
+fast_paths = pytest.mark.parametrize("implementation", ["xla", native, "sorted"])
+all_paths = pytest.mark.parametrize("implementation", ["reference", "xla", native, "sorted"])
 
 
 def all_pairs_mean(params, *arrays, **options):
@@ -80,6 +80,52 @@ def test_the_reference_is_the_papers_layer():
 @pytest.mark.parametrize("op", [all_pairs_mean, ops.relation, ops.energy_relation])
 def test_values_and_derivatives_match_the_reference(op, implementation):
     assert_trees_close(derivatives(op, implementation), derivatives(op, "reference"), 5e-5)
+
+
+def test_the_pallas_kernel_matches_the_reference_when_interpreted():
+    assert_trees_close(*(derivatives(ops.relation, x) for x in ("pallas", "reference")), 5e-5)
+
+
+def test_the_pallas_kernel_takes_more_channels_than_threads_and_vmap():
+    _, *arrays = example(batch=(2, 3), n=17, m=5, width=130)
+    mean = functools.partial(ops.all_pairs_mean, implementation="pallas")
+    expected = ops.all_pairs_mean(*arrays, implementation="reference")
+    assert_trees_close(jax.vmap(mean)(*arrays), expected)
+
+
+def test_the_pallas_kernel_lowers_for_a_gpu():
+    gradient = jax.grad(lambda *arrays: ops.relation(*arrays, implementation="pallas").sum())
+    exported = jax.export.export(jax.jit(gradient), platforms=["cuda"])(*example())
+    assert "custom_call @mosaic_gpu" in exported.mlir_module()
+
+
+@pytest.mark.parametrize("implementation", ["auto", "sorted"])
+def test_xla_sorts_long_texts_of_any_dtype(implementation):
+    _, *arrays = example(n=1025, m=1024, width=2)
+    with jax.enable_x64():
+        a, b = (x.astype(float).round(1) for x in arrays[:2])
+
+        def run(implementation):
+            def total(a, b):
+                return ops.all_pairs_mean(a, b, *arrays[2:], implementation=implementation).sum()
+
+            return jax.value_and_grad(total, (0, 1))(a, b)
+
+        assert_trees_close(run(implementation), run("reference"), 1e-12)
+
+
+@pytest.mark.parametrize("op", [ops.relation, ops.energy_relation])
+@pytest.mark.parametrize("implementation", ["auto", "xla"])
+def test_bfloat16_adds_up_in_float32(op, implementation):
+    """Each projection and count is a sum of 512 ones, which in bfloat16 would stop at 256."""
+    ones, mask = jnp.ones((512, 512), jnp.bfloat16), np.ones(512, bool)
+    params = {"kernel": jnp.ones((1024, 1), jnp.bfloat16), "bias": jnp.ones(1, jnp.bfloat16)}
+    params["bias"] *= -512
+    result = op(
+        params, ones, 0.5 * -ones + (op is ops.relation), mask, mask, implementation=implementation
+    )
+    assert result.dtype == jnp.bfloat16
+    assert result.item() == (256 if op is ops.relation else -512)
 
 
 @all_paths

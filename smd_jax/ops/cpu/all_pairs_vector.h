@@ -3,9 +3,6 @@
 // Lanes are channels. A task copies or projects its channels of the real rows into scratch, so the
 // inner loops see no mask, no padding and no stride.
 
-// Terms added up before a sum joins the total. Without this, long texts would lose digits.
-constexpr int64_t kRun = 128;
-
 // Copies the real rows of one text into `out`, and returns how many there are.
 inline int64_t Copy(const Side& side, int64_t pair, int64_t width, Channels channels, Floats* out) {
   const int64_t length = side.length;
@@ -16,6 +13,23 @@ inline int64_t Copy(const Side& side, int64_t pair, int64_t width, Channels chan
     if (mask[i]) out[size++] = channels.Load(rows + i * width);
   }
   return size;
+}
+
+template <int vectors, int count>
+inline void ProjectRows(const float* const* rows, int64_t depth, const Floats* kernel,
+                        const Floats* bias, Floats* out, int64_t stride) {
+  Floats sum[count][vectors] = {};
+  for (int64_t d = 0; d != depth; ++d, kernel += kVectors) {
+    KeepIndex(d);
+#pragma GCC unroll 8
+    for (int k = 0; k < count; ++k) {
+      for (int v = 0; v < vectors; ++v) sum[k][v] += rows[k][d] * kernel[v];
+    }
+  }
+#pragma GCC unroll 8
+  for (int k = 0; k < count; ++k) {
+    for (int v = 0; v < vectors; ++v) out[v * stride + k] = sum[k][v] + bias[v];
+  }
 }
 
 // Like Copy, but multiplies each row by `kernel`, [depth, kVectors], on the way, and fills one
@@ -35,21 +49,8 @@ inline int64_t Project(const Side& side, int64_t pair, int64_t depth, const Floa
     }
     if (found == 0) break;
     for (int k = found; k < kRows; ++k) rows[k] = rows[0];
-    Floats sum[kRows][kVectors];
-#pragma GCC unroll 8
-    for (int k = 0; k < kRows; ++k) {
-      for (int v = 0; v < vectors; ++v) sum[k][v] = Floats{};
-    }
-    for (int64_t d = 0; d < depth; ++d) {
-#pragma GCC unroll 8
-      for (int k = 0; k < kRows; ++k) {
-        for (int v = 0; v < vectors; ++v) sum[k][v] += rows[k][d] * kernel[d * kVectors + v];
-      }
-    }
-#pragma GCC unroll 8
-    for (int k = 0; k < kRows; ++k) {
-      for (int v = 0; v < vectors; ++v) out[v * stride + size + k] = sum[k][v] + bias[v];
-    }
+    const auto run = 2 * found > kRows ? ProjectRows<vectors, kRows> : ProjectRows<vectors, kRows / 2>;
+    run(rows, depth, kernel, bias, out + size, stride);
     size += found;
   }
   return size;
@@ -159,15 +160,17 @@ inline Floats StoreSlopes(const Side& side, int64_t pair, int64_t width, Channel
 }
 
 inline void Compare(const Problem& problem, int64_t pair, Channels channels, const Packed& t,
-                    const Packed& b) {
+                    const Packed& b, Entry* room) {
   const int64_t width = problem.width;
   const bool empty = t.size == 0 || b.size == 0;
   const float scale = empty ? 0 : 1 / static_cast<float>(t.size * b.size);
+  const bool sort = problem.Sorts(t.size, b.size);
+  const Entries sorted = sort ? SortTogether(t.values, t.size, b.values, b.size, room) : Entries{};
   Floats mean;
   if (!problem.with_slopes) {
-    mean = SumOfRelus(t, b) * scale;
+    mean = sort ? MeanOfGaps(sorted, t.size, scale) : SumOfRelus(t, b) * scale;
   } else {
-    CountPositiveSums(t, b);
+    sort ? CountSorted(sorted, t.size, t.counts, b.counts) : CountPositiveSums(t, b);
     mean = StoreSlopes(problem.b, pair, width, channels, b, scale) -
            StoreSlopes(problem.a, pair, width, channels, t, scale);
   }
@@ -199,7 +202,7 @@ inline void RunTask(const Problem& problem, int64_t pair, int64_t first, Floats*
       m = Copy(problem.b, pair, width, channels, a + a_room);
     }
     Compare(problem, pair, channels, Pack(a, counts, n, -1),
-            Pack(a + a_room, counts + a_room, m, 1));
+            Pack(a + a_room, counts + a_room, m, 1), reinterpret_cast<Entry*>(counts + room));
   }
 }
 

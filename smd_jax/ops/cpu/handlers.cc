@@ -91,6 +91,29 @@ ffi::Error Spread(ffi::ThreadPool& pool, int64_t tasks, int64_t share, int64_t s
   return worked ? ffi::Error::Success() : NoMemory();
 }
 
+// Runs `parts` tasks that each write `floats` of partial sums, then as many that add those up.
+template <typename Part, typename Sum>
+ffi::Error SpreadAndSum(ffi::ThreadPool& pool, int64_t parts, int64_t floats, int64_t scratch_bytes,
+                        Part part, Sum sum) {
+  thread_local Memory memory;
+  float* const sums = static_cast<float*>(memory.Take(parts * floats * sizeof(float)));
+  if (sums == nullptr) return NoMemory();
+  std::atomic<int64_t> done{0};
+  const auto run = [&](int64_t task, int64_t, void* scratch) {
+    if (task < parts) {
+      part(task, sums + task * floats, scratch);
+      done.fetch_add(1);
+      if (parts > 1) return;
+    }
+    // Tasks are claimed in order, so the ones waited for are already running.
+    while (done.load() < parts) std::this_thread::yield();
+    sum(sums, task % parts);
+  };
+  const ffi::Error error = Spread(pool, parts == 1 ? 1 : 2 * parts, 1, scratch_bytes, run);
+  memory.Release();
+  return error;
+}
+
 ffi::Error Solve(ffi::ThreadPool& pool, const Kernel& kernel, const Problem& problem,
                  int64_t pairs) {
   const int64_t tasks_per_pair = TasksPerPair(problem.width, kernel.lanes);
@@ -125,14 +148,15 @@ using Mask = ffi::Buffer<ffi::PRED>;
 // A kernel and a bias may follow the masks, and both slopes may follow the mean. The caller has
 // checked the shapes.
 ffi::Error AllPairs(ffi::ThreadPool pool, Floats a, Floats b, Mask a_mask, Mask b_mask,
-                    ffi::RemainingArgs layer, std::string_view instructions,
+                    ffi::RemainingArgs layer, int64_t sort_from, std::string_view instructions,
                     ffi::Result<Floats> mean, ffi::RemainingRets slopes) {
   if (mean->element_count() == 0) return ffi::Error::Success();
   Problem problem = {{a.typed_data(), a_mask.typed_data(), nullptr, a_mask.dimensions().back()},
                      {b.typed_data(), b_mask.typed_data(), nullptr, b_mask.dimensions().back()},
                      mean->typed_data(),
                      mean->dimensions().back(),
-                     !slopes.empty()};
+                     !slopes.empty(),
+                     sort_from};
   if (!layer.empty()) {
     problem.layer = {layer.get<Floats>(0).value().typed_data(),
                      layer.get<Floats>(1).value().typed_data(), a.dimensions().back()};
@@ -147,27 +171,32 @@ ffi::Error AllPairs(ffi::ThreadPool pool, Floats a, Floats b, Mask a_mask, Mask 
 }
 
 // The caller has checked the shapes, and that no array is empty.
-ffi::Error PullBackSide(ffi::ThreadPool pool, Mask mask, Floats slopes, Floats states,
-                        Floats transposed_kernel, Floats cotangent, std::string_view instructions,
-                        ffi::Result<Floats> states_gradient, ffi::Result<Floats> layer_gradients) {
-  const PullBack problem = {mask.typed_data(),
-                            slopes.typed_data(),
-                            states.typed_data(),
-                            transposed_kernel.typed_data(),
+ffi::Error RelationPullBack(ffi::ThreadPool pool, Mask a_mask, Mask b_mask, Floats a_slopes,
+                            Floats b_slopes, Floats a, Floats b, Floats layer, Floats cotangent,
+                            std::string_view instructions, ffi::Result<Floats> by_a,
+                            ffi::Result<Floats> by_b, ffi::Result<Floats> by_kernel,
+                            ffi::Result<Floats> by_bias) {
+  const auto side = [](Mask mask, Floats slopes, Floats states, Floats by_states) {
+    return PullBackSide{mask.typed_data(), slopes.typed_data(), states.typed_data(),
+                        by_states.typed_data(), mask.dimensions().back()};
+  };
+  const int64_t width = layer.dimensions().back();
+  const PullBack problem = {{side(a_mask, a_slopes, a, *by_a), side(b_mask, b_slopes, b, *by_b)},
+                            layer.typed_data(),
                             cotangent.typed_data(),
-                            states_gradient->typed_data(),
-                            layer_gradients->typed_data(),
-                            static_cast<int64_t>(mask.element_count()),
-                            mask.dimensions().back(),
-                            states.dimensions().back(),
-                            slopes.dimensions().back(),
-                            layer_gradients->dimensions().front()};
+                            by_kernel->typed_data(),
+                            by_bias->typed_data(),
+                            static_cast<int64_t>(cotangent.element_count()) / width,
+                            a.dimensions().back(),
+                            width};
   const Kernel* kernel = Find(instructions);
   if (kernel == nullptr) return Lacking(instructions);
-  return Spread(pool, problem.parts, 1, ScratchBytes(problem),
-                [&](int64_t part, int64_t, void* scratch) {
-                  kernel->pull_back(problem, part, scratch);
-                });
+  return SpreadAndSum(
+      pool, 2 * problem.parts, problem.LayerFloats(), ScratchBytes(problem),
+      [&](int64_t part, float* layer, void* scratch) {
+        kernel->pull_back(problem, part, layer, scratch);
+      },
+      [&](const float* layers, int64_t part) { kernel->pull_back_sum(problem, layers, part); });
 }
 
 LstmLayer LayerOf(Mask mask, Floats inputs, Floats input_kernel, Floats hidden_kernel,
@@ -231,25 +260,14 @@ ffi::Error LstmPullBack(ffi::ThreadPool pool, Mask mask, Floats inputs, Floats t
   // Each part has its own gradient of the layer, so a large layer gets fewer parts.
   const int64_t floats = problem.LayerFloats();
   const LstmPlan plan(problem, 512, std::clamp<int64_t>((16 << 20) / floats, 2, 32));
-  const int64_t parts = plan.parts();
-  thread_local Memory memory;
-  float* const layers = static_cast<float*>(memory.Take(parts * floats * sizeof(float)));
-  if (layers == nullptr) return NoMemory();
-  // The later tasks add up those gradients. They wait only for tasks that are already running.
-  std::atomic<int64_t> done{0};
-  const ffi::Error error =
-      Spread(pool, parts == 1 ? 1 : 2 * parts, 1, ScratchBytes(problem),
-             [&](int64_t task, int64_t, void* scratch) {
-               if (task < parts) {
-                 kernel->lstm_pull_back(problem, plan.Part(task), layers + task * floats, scratch);
-                 done.fetch_add(1);
-                 if (parts > 1) return;
-               }
-               while (done.load() < parts) std::this_thread::yield();
-               kernel->lstm_sum(problem, layers, parts, task % parts);
-             });
-  memory.Release();
-  return error;
+  return SpreadAndSum(
+      pool, plan.parts(), floats, ScratchBytes(problem),
+      [&](int64_t part, float* layer, void* scratch) {
+        kernel->lstm_pull_back(problem, plan.Part(part), layer, scratch);
+      },
+      [&](const float* layers, int64_t part) {
+        kernel->lstm_sum(problem, layers, plan.parts(), part);
+      });
 }
 
 }  // namespace
@@ -265,19 +283,25 @@ XLA_FFI_DEFINE_HANDLER_SYMBOL(smd_all_pairs, smd::AllPairs,
                                   .Arg<smd::Mask>()
                                   .Arg<smd::Mask>()
                                   .RemainingArgs()
+                                  .Attr<int64_t>("sort_from")
                                   .Attr<std::string_view>("instructions")
                                   .Ret<smd::Floats>()
                                   .RemainingRets());
 
-XLA_FFI_DEFINE_HANDLER_SYMBOL(smd_pull_back, smd::PullBackSide,
+XLA_FFI_DEFINE_HANDLER_SYMBOL(smd_pull_back, smd::RelationPullBack,
                               xla::ffi::Ffi::Bind()
                                   .Ctx<xla::ffi::ThreadPool>()
+                                  .Arg<smd::Mask>()
                                   .Arg<smd::Mask>()
                                   .Arg<smd::Floats>()
                                   .Arg<smd::Floats>()
                                   .Arg<smd::Floats>()
                                   .Arg<smd::Floats>()
+                                  .Arg<smd::Floats>()
+                                  .Arg<smd::Floats>()
                                   .Attr<std::string_view>("instructions")
+                                  .Ret<smd::Floats>()
+                                  .Ret<smd::Floats>()
                                   .Ret<smd::Floats>()
                                   .Ret<smd::Floats>());
 

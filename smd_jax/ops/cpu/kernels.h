@@ -19,7 +19,8 @@ namespace smd {
 struct Functions {
   int lanes;
   void (*run)(const Problem& problem, int64_t begin, int64_t end, void* scratch);
-  void (*pull_back)(const PullBack& problem, int64_t part, void* scratch);
+  void (*pull_back)(const PullBack& problem, int64_t part, float* layer, void* scratch);
+  void (*pull_back_sum)(const PullBack& problem, const float* layers, int64_t part);
   void (*lstm)(const LstmForward& problem, Texts texts, void* scratch);
   void (*lstm_pull_back)(const LstmBackward& problem, Texts texts, float* layer, void* scratch);
   void (*lstm_sum)(const LstmBackward& problem, const float* layers, int64_t parts, int64_t part);

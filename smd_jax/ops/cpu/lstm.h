@@ -7,15 +7,13 @@
 #include <cstdint>
 #include <vector>
 
+#include "scratch.h"
+
 namespace smd {
 
 // Texts that step together, and the most tokens whose products are taken at once. Both keep a
 // thread's working set in its L2 cache.
 constexpr int kGroup = 16, kChunk = 96;
-
-// Floats from one row of a matrix in scratch to the next. An odd number of cache lines spreads a
-// column over all of the cache's sets.
-inline int64_t Stride(int64_t floats) { return ((floats + 15) / 16 | 1) * 16; }
 
 // All arrays are dense and row-major.
 struct LstmLayer {
@@ -50,7 +48,8 @@ struct LstmBackward : LstmLayer {
 };
 
 inline int64_t ScratchBytes(const LstmForward& p) {
-  return (p.LayerFloats() + kChunk * Stride(4 * p.size) + 2 * kGroup * p.size) * sizeof(float);
+  const int64_t wide = Stride(4 * p.size);
+  return (p.LayerFloats() + (kChunk + kGroup) * wide + 2 * kGroup * p.size) * sizeof(float);
 }
 
 inline int64_t ScratchBytes(const LstmBackward& p) {

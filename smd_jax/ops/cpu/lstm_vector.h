@@ -72,30 +72,36 @@ inline float* Other(const float* row, float* pair, int64_t size) {
   return row == pair ? pair + size : pair;
 }
 
-// One token's step, from its gates' sums.
+// Turns a token's sums into its gates. Short loops with few dependent steps run quickest.
+inline void Activate(int64_t size, const float* sums, float* gates) {
+  const auto apply = [=](int64_t first, int64_t count, auto function) {
+    for (int64_t i = 0; i < count; i += kLanes) {
+      const Channels at(i, count);
+      at.Overwrite(function(at.Load(sums + first)), gates + first);
+    }
+  };
+  apply(0, 2 * size, [](Floats x) { return Sigmoid(x); });
+  apply(2 * size, size, [](Floats x) { return Tanh(x); });
+  apply(3 * size, size, [](Floats x) { return Sigmoid(x); });
+}
+
 inline void Update(int64_t size, const float* gates, const float* cell, float* new_cell,
-                   float* new_hidden, float* trace) {
+                   float* new_hidden) {
   for (int64_t first = 0; first < size; first += kLanes) {
     const Channels at(first, size);
-    const Floats i = Sigmoid(at.Load(gates)), f = Sigmoid(at.Load(gates + size));
-    const Floats g = Tanh(at.Load(gates + 2 * size)), o = Sigmoid(at.Load(gates + 3 * size));
-    const Floats old = at.Load(cell), c = f * old + i * g;
+    const Floats i = at.Load(gates), f = at.Load(gates + size), g = at.Load(gates + 2 * size);
+    const Floats c = f * at.Load(cell) + i * g;
     at.Overwrite(c, new_cell);
-    at.Overwrite(o * Tanh(c), new_hidden);
-    if (trace == nullptr) continue;
-    at.Overwrite(i, trace);
-    at.Overwrite(f, trace + size);
-    at.Overwrite(g, trace + 2 * size);
-    at.Overwrite(o, trace + 3 * size);
-    at.Overwrite(old, trace + 4 * size);
+    at.Overwrite(at.Load(gates + 3 * size) * Tanh(c), new_hidden);
   }
 }
 
 inline void RunLstm(const LstmForward& p, Texts texts, void* memory) {
   const int64_t size = p.size, depth = p.depth, width = 4 * size, wide = Stride(width);
   float* const layer = static_cast<float*>(memory);  // [LayerRows, wide]
-  float* const sums = layer + p.LayerFloats();       // [kChunk, wide]
-  float* const cells = sums + kChunk * wide;         // [kGroup, 2, size]
+  float* const chunk = layer + p.LayerFloats();      // [kChunk, wide]: the gates' sums
+  float* const spare = chunk + kChunk * wide;        // [kGroup, wide]: gates, if there is no trace
+  float* const cells = spare + kGroup * wide;        // [kGroup, 2, size]
   const auto padded = [&](const float* rows, int64_t count, int64_t first) {
     if (wide == width) return rows;
     float* const copy = layer + first * wide;
@@ -105,9 +111,9 @@ inline void RunLstm(const LstmForward& p, Texts texts, void* memory) {
   const float* const hidden_kernel = padded(p.hidden_kernel, size, 0);
   const float* const input_kernel = padded(p.input_kernel, depth, size);
   const float *inputs[kChunk], *bias[kChunk];
-  float* gates[kChunk];
+  float* sums[kChunk];
   std::fill_n(bias, kChunk, padded(p.bias, 1, size + depth));
-  for (int row = 0; row < kChunk; ++row) gates[row] = sums + row * wide;
+  for (int row = 0; row < kChunk; ++row) sums[row] = chunk + row * wide;
 
   while (texts.count > 0) {
     const Texts group = NextGroup(texts);
@@ -118,18 +124,25 @@ inline void RunLstm(const LstmForward& p, Texts texts, void* memory) {
     }
     for (Walk walk(p, group, false); walk.NextChunk();) {
       for (int row = 0; row < walk.rows; ++row) inputs[row] = p.inputs + walk.tokens[row] * depth;
-      Multiply({inputs, walk.rows, 1, depth, input_kernel, wide, bias, gates}, 0, width);
+      Multiply({inputs, walk.rows, 1, depth, input_kernel, wide, bias, sums}, 0, width);
       for (int step = 0, row = 0; step < walk.steps; ++step) {
         const int count = walk.running[step];
-        Multiply({hidden, count, 1, size, hidden_kernel, wide, gates + row, gates + row}, 0, width);
-        for (int i = 0; i < count; ++i, ++row) {
-          float* const trace = p.trace ? p.trace + walk.tokens[row] * kTraced * size : nullptr;
-          float* const new_hidden = p.outputs + walk.tokens[row] * size;
+        Multiply({hidden, count, 1, size, hidden_kernel, wide, sums + row, sums + row}, 0, width);
+        const auto gates_of = [&](int i) {
+          return p.trace ? p.trace + walk.tokens[row + i] * kTraced * size : spare + i * wide;
+        };
+        for (int i = 0; i < count; ++i) Activate(size, sums[row + i], gates_of(i));
+        for (int i = 0; i < count; ++i) {
+          float* const new_hidden = p.outputs + walk.tokens[row + i] * size;
           float* const new_cell = Other(cell[i], cells + 2 * i * size, size);
-          Update(size, gates[row], cell[i], new_cell, new_hidden, trace);
-          if (trace != nullptr) CopyFloats(hidden[i], size, trace + 5 * size);
+          Update(size, gates_of(i), cell[i], new_cell, new_hidden);
+          if (p.trace != nullptr) {
+            CopyFloats(cell[i], size, gates_of(i) + 4 * size);
+            CopyFloats(hidden[i], size, gates_of(i) + 5 * size);
+          }
           hidden[i] = new_hidden, cell[i] = new_cell;
         }
+        row += count;
       }
     }
     for (int i = 0; i < group.count; ++i) {
@@ -159,19 +172,6 @@ inline void PullBackUpdate(int64_t size, const float* trace, const float* by_out
     at.Overwrite(by_c * i * (1 - g * g), by_gates + 2 * size);
     at.Overwrite(by_h * squashed * (1 - o), by_gates + 3 * size);
     at.Overwrite(by_c * f, by_old_cell);
-  }
-}
-
-// by_layer[r] (+)= Σ_k met[k][r] * by_gates[k], for each of the layer's rows.
-inline void AddOuterProducts(const float* met, int64_t deep, int64_t rows, const float* by_gates,
-                             int64_t wide, int64_t width, int64_t terms, float* by_layer, bool add) {
-  constexpr int kAtOnce = 256;
-  const float* a[kAtOnce];
-  float* out[kAtOnce];
-  for (int64_t first = 0; first < rows; first += kAtOnce) {
-    const int64_t count = std::min<int64_t>(kAtOnce, rows - first);
-    for (int r = 0; r < count; ++r) a[r] = met + first + r, out[r] = by_layer + (first + r) * wide;
-    Multiply({a, count, deep, terms, by_gates, wide, add ? out : nullptr, out}, 0, width);
   }
 }
 
@@ -207,6 +207,12 @@ inline void PullBackLstm(const LstmBackward& p, Texts texts, float* by_layer, vo
         for (int i = 0; i < count; ++i, ++row) {
           const int64_t token = walk.tokens[row];
           const float* const trace = p.trace + token * kTraced * size;
+          if (row + 1 < walk.rows) {
+            const int64_t next = walk.tokens[row + 1];
+            Prefetch(p.trace + next * kTraced * size, kTraced * size);
+            Prefetch(p.by_outputs + next * size, size);
+            Prefetch(p.inputs + next * depth, depth);
+          }
           float* const by_old_cell = Other(by_cell[i], cells + 2 * i * size, size);
           PullBackUpdate(size, trace, p.by_outputs + token * size, by_hidden[i], by_cell[i],
                          by_gates[row], by_old_cell);
@@ -222,7 +228,7 @@ inline void PullBackLstm(const LstmBackward& p, Texts texts, float* by_layer, vo
       for (int row = 0; row < walk.rows; ++row) {
         CopyFloats(by_met[row] + size, depth, p.by_inputs + walk.tokens[row] * depth);
       }
-      AddOuterProducts(met, deep, p.LayerRows(), sums, wide, width, walk.rows, by_layer, started);
+      AddOuterProducts(met, p.LayerRows(), deep, sums, width, wide, walk.rows, by_layer, started);
     }
     for (int i = 0; i < group.count; ++i) {
       const int64_t text = group.first[i].index, token = text * p.length;
@@ -238,15 +244,9 @@ inline void PullBackLstm(const LstmBackward& p, Texts texts, float* by_layer, vo
 inline void SumLstmParts(const LstmBackward& p, const float* layers, int64_t parts, int64_t part) {
   const int64_t width = 4 * p.size, rows = p.LayerRows(), floats = p.LayerFloats();
   for (int64_t r = rows * part / parts; r < rows * (part + 1) / parts; ++r) {
-    const float* const row = layers + r * Stride(width);
     float* const out = r < p.size     ? p.by_hidden_kernel + r * width
                        : r < rows - 1 ? p.by_input_kernel + (r - p.size) * width
                                       : p.by_bias;
-    for (int64_t first = 0; first < width; first += kLanes) {
-      const Channels at(first, width);
-      Floats sum = at.Load(row);
-      for (int64_t i = 1; i < parts; ++i) sum += at.Load(row + i * floats);
-      at.Overwrite(sum, out);
-    }
+    SumRows(layers + r * Stride(width), parts, floats, width, out);
   }
 }

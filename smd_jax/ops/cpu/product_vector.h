@@ -18,6 +18,9 @@ typedef float Unaligned __attribute__((vector_size(4 * kLanes), may_alias, align
 inline const Unaligned& At(const float* x) { return *reinterpret_cast<const Unaligned*>(x); }
 inline Unaligned& At(float* x) { return *reinterpret_cast<Unaligned*>(x); }
 
+// Hides a loop's index from the compiler, which would otherwise advance a pointer for each row.
+inline void KeepIndex(int64_t& index) { asm("" : "+r"(index)); }
+
 template <int rows, int vectors>
 void ProductTile(const Product& p, int64_t row, int64_t column) {
   const float* a[rows];
@@ -33,6 +36,7 @@ void ProductTile(const Product& p, int64_t row, int64_t column) {
   const float* b = p.b + column;
   const int64_t step = p.step, stride = p.stride, end = p.terms * step;
   for (int64_t k = 0; k != end; k += step, b += stride) {
+    KeepIndex(k);
     Floats term[vectors];
 #pragma GCC unroll 3
     for (int v = 0; v < vectors; ++v) term[v] = At(b + v * kLanes);
@@ -68,6 +72,29 @@ inline void Multiply(const Product& p, int64_t first, int64_t last) {
       kTiles[3 * (rows - 1) + vectors - 1](p, row, column);
       row += rows;
     }
+  }
+}
+
+// out[r] (+)= Σ_k a[k][r] * b[k], for a, [terms, rows], and b, [terms, width]. The rows of `out` lie
+// as far apart as b's.
+inline void AddOuterProducts(const float* a, int64_t rows, int64_t a_stride, const float* b,
+                             int64_t width, int64_t stride, int64_t terms, float* out, bool add) {
+  constexpr int kAtOnce = 256;
+  const float* columns[kAtOnce];
+  float* sums[kAtOnce];
+  for (int64_t first = 0; first < rows; first += kAtOnce) {
+    const int64_t count = std::min<int64_t>(kAtOnce, rows - first);
+    for (int r = 0; r < count; ++r) columns[r] = a + first + r, sums[r] = out + (first + r) * stride;
+    Multiply({columns, count, a_stride, terms, b, stride, add ? sums : nullptr, sums}, 0, width);
+  }
+}
+
+inline void SumRows(const float* rows, int64_t count, int64_t stride, int64_t width, float* out) {
+  for (int64_t first = 0; first < width; first += kLanes) {
+    const Channels at(first, width);
+    Floats sum = at.Load(rows);
+    for (int64_t i = 1; i < count; ++i) sum += at.Load(rows + i * stride);
+    at.Overwrite(sum, out);
   }
 }
 
@@ -122,6 +149,10 @@ inline void CopyFloats(const float* from, int64_t count, float* to) {
   }
   for (int64_t i = 0; i + kLanes < count; i += kLanes) At(to + i) = At(from + i);
   At(to + count - kLanes) = At(from + count - kLanes);
+}
+
+inline void Prefetch(const float* floats, int64_t count) {
+  for (int64_t i = 0; i < count; i += 16) __builtin_prefetch(floats + i, 0, 2);
 }
 
 // Writes zeros to the rows of one text that are padding.

@@ -8,6 +8,9 @@ typedef int32_t Counts __attribute__((vector_size(4 * kLanes), may_alias));
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
+// Terms added up before a sum joins the total. Without this, long texts would lose digits.
+constexpr int64_t kRun = 128;
+
 inline Floats Max(Floats x, Floats y) { return x > y ? x : y; }
 inline Floats Min(Floats x, Floats y) { return x < y ? x : y; }
 inline Floats ToFloats(Counts counts) { return __builtin_convertvector(counts, Floats); }
@@ -62,9 +65,11 @@ struct Channels {
 
 // clang-format off
 #include "product_vector.h"
+#include "sorted_vector.h"
 #include "all_pairs_vector.h"
 #include "pull_back_vector.h"
 #include "lstm_vector.h"
 // clang-format on
 
-constexpr Functions kFunctions = {kLanes, Run, PullBackPart, RunLstm, PullBackLstm, SumLstmParts};
+constexpr Functions kFunctions = {
+    kLanes, Run, PullBackPart, SumPullBackParts, RunLstm, PullBackLstm, SumLstmParts};
