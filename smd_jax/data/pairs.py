@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from smd_jax.data import in_memory
 from smd_jax.data.spelling import clean_label
 from smd_jax.errors import InputError
 
@@ -39,16 +40,33 @@ class Pairs:
                 raise InputError(f"There are {len(self):,} pairs but {len(values):,} {name}.")
 
     @classmethod
-    def of(cls, texts: "Iterable[Any] | Pairs", labels: Iterable[Any] | None = None) -> "Pairs":
-        """Checks pairs given in Python. Labels are strings, numbers or booleans; None is blank.
+    def of(
+        cls,
+        texts: "Iterable[Any] | Pairs",
+        labels: Iterable[Any] | None = None,
+        *,
+        prefer_scores: bool = False,
+    ) -> "Pairs":
+        """Checks pairs given in Python: a list, an array, a data frame or a Hugging Face dataset.
+
+        A table's columns are found as a file's are, and `labels` replaces any that it holds.
+        Labels are strings, numbers or booleans; None is blank. `prefer_scores` is as in `Layout`.
 
         >>> Pairs.of([("A dog runs", "A dog is running")], [True]).labels
         ['True']
         """
+        column = None
         if isinstance(texts, Pairs):
             pairs = texts
+        elif in_memory.is_table(texts):
+            found, column = in_memory.read_table(
+                texts, labelled=labels is None, prefer_scores=prefer_scores
+            )
+            pairs = cls(found, source=in_memory.SOURCE)
         else:
             pairs = cls([_pair(item, i) for i, item in enumerate(_items(texts, "pairs of texts"))])
+        if column := column or in_memory.read_labels(labels):
+            labels = column.named()
         if labels is None:
             return pairs
         spelt = [_label(item, i) for i, item in enumerate(_items(labels, "labels"))]
@@ -107,7 +125,7 @@ def join(sets: Mapping[str, Pairs], source: str) -> Pairs:
 
 
 def _items(values: Any, expected: str) -> Iterable[Any]:
-    if hasattr(values, "__array__"):  # Iterating over a data frame would give its column names.
+    if hasattr(values, "__array__"):
         values = np.asarray(values)
         # Through `tolist`, a float32 0.1 would be spelt 0.10000000149011612.
         values = list(values) if values.ndim == 1 and values.dtype.kind == "f" else values.tolist()

@@ -1,0 +1,176 @@
+"""Tables held by other libraries: data frames, Hugging Face datasets, records and dicts of columns.
+
+They are known by their attributes, so none of those libraries is imported.
+"""
+
+import contextlib
+import dataclasses
+import logging
+import math
+import numbers
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from smd_jax.data import names
+from smd_jax.data.columns import Columns, find_columns
+from smd_jax.data.layout import Layout
+from smd_jax.data.rows import SAMPLE_ROWS, Table
+from smd_jax.errors import InputError
+
+_log = logging.getLogger(__name__)
+
+SOURCE = "the table"
+_UNLABELLED = -1  # As Hugging Face's datasets have it.
+
+
+@dataclasses.dataclass(frozen=True)
+class LabelColumn:
+    """Labels in their own type, None where missing, and the names that whole numbers stand for."""
+
+    values: list[Any]
+    names: list[str] | None = None
+
+    def named(self) -> list[Any]:
+        if self.names is None:
+            return self.values
+        return [None if value is None else self.names[value] for value in self.values]
+
+
+@dataclasses.dataclass(frozen=True)
+class _Frame:
+    header: list[Any]
+    column: Callable[[int], Any]
+    features: Mapping[str, Any] | None = None
+
+
+def is_table(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return bool(value) and all(isinstance(row, Mapping) for row in value)
+    return isinstance(value, Mapping) or hasattr(value, "column_names") or hasattr(value, "columns")
+
+
+def has_splits(value: Any) -> bool:
+    """Whether it is a `DatasetDict`, or any other dict of tables."""
+    return isinstance(value, Mapping) and bool(value) and all(map(is_table, value.values()))
+
+
+def train_and_dev(splits: Mapping[str, Any]) -> tuple[Any, Any | None]:
+    """Those two tables of a `DatasetDict`."""
+    if "train" not in splits:
+        raise InputError(f"The data set has no 'train' split. Choose one of {list(splits)}.")
+    names = ("validation", "dev", "val", "valid", "validation_matched")
+    return splits["train"], next((splits[name] for name in names if name in splits), None)
+
+
+def read_table(
+    table: Any, *, labelled: bool = True, prefer_scores: bool = False
+) -> tuple[list[tuple[str, str]], LabelColumn | None]:
+    """The pairs in their order, whatever the index says, and their labels if there are any."""
+    frame = _frame(table)
+    columns = [_plain(frame.column(i)) for i in range(len(frame.header))]
+    if len(set(map(len, columns))) > 1:
+        raise InputError(f"The columns of {SOURCE} differ in length.")
+    if not any(columns):
+        return [], None
+    found = _find(frame.header, columns, labelled, prefer_scores)
+    left, right = (_texts(columns[i], frame.header[i]) for i in (found.left, found.right))
+    texts = list(zip(left, right, strict=True))
+    if found.label is None:
+        return texts, None
+    feature = (frame.features or {}).get(frame.header[found.label])
+    return texts, _label_column(columns[found.label], feature)
+
+
+def read_labels(column: Any) -> LabelColumn | None:
+    """One column of such a table, which has its own way to mark what is missing. Otherwise None."""
+    library = type(column).__module__.partition(".")[0]
+    if library not in ("pandas", "polars", "pyarrow", "datasets") or is_table(column):
+        return None
+    return _label_column(_plain(column), getattr(column, "features", None))
+
+
+def _frame(table: Any) -> _Frame:
+    if has_splits(table):
+        raise InputError(f"Choose one split of the data set, such as data[{next(iter(table))!r}].")
+    features = getattr(table, "features", None) if hasattr(table, "with_format") else None
+    if hasattr(table, "with_format"):  # A dataset, which may be a stream.
+        sized = hasattr(table, "__len__")
+        table = table.with_format("arrow")[:] if sized else list(table.with_format(None))
+    if isinstance(table, list | tuple):
+        keys = list({key: None for row in table for key in row})
+        return _Frame(keys, lambda i: [row.get(keys[i]) for row in table], features)
+    if isinstance(table, Mapping):
+        return _Frame(list(table), list(table.values()).__getitem__)
+    if hasattr(table, "column_names"):
+        return _Frame(list(table.column_names), table.column, features)
+    if hasattr(table, "iloc"):  # By position, since pandas lets names repeat.
+        return _Frame(list(table.columns), lambda i: table.iloc[:, i])
+    return _Frame(list(table.columns), lambda i: table[table.columns[i]])
+
+
+def _plain(column: Any) -> list[Any]:
+    if hasattr(column, "with_format") or type(column).__module__.startswith("datasets."):
+        with contextlib.suppress(TypeError, NotImplementedError):  # A stream has no slices.
+            column = column[:]  # Far quicker than going row by row.
+    for method in ("to_pylist", "to_list", "tolist"):
+        if hasattr(column, method):
+            return list(getattr(column, method)())
+    if isinstance(column, str | bytes | Mapping) or not hasattr(column, "__iter__"):
+        raise InputError(f"Expected each column to be a list, but one is {column!r:.60}.")
+    return list(column)
+
+
+def _find(header: list[Any], columns: list[list[Any]], labelled: bool, scores: bool) -> Columns:
+    spelt = list(map(str, header))
+    if len(columns) == 2:
+        return Columns(*(names.text_columns(spelt) or (0, 1)), None)
+    sample = [
+        [str(cell) if _is_scalar(cell) and not _is_missing(cell) else "" for cell in row]
+        for row in zip(*(column[:SAMPLE_ROWS] for column in columns), strict=True)
+    ]
+    numbered = all(isinstance(name, numbers.Integral) for name in header)
+    table = Table(SOURCE, None if numbered else spelt, sample, iter(()))
+    try:
+        return find_columns(table, Layout(prefer_scores=scores), labelled=labelled)
+    except InputError:  # Its advice is about flags.
+        raise InputError(
+            f"Cannot tell which two columns of {SOURCE} hold the texts. Keep only those two, or "
+            f"name them text1 and text2. Its columns are {spelt!r:.300}."
+        ) from None
+
+
+def _texts(column: list[Any], name: Any) -> list[str]:
+    odd = [i for i, text in enumerate(column) if not isinstance(text, str)]
+    for i in odd:
+        if not _is_missing(column[i]):
+            raise InputError(
+                f"Column {name!r} holds {column[i]!r:.60} at position {i}, not a string."
+            )
+    if odd:
+        _log.warning(
+            "Column %r lacks %s text(s), the first at position %d. They are read as empty.",
+            *(name, f"{len(odd):,}", odd[0]),
+        )
+    return [str(text) if isinstance(text, str) else "" for text in column]
+
+
+def _label_column(column: list[Any], feature: Any) -> LabelColumn:
+    values = [None if _is_missing(value) or not _is_scalar(value) else value for value in column]
+    class_names = getattr(feature, "names", None)
+    # Beside other plain numbers, -1 is a label like any other.
+    if class_names or (feature is not None and set(values) == {_UNLABELLED}):
+        values = [None if value == _UNLABELLED else value for value in values]
+    return LabelColumn(values, class_names)
+
+
+def _is_scalar(value: Any) -> bool:
+    return isinstance(value, str | numbers.Real | np.bool_)
+
+
+def _is_missing(value: Any) -> bool:
+    if isinstance(value, float | np.floating):
+        return math.isnan(value)
+    return value is None or value is getattr(sys.modules.get("pandas"), "NA", None)
