@@ -9,21 +9,22 @@ if TYPE_CHECKING:
 
 
 def load_scorer(path: str | None) -> "Scorer":
-    """The model saved at `path`, by the kind in its manifest. With no path, the untrained mover."""
+    """The model in a folder or on the hub, by its manifest's kind. With none, the mover."""
     import smd_jax
-    from smd_jax.storage import folders
+    from smd_jax.storage import folders, hub
 
     if path is None:
         return smd_jax.Mover()
     if not path:  # An unset shell variable must not pass for a choice of the untrained score.
         raise InputError("--model is empty. Give a folder, or leave the flag out.")
-    kind = folders.read_manifest(path)["kind"]
+    folder = hub.saved_folder(path)
+    kind = folders.read_manifest(folder)["kind"]
     if kind == "pair model":
-        return smd_jax.PairModel.load(path)
+        return smd_jax.PairModel.load(folder)
     if kind == "ensemble":
         import baselines
 
-        return baselines.load_ensemble(path)
+        return baselines.load_ensemble(folder)
     raise InputError(f"{path} holds a saved {kind}, which cannot score pairs.")
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from flax.traverse_util import flatten_dict, unflatten_dict
 
 from smd_jax.data import Labels
+from smd_jax.data.named import NAMED
 from smd_jax.errors import InputError
 from smd_jax.models.bert import BertShape
 from smd_jax.models.network import Network
@@ -34,6 +35,13 @@ class Trained:
     epoch: int
     history: list[dict[str, float]]
     dev_metrics: dict[str, Any]
+    training: dict[str, Any] | None = None  # From `training_record`. Early folders have none.
+    fingerprint: str = ""  # Hashes of the training pairs, which tell a seen set from a new one.
+
+
+def training_record(name: str, pairs: int, dev_pairs: int) -> dict[str, Any]:
+    """What the model card says of the data. Any name but a named set's would be a path."""
+    return {"name": name if name in NAMED else None, "pairs": pairs, "dev_pairs": dev_pairs}
 
 
 def count_outputs(labels: Labels) -> int:
@@ -41,6 +49,8 @@ def count_outputs(labels: Labels) -> int:
 
 
 def save(path: str | os.PathLike[str], trained: Trained) -> None:
+    from smd_jax import model_card
+
     bert = trained.network.bert
     fields = {
         "settings": dataclasses.asdict(trained.settings),
@@ -50,13 +60,21 @@ def save(path: str | os.PathLike[str], trained: Trained) -> None:
         "epoch": trained.epoch,
         "history": trained.history,
         "dev_metrics": trained.dev_metrics,
+        "training": trained.training,
+        "fingerprint": trained.fingerprint,
     }
     with folders.write_folder(path, KIND, VERSION, fields) as draft:
         trained.network.reader.tokenizer.save(draft)
         folders.write_arrays(draft / _WEIGHTS, flatten_dict(trained.network.params, sep="/"))
+        (draft / model_card.FILE).write_bytes(model_card.render(trained).encode())
 
 
 def load(path: str | os.PathLike[str]) -> Trained:
+    """Opens a folder, or a model on the hub."""
+    if not os.path.isdir(path):
+        from smd_jax.storage import hub
+
+        path = hub.saved_folder(path)
     manifest = folders.open_folder(path, KIND, VERSION)
     tokenizer = load_tokenizer(Path(path))
     arrays = folders.read_arrays(Path(path) / _WEIGHTS)
@@ -72,7 +90,8 @@ def load(path: str | os.PathLike[str]) -> Trained:
         if not network.fits_module() or len(shift) not in (1, count_outputs(labels)):
             raise ValueError(f"its settings do not fit {_WEIGHTS}")
         record = (manifest[key] for key in ("epoch", "history", "dev_metrics"))
-        return Trained(settings, network, labels, calibration, *record)
+        added = {key: manifest[key] for key in ("training", "fingerprint") if key in manifest}
+        return Trained(settings, network, labels, calibration, *record, **added)
     except (KeyError, TypeError, ValueError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise InputError(f"{Path(path) / folders.MANIFEST} is damaged: {cause}.") from None

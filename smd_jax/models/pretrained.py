@@ -8,7 +8,7 @@ import numpy as np
 
 from smd_jax.errors import InputError
 from smd_jax.models.bert import BertShape
-from smd_jax.storage import folders
+from smd_jax.storage import folders, hub
 from smd_jax.text.subwords import SubwordTokenizer
 
 _FILES = ("config.json", "tokenizer.json", "model.safetensors")
@@ -48,20 +48,13 @@ def load_encoder(source: str) -> tuple[SubwordTokenizer, BertShape, dict[str, An
 
 
 def _download(name: str) -> Path:
-    """The hub's cache is tried first, so that a second run needs no network."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
     try:
-        for file in _FILES:
-            cached = try_to_load_from_cache(name, file)
-            path = cached if isinstance(cached, str) else hf_hub_download(name, file)
-    except Exception as error:  # The hub's errors and its HTTP client's share no base class.
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0]
+        return hub.checkpoint(name, _FILES)
+    except hub.Unavailable as cause:
         raise InputError(
             f"{name} is not a folder, and could not be fetched from the model hub ({cause}). "
             f"Give --encoder a folder with {', '.join(_FILES)}, or use --preset=fast."
         ) from None
-    return Path(path).parent
 
 
 def _check_supported(config: Any, source: str) -> None:

@@ -1,0 +1,111 @@
+"""Folders on the Hugging Face Hub, fetched into its cache."""
+
+import logging
+import os
+import re
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+from smd_jax.errors import InputError
+from smd_jax.storage import folders
+
+_log = logging.getLogger(__name__)
+
+_NAME = re.compile(r"(?P<name>(?P<owner>\w[\w.-]*)/\w[\w.-]*)(?:@(?P<revision>\w[\w./-]*))?", re.A)
+# A stranger's manifest may list anything. We store only data, and only below the folder.
+_OUR_FILE = re.compile(r"(?:\w[\w.-]*/)*\w[\w.-]*\.(?:json|safetensors|npy)", re.A)
+_TIMEOUT_SECONDS = 5
+
+
+class Unavailable(Exception):
+    """Neither the hub nor its cache has the files. The message is the cause, in a few words."""
+
+
+def saved_folder(source: str | os.PathLike[str]) -> str | os.PathLike[str]:
+    """`source` if it is a path, or else the cached copy of `owner/name[@revision]`."""
+    named = _NAME.fullmatch(source) if isinstance(source, str) else None
+    if not named or os.path.lexists(source):
+        return source
+    if os.path.isdir(named["owner"]) and not named["revision"]:  # Most likely a slip of the hand.
+        raise InputError(f"{source}: no such folder. If it is a hub name, write {source}@main.")
+    try:
+        return _newest(named["name"], named["revision"] or "main", folders.MANIFEST, _listed)
+    except Unavailable as error:
+        raise InputError(
+            f"{source}: no such folder, and no saved model on the hub or in its cache ({error})."
+        ) from None
+
+
+def checkpoint(name: str, files: Sequence[str]) -> Path:
+    """A folder with these files. The cache is tried first, so a second run needs no network."""
+    first, rest = files[0], lambda _: files[1:]
+    return _cached(name, "main", first, rest) or _newest(name, "main", first, rest)
+
+
+def is_cached(name: str, file: str) -> bool:
+    """Whether `name` is a hub name from which this machine has fetched `file`."""
+    return _cached(name, "main", file, lambda _: ()) is not None
+
+
+_Rest = Callable[[Path], Iterable[str]]  # The other files, given a folder that holds the first.
+
+
+def _listed(folder: Path) -> list[str]:
+    return [name for name in folders.read_manifest(folder)["files"] if _OUR_FILE.fullmatch(name)]
+
+
+def _newest(name: str, revision: str, first: str, rest: _Rest) -> Path:
+    import huggingface_hub
+
+    if re.fullmatch("[0-9a-f]{40}", revision) and (cached := _cached(name, revision, first, rest)):
+        return cached
+    try:
+        # Asked apart, since a download would try again for half a minute with no network.
+        address = huggingface_hub.hf_hub_url(name, first, revision=revision)
+        commit = huggingface_hub.get_hf_file_metadata(address, timeout=_TIMEOUT_SECONDS).commit_hash
+        # Every file is of one commit. The cache's name for it moves last, when the folder is whole.
+        folder = Path(huggingface_hub.hf_hub_download(name, first, revision=commit)).parent
+        for file in rest(folder):
+            huggingface_hub.hf_hub_download(name, file, revision=commit)
+        huggingface_hub.hf_hub_download(name, first, revision=revision)
+        return folder
+    except InputError:
+        raise
+    except Exception as error:  # The hub's errors and its HTTP client's share no base class.
+        cause = _reason(error)
+    if not (cached := _cached(name, revision, first, rest)):
+        raise Unavailable(cause)
+    if not huggingface_hub.constants.HF_HUB_OFFLINE:
+        _log.warning("Using the cached copy of %s, which may be old: %s.", name, cause)
+    return cached
+
+
+def _cached(name: str, revision: str, first: str, rest: _Rest) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    try:
+        found = try_to_load_from_cache(name, first, revision=revision)
+    except ValueError:  # Not a valid name.
+        return None
+    if not isinstance(found, str):
+        return None
+    folder = Path(found).parent
+    return folder if all((folder / file).is_file() for file in rest(folder)) else None
+
+
+def _reason(error: Exception) -> str:
+    from huggingface_hub import errors
+
+    reasons = {
+        errors.OfflineModeIsEnabled: "HF_HUB_OFFLINE is set",
+        errors.GatedRepoError: "the hub gives it only to those whom its owner lets in",
+        errors.RepositoryNotFoundError: "the hub has no such name, or it is private",
+        errors.RevisionNotFoundError: "the hub has no such revision of it",
+    }
+    for kind, reason in reasons.items():
+        if isinstance(error, kind):
+            return reason
+    if isinstance(error, errors.HfHubHTTPError) and error.response is not None:
+        file = str(error.response.url).rpartition("/")[2]
+        return f"the hub answered {error.response.status_code} for {file}"
+    return "fetching failed: " + (str(error).strip() or type(error).__name__).splitlines()[0]
