@@ -60,7 +60,7 @@ class Survey:
                     own = network.reader
                     tokens = tokens if own is reader else _tokens(texts[rows], own)
                     fill[rows] = (tokens.lengths + _FRAME * own.contextual) / own.max_tokens
-                    unreadable[start + own._strange(tokens, 0)] = True
+                    unreadable[start + own.strange(tokens)] = True
                 advance(len(sums))
         if unreadable.any():
             _log.warning(
@@ -85,7 +85,7 @@ def _static_vectors(network: Network | None) -> tuple[TextReader, Vectors | None
 
 def _tokens(texts: Sequence[str], reader: TextReader) -> Tokens:
     """Never cut, so that texts which share only a long opening are not neighbours."""
-    return reader._tokenise([reader.prepare(text) for text in texts])
+    return reader.tokenizer.tokens([reader.prepare(text) for text in texts])
 
 
 def _summed_vectors(tokens: Tokens, table: Vectors) -> Vectors:
