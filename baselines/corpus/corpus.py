@@ -12,6 +12,7 @@ from baselines.corpus.lines import open_text
 from baselines.corpus.parallel import Result, map_chunks
 from smd_jax.errors import InputError
 from smd_jax.progress import progress
+from smd_jax.storage.limits import check_expansion
 from smd_jax.text.tokens import normalise
 
 
@@ -77,11 +78,13 @@ def _paragraphs(files: list[Path]) -> Iterator[str]:
     with progress("Reading the corpus", total, "bytes") as advance:
         for file in files:
             with open_text(file) as (text, raw):
-                done = 0
+                done, read, size = 0, 0, file.stat().st_size
                 for number, paragraph in enumerate(read_paragraphs(text, file)):
                     yield paragraph
+                    read += len(paragraph) + 1
                     if number % 1000 == 0:
+                        check_expansion(file, size, read)
                         advance(raw.tell() - done)
                         done = raw.tell()
-            advance(file.stat().st_size - done)
+            advance(size - done)
             yield ""

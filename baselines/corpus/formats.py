@@ -18,6 +18,7 @@ from baselines.corpus.parallel import map_chunks
 from baselines.optional import require
 from smd_jax.errors import InputError
 
+_LONGEST_RECORD = 1 << 24
 _DUMP = re.compile(r"\s*(<\?xml[^>]*>\s*)?(<!--[^>]*-->\s*)*<mediawiki\b")
 _WEB_PAGE = re.compile(r"\s*<(!doctype html|html)\b", re.IGNORECASE)
 _DOC_TAG = re.compile(r'<doc(?:\s.*?"|\s[^<>]*)?>|</doc>')  # A title may hold > or quotes.
@@ -40,7 +41,7 @@ def read_paragraphs(text: IO[str], path: Path) -> Iterator[str]:
     if re.match(r"\s*<doc[\s>]", head):
         return _from_extracted(read_lines(text, path))
     if re.match(r'\s*\{\s*"', head):
-        return _from_json_lines(text, path)
+        return _from_json_lines(iter(lambda: text.readline(_LONGEST_RECORD), ""), path)
     return read_lines(text, path)
 
 
@@ -62,7 +63,7 @@ def _from_json_lines(lines: Iterable[str], path: Path) -> Iterator[str]:
         except (ValueError, LookupError, TypeError, AttributeError):
             raise InputError(
                 f'{path}, line {number}: expected a JSON object with a "text", as WikiExtractor '
-                "writes with --json."
+                f"writes with --json, of up to {_LONGEST_RECORD:,} characters."
             ) from None
         yield from _document(paragraphs)
 

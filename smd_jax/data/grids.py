@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from smd_jax.data import headers
 from smd_jax.data.layout import Layout
-from smd_jax.data.rows import Row, Table, Tally, take_sample
+from smd_jax.data.rows import Row, Table, Tally, check_width, take_sample
 from smd_jax.data.sources import MAX_ROW_CHARACTERS
 from smd_jax.data.spelling import show
 from smd_jax.errors import InputError
@@ -42,6 +42,7 @@ def read_grid(rows: Iterator[Row], source: str, layout: Layout, *, tabs: bool = 
     sample = take_sample(rows)
     if not sample:
         raise InputError(f"{source} is empty.")
+    check_width(commonest([len(cells) for _, cells in sample]), source)
     header, body = _split_top(sample, source, layout)
     if not body:
         raise InputError(f"{source} has a header but no rows. If that is data, pass --noheader.")

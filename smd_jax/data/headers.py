@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from smd_jax.data import names
 from smd_jax.data.layout import Layout
+from smd_jax.data.rows import MAX_COLUMNS
 from smd_jax.data.spelling import clean_label, number, polarity
 
 _MAX_TITLES = 20
@@ -57,7 +58,7 @@ def find_named_header(rows: Sequence[Cells], layout: Layout) -> int | None:
 
 def _shortened(row: Cells) -> Cells:
     """The two ends of a huge cell say as much as all of it."""
-    return [cell if len(cell) <= 400 else cell[:300] + cell[-100:] for cell in row]
+    return [cell if len(cell) <= 400 else cell[:300] + cell[-100:] for cell in row[:MAX_COLUMNS]]
 
 
 def _holds_label(row: Cells) -> bool:

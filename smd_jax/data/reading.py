@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from smd_jax.data.cells import NotText
 from smd_jax.data.columns import Columns, describe, find_columns
@@ -14,7 +15,7 @@ from smd_jax.data.escaping import unescape
 from smd_jax.data.layout import DETECT, Layout
 from smd_jax.data.names import name_key
 from smd_jax.data.pairs import Pairs
-from smd_jax.data.rows import Row, Table, Tally, characters
+from smd_jax.data.rows import Table, Tally, characters
 from smd_jax.data.sources import MAX_ROW_CHARACTERS, open_text, read_lines
 from smd_jax.data.spelling import clean_label
 from smd_jax.data.tables import open_table
@@ -23,6 +24,12 @@ from smd_jax.errors import InputError
 # SemEval's organisers publish STS2016.input.headlines.txt beside STS2016.gs.headlines.txt.
 ORGANISERS_NAME = re.compile(r"(?P<task>STS[^.]*)\.(?P<role>input|gs)\.(?P<set>.+)")
 _ORGANISERS_LAYOUT = {"left": 1, "right": 2, "separator": "\t", "header": False, "quoted": False}
+_TOTAL = re.compile(r"(?i)\s*(?:(?:grand |sub-?)?totals?|sum|summe|gesamt|average|mean):?\s*")
+
+
+class _Faults(NamedTuple):
+    empty: Tally
+    totals: Tally
 
 
 @dataclasses.dataclass(frozen=True)
@@ -94,12 +101,15 @@ def _chunks(
     with open_table(path, layout) as table:
         columns = find_columns(table, layout, labelled=labelled)
         kept = _other_columns(table, columns) if others else {}
-        empty = Tally("a text is empty")
-        while (
-            chunk := _collect(itertools.islice(table.rows, size), table, columns, kept, empty)
-        ).pairs:
+        faults = _Faults(Tally("a text is empty"), Tally("skipped as a row of totals"))
+        chunk = _collect(table, size, columns, kept, faults)
+        if not chunk.pairs:
+            raise InputError(f"{table.source} has only a row of totals.")
+        while chunk.pairs:
             yield chunk
-        empty.warn(table.source)
+            chunk = _collect(table, size, columns, kept, faults)
+        for tally in faults:
+            tally.warn(table.source)
 
 
 def _other_columns(table: Table, columns: Columns) -> dict[int, str]:
@@ -109,11 +119,11 @@ def _other_columns(table: Table, columns: Columns) -> dict[int, str]:
 
 
 def _collect(
-    rows: Iterable[Row], table: Table, columns: Columns, kept: dict[int, str], empty: Tally
+    table: Table, most: int, columns: Columns, kept: dict[int, str], faults: _Faults
 ) -> Chunk:
     texts, labels, lines, others, size = [], [], [], [], 0
     restore = unescape if table.escaped else str
-    for line, cells in rows:
+    for line, cells in table.rows:
         left, right = cells[columns.left], cells[columns.right]
         if not (left.strip() and right.strip()):
             for column in (columns.left, columns.right):
@@ -122,7 +132,10 @@ def _collect(
                     raise InputError(
                         f"{table.source}, line {line}: {key} is missing or is not a text."
                     )
-            empty.add(line)
+            if _is_total(cells, left + right):
+                faults.totals.add(line)
+                continue
+            faults.empty.add(line)
         texts.append((restore(left), restore(right)))
         lines.append(line)
         if columns.label is not None:
@@ -130,10 +143,15 @@ def _collect(
         if kept:
             others.append([unescape(cells[i]) if table.escaped else cells[i] for i in kept])
         size += characters(cells) if kept else len(left) + len(right)
-        if size > MAX_ROW_CHARACTERS:
+        if len(lines) == most or size > MAX_ROW_CHARACTERS:
             break
     pairs = Pairs(texts, None if columns.label is None else labels, table.source, lines)
     return Chunk(pairs, list(kept.values()), others or [[]] * len(pairs))
+
+
+def _is_total(cells: list[str], text: str) -> bool:
+    """Whether a row that lacks a text sums up the others. Its sum would pass for a label."""
+    return bool(_TOTAL.fullmatch(text) if text.strip() else any(map(_TOTAL.fullmatch, cells)))
 
 
 def _with_gold(chunks: Iterable[Chunk], gold: Path) -> Iterator[Chunk]:

@@ -56,6 +56,8 @@ def _size(record: Any) -> int:
 
 def _unwrap(value: Any) -> Iterable[Any]:
     """The records of a file that is one object: `{"pairs": [...]}`, or one list for each column."""
+    if isinstance(value, list) and len(value) > 3 and all(type(item) is str for item in value):
+        return value  # Too long for a pair and its label, so a list of texts.
     if not isinstance(value, dict) or not value:
         return [value]
     parts = list(value.values())
@@ -89,6 +91,7 @@ def _object_rows(records: Iterable[Record], header: list[str], source: str) -> I
 def _list_rows(records: Iterable[Record], source: str) -> Iterator[Row]:
     width = None
     for line, record in records:
+        record = [record] if type(record) is str else record
         if not isinstance(record, list):
             raise InputError(f"{source}, line {line}: expected a record with two texts.")
         width = len(record) if width is None else width
@@ -147,7 +150,8 @@ class _Scanner:
             except json.JSONDecodeError as error:
                 if len(self._buffer) - self._position > MAX_ROW_CHARACTERS:
                     limit = f"{MAX_ROW_CHARACTERS:,} characters"
-                    raise self._error(f"not valid JSON, or a record of over {limit}") from None
+                    fault = f"not valid JSON, or a record of over {limit}"
+                    raise self._error(f"{fault}. Save a large table as JSON Lines") from None
                 if not self._read_more():
                     raise self._error(f"not valid JSON ({error.msg.removesuffix(' at')})") from None
             else:

@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from smd_jax.data.cells import NotText
+from smd_jax.errors import InputError
 
 Row = tuple[int, list[str]]  # The line on which it starts, and its cells.
 
+MAX_COLUMNS = 1 << 14
 SAMPLE_ROWS = 1000
 SAMPLE_CHARACTERS = 1 << 22
 
@@ -27,9 +29,17 @@ class Table:
     rows: Iterator[Row]
     escaped: bool = False  # Whether cells may have been through `escaping.escape`.
 
+    def __post_init__(self) -> None:
+        check_width(len(self.sample[0]) if self.sample else 0, self.source)
+
+
+def check_width(width: int, source: str) -> None:
+    if width > MAX_COLUMNS:
+        raise InputError(f"{source} has {width:,} columns, past the limit of {MAX_COLUMNS:,}.")
+
 
 def characters(cells: list[str]) -> int:
-    return sum(map(len, cells))
+    return sum(map(len, cells)) + len(cells)
 
 
 def take_sample(rows: Iterator[Row], measure: Callable[[Any], int] = characters) -> list[Row]:

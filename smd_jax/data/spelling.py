@@ -6,7 +6,8 @@ import unicodedata
 
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 _LARGEST = 1e30  # Anything near float32's limit overflows in a loss.
-_MISSING = frozenset({"", "-", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL"})
+_MISSING = frozenset({"", "-", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "null", "NULL"})
+_MISSING |= {"#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}  # Excel's errors.
 _NEGATION = re.compile(r"(?:not|non|no) .")
 
 PLAIN_YES = frozenset({"1", "yes", "y", "true"})

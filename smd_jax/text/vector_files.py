@@ -111,6 +111,8 @@ def _records(file: IO[bytes], path: Path) -> Iterator[_Record]:
         blocks = map(str.encode, codecs.iterdecode(itertools.chain([head], blocks), "utf-16"))
         head = next(blocks, b"")
     head = head.removeprefix(codecs.BOM_UTF8)
+    if b"\n" not in head and b"\r" in head and not _CONTROL.search(head):  # Old Mac line ends.
+        head, blocks = head.replace(b"\r", b"\n"), (b.replace(b"\r", b"\n") for b in blocks)
     if _WEB_PAGE.match(head):
         raise InputError(f"{path} is a web page, not a vector file. Download the vectors again.")
     promised, size, first_line = None, None, 1

@@ -53,6 +53,10 @@ SAME = {
     "packed.csv.gz": gzip.compress(CSV.encode()),
     "title.csv": "Boats, and other things\n,,\n" + CSV + ",,\n\n",
     "title-no-header.tsv": "Boats\t\t\n" + table(ROWS),
+    "total.tsv": TSV + "Total\t\t9.75\n",
+    "total-by-ids.csv": "id,text1,text2,score\n"
+    + quoted([["7", *row] for row in ROWS])
+    + "Sum:,,,9.75",
     "trailing-separator.csv": "text1,text2,score\n" + quoted(ROWS).replace("\n", ",\n"),
     "padded-header.csv": "text1,text2,score,,\n" + quoted(ROWS),
     "header-again.tsv": table([NAMES, ROWS[0], ["\ufefftext1", *NAMES[1:]], *ROWS[1:]]),
@@ -89,6 +93,7 @@ FAULTS = {
     "short.csv": ("text1,text2,label\na,b,1\nc,0\n", "line 3: a field is missing"),
     "open.csv": ('text1,text2\na,b\n"c,d\ne,f\n', "line 3: .* never closed.*--noquoted"),
     "stray.csv": ('text1,text2\n"Go," he said,b\n', "line 2: .* after its closing quote"),
+    "wide.csv": ("a," * 20_000, "past the limit of 16,384"),
     "empty.csv": ("\n,,\n", "is empty"),
     "header-only.csv": ("text1,text2\n", "no rows"),
     "one-column.csv": ("text\nhello there\n", "one column.*--separator"),

@@ -7,6 +7,7 @@ import json
 import pytest
 
 from smd_jax.data import Layout, fingerprint, iter_pairs, iter_split, load_split, read_pairs
+from smd_jax.data.lists import read_list
 from smd_jax.data.writing import write_table
 from smd_jax.errors import InputError
 
@@ -124,3 +125,9 @@ def test_a_fingerprint_sees_an_overlap_and_invents_none():
     assert seen == fingerprint.of(pairs[:3000]) and len(seen) < 4000
     assert fingerprint.overlap(seen, pairs[3000:]) == fingerprint.overlap("", pairs) == 0
     assert fingerprint.overlap(seen, [(b.upper(), a + " ?") for a, b in pairs[:300]]) > 10
+
+
+@pytest.mark.parametrize("dump", [json.dumps, lambda texts: "\n".join(map(json.dumps, texts))])
+def test_json_may_hold_bare_texts(write, dump):
+    texts = ["a b", "c", "12", "d, e"]
+    assert read_list(write(dump(texts), "list.json")).texts == texts

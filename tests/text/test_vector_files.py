@@ -48,6 +48,8 @@ FORMS = {
     "binary with no header": as_binary(),
     "binary with neither": as_binary(end=b""),
     "windows": b"\xef\xbb\xbf" + (b"5 7\n" + as_text()).replace(b"\n", b"\r\n"),
+    "old mac": (b"5 7\n" + as_text()).replace(b"\n", b"\r"),
+    "old mac with no header": as_text().replace(b"\n", b"\r"),
     "utf-16": as_text().decode().encode("utf-16"),
     "fasttext": b"5 7\n" + as_text().replace(b"\n", b" \n"),
     "tabs": as_text().replace(b" ", b"\t"),
