@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
-from launch import data_flags, loading, runner
+from launch import cluster_flags, data_flags, loading, runner
 from smd_jax.errors import InputError
 
 if TYPE_CHECKING:
@@ -34,6 +34,8 @@ def main(words: list[str]) -> None:
     if len(words) != (0 if _DATA.value else 2):
         raise InputError("Give either two texts, each in quotes, or --data=FILE.")
 
+    writes = cluster_flags.join(_DATA.value)
+
     from smd_jax.data import writing
     from smd_jax.evaluation import gives_classes
 
@@ -42,6 +44,9 @@ def main(words: list[str]) -> None:
     has_labels = gives_classes(scorer)
     chunks = _read(_DATA.value, scorer) if _DATA.value else [[(words[0], words[1])]]
     rows: Iterable[_Row] = _scored(scorer, chunks)
+    if not writes:
+        list(rows)
+        return
     if _JSON.value:
         rows = list(rows)
 

@@ -107,3 +107,21 @@ def tiny_encoder(tmp_path_factory, sample):
     config = {"model_type": "bert", "num_hidden_layers": 2, "num_attention_heads": 2}
     (folder / "config.json").write_text(json.dumps(config))
     return folder
+
+
+@pytest.fixture(scope="session")
+def small_task(tmp_path_factory):
+    """A file of 150 made-up pairs, which are alike if they share a word, and one of vectors."""
+    import numpy as np
+
+    folder, random = tmp_path_factory.mktemp("task"), np.random.default_rng(0)
+    words = [f"w{chr(97 + i // 26)}{chr(97 + i % 26)}" for i in range(60)]
+    lines = (" ".join([word, *map(str, random.normal(size=8).round(3))]) for word in words)
+    (folder / "vectors.txt").write_text("\n".join(lines))
+    texts = [random.choice(words, random.integers(3, 9)) for _ in range(300)]
+    rows = [
+        f"{' '.join(left)},{' '.join(right)},{int(bool(set(left) & set(right)))}"
+        for left, right in zip(texts[::2], texts[1::2], strict=True)
+    ]
+    (folder / "pairs.csv").write_text("\n".join(["text1,text2,label", *rows]))
+    return folder / "pairs.csv", folder / "vectors.txt"

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 import jax
@@ -9,8 +10,10 @@ import jax
 # XLA's older CPU code generator compiles our models in 60% of the time, and they run as fast.
 _QUICK_ON_CPU = {"xla_cpu_use_fusion_emitters": False}
 
-# JAX's names for what each `precision` means. Either way, sums and stored values are float32.
-PRECISIONS = {"float32": "highest", "bfloat16": "BF16_BF16_F32"}
+
+def precision(name: str) -> AbstractContextManager[Any]:
+    """Sets what matrix products multiply. Either way, sums and stored values are float32."""
+    return jax.default_matmul_precision({"float32": "highest", "bfloat16": "BF16_BF16_F32"}[name])
 
 
 def jit(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:

@@ -7,7 +7,7 @@ wait until it is next read, and catch up at once.
 """
 
 import dataclasses
-from typing import Any, NamedTuple
+from typing import Any
 
 import flax.linen as nn
 import jax
@@ -20,9 +20,10 @@ from smd_jax.data.batching import Batch
 from smd_jax.training.step import Params, TrainState, batch_loss, updated
 
 
-class Table(NamedTuple):
-    rows: Float[Array, "tokens 2*size"]  # Each vector, then its velocity: one read finds both.
-    steps: Int[Array, " tokens"]  # How many steps each row has taken.
+# A row holds a vector, its velocity and the steps that it has taken. In an array of their own, XLA
+# would copy the counts at every step. Each count is two digits of this base, which floats hold exactly.
+Table = Float[Array, "tokens 2*size+2"]
+_BASE = 2**16
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,9 +35,7 @@ class LazyMomentum:
     warmup: int = 0
 
     def init(self, vectors: Float[Array, "tokens size"]) -> Table:
-        vectors = vectors.astype(jnp.float32)
-        rows = jnp.concatenate([vectors, jnp.zeros_like(vectors)], axis=1)
-        return Table(rows, jnp.zeros(len(vectors), jnp.int32))
+        return jnp.pad(vectors.astype(jnp.float32), [(0, 0), (0, vectors.shape[1] + 2)])
 
     def vectors(self, table: Table, step: Int[Array, ""]) -> Float[Array, "tokens size"]:
         """The whole table as it stands before this step."""
@@ -44,11 +43,11 @@ class LazyMomentum:
 
     def caught_up(self, table: Table, step: Int[Array, ""]) -> tuple[Array, Array]:
         """The vectors and velocities of these rows before this step."""
-        vectors, velocities = jnp.split(table.rows, 2, axis=-1)
+        vectors, velocities = jnp.split(table[:, :-2], 2, axis=-1)
+        steps = table[:, -2].astype(jnp.int32) * _BASE + table[:, -1].astype(jnp.int32)
         drift = jnp.asarray(self._drifts(), jnp.float32)
-        behind = step - table.steps
-        left = self.momentum ** behind.astype(jnp.float32)
-        moved = drift.take(table.steps, mode="clip") - left * drift.take(step, mode="clip")
+        left = self.momentum ** (step - steps).astype(jnp.float32)
+        moved = drift.take(steps, mode="clip") - left * drift.take(step, mode="clip")
         return vectors - moved[..., None] * velocities, left[..., None] * velocities
 
     def update(
@@ -57,11 +56,11 @@ class LazyMomentum:
         """Takes this step in the rows `ids`, which may repeat, from their caught-up values."""
         rate = jnp.asarray(self._rates(), jnp.float32).take(step, mode="clip")
         coasting = self.momentum * rows[1]
-        coasted = jnp.concatenate([rows[0] - rate * coasting, coasting], axis=-1)
-        pushes = jnp.concatenate([-rate * gradients, gradients], axis=-1)
+        taken = jnp.tile(jnp.array(divmod(step + 1, _BASE), jnp.float32), (len(ids), 1))
+        coasted = jnp.concatenate([rows[0] - rate * coasting, coasting, taken], axis=-1)
+        pushes = jnp.concatenate([-rate * gradients, gradients, jnp.zeros_like(taken)], axis=-1)
         # Every copy of a repeated row writes the same values, and then adds its own gradient.
-        new = table.rows.at[ids].set(coasted, mode="clip").at[ids].add(pushes, mode="clip")
-        return Table(new, table.steps.at[ids].set(step + 1, mode="clip"))
+        return table.at[ids].set(coasted, mode="clip").at[ids].add(pushes, mode="clip")
 
     def _rates(self) -> np.ndarray:
         """The step size of each step, until it stays the same."""
@@ -88,9 +87,7 @@ def train_step(
 ) -> tuple[TrainState, Table, Float[Array, ""]]:
     """As `step.train_step`, with the embedding table apart from the other parameters."""
     ids = batch.ids.reshape(-1)
-    touched = Table(*(x.take(ids, axis=0, mode="clip") for x in table))
-    # Without the barrier XLA reads the rows again while it writes them, and so copies the table.
-    rows = jax.lax.optimization_barrier(table_optimizer.caught_up(touched, state.step))
+    rows = table_optimizer.caught_up(table.take(ids, axis=0, mode="clip"), state.step)
 
     def objective(params: Params, vectors: Any) -> Array:
         given = batch._replace(states=vectors.reshape(*batch.ids.shape, -1))

@@ -80,13 +80,10 @@ class Trainer:
         """Starts each dispatch after the first `skip`. Yields its pairs, steps and summed loss."""
         for parts, size, length in self.schedule.dispatches(epoch)[skip:]:
             steps = self._steps(parts, self._devices.round_up(size), length)
-            self.state, loss = _dispatch(
-                self._rule,
-                self._devices.replicated,
-                self.state,
-                self._constants,
-                self._devices.split(steps, axis=1),
-            )
+            inputs = self.state, self._constants, self._devices.split(steps, axis=1)
+            # Outside the jit, because some ops write their products only as they are lowered.
+            with compiling.precision(self._rule.settings.precision):
+                self.state, loss = _dispatch(self._rule, self._devices.replicated, *inputs)
             yield sum(map(len, parts)), len(parts), loss
 
     def run_epoch(self, epoch: int) -> float:
@@ -184,10 +181,9 @@ class Rule:
             return state, carry[1] + loss
 
         start = state, jnp.zeros((), jnp.float32)
-        with jax.default_matmul_precision(compiling.PRECISIONS[self.settings.precision]):
-            if len(inputs.weights) == 1:
-                return take(0, start)
-            return jax.lax.fori_loop(0, inputs.weights.any(axis=1).sum(), take, start)
+        if len(inputs.weights) == 1:
+            return take(0, start)
+        return jax.lax.fori_loop(0, inputs.weights.any(axis=1).sum(), take, start)
 
 
 _begin = compiling.jit(Rule.begin, static_argnums=0)
