@@ -94,6 +94,7 @@ def test_a_zip_of_several_files_needs_one_named(tmp_path):
     ("content", "message"),
     [
         (b"", "no vectors"),
+        (b"<!DOCTYPE html>\n<title>404</title>", "a web page, not a vector file"),
         (b"a 0.1 0.2\nb 0.1\nc 0.3 0.4\n", "line 2: expected a word and 2 numbers"),
         (b"a 0.1 0.2\nb 0.1 0.2 0.3\nc 0.3 0.4\n", "line 2: expected a word and 2 numbers"),
         (b"2 2\na 0.1 0.2\nb nan 0.2\n", "line 3: .*NaN"),
@@ -112,6 +113,14 @@ def test_a_file_that_expands_hugely_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr("smd_jax.storage.limits.FREE_BYTES", 1 << 19)
     with pytest.raises(InputError, match="expands from"):
         read(tmp_path / "v.gz", gzip.compress(b"a 0 0\n" * 200_000))
+
+
+def test_odd_words_are_words(tmp_path, caplog):
+    words = ["a . b", "\u2028", "ice\xa0cream", "inf", "\x0c"]
+    assert read(tmp_path / "v", as_text(words))[0] == words
+    found, table = read(tmp_path / "v", b"5 7\n" + as_binary().replace("é ".encode(), b"\xc3 "))
+    assert found == ["the", "caf\ufffd", *WORDS[2:]] and "not valid UTF-8" in caplog.text
+    np.testing.assert_array_equal(table, TABLE)
 
 
 def test_awkward_files(shared, caplog):
