@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from absl import flags
 
-_OUTPUTS = ("out", "report", "save")
+_OUTPUTS = ("out", "report", "plot", "save")
 # Not --init_from: training a model further in its own folder is what that pair of flags asks for.
 _INPUTS = (
     *("data", "dev", "test", "train", "against", "corpus"),

@@ -8,7 +8,7 @@ import numpy as np
 
 
 class Number(str):
-    """A number of JSON, as it was spelt."""
+    """A number whose spelling gives its value."""
 
     __slots__ = ()
 

@@ -73,12 +73,14 @@ def _rows(reader: Any, source: Source) -> Iterator[Row]:
         classes = _class_columns(reader.schema_arrow)
         for batch in reader.iter_batches(_READ_ROWS, use_threads=False):
             batch.validate(full=True)
-            size += batch.nbytes  # A dictionary can expand further than the metadata says.
+            size += (
+                batch_size := batch.nbytes
+            )  # A dictionary can expand further than the metadata says.
             check_expansion(source.name, source.size, size)
             columns = map(_cells, batch.columns, (name in classes for name in batch.schema.names))
             for row in map(list, zip(*columns, strict=True)):
                 line += 1
-                if batch.nbytes > MAX_ROW_CHARACTERS and characters(row) > MAX_ROW_CHARACTERS:
+                if batch_size > MAX_ROW_CHARACTERS and characters(row) > MAX_ROW_CHARACTERS:
                     limit = f"{MAX_ROW_CHARACTERS:,} characters"
                     raise InputError(f"{source.name}, line {line}: over the limit of {limit}.")
                 yield line, row
@@ -104,16 +106,17 @@ def _cells(column: Any, holds_classes: bool) -> list[str]:
         return [cells.NotText.of("", value) for value in column.to_pylist()]
     if "string" in str(column.type) or "binary" in str(column.type):
         return [cells.NULL if text is None else text for text in spellings]
-    try:
-        values = column.to_pylist()
-    except _MISFITS:  # Python has no nanoseconds, and no year 10000.
-        values = spellings
+    if pa.types.is_integer(column.type):
+        blanks = {None: cells.NULL} | ({"-1": cells.Typed.of("", -1)} if holds_classes else {})
+        return [blanks[text] if text in blanks else cells.Number(text) for text in spellings]
+    values: list[Any] = spellings
     if pa.types.is_floating(column.type):  # By its spelling, a float32 3.8 stays 3.8.
         values = [None if text in (None, "nan") else float(text) for text in spellings]
+    else:
+        with contextlib.suppress(*_MISFITS):  # Python has no nanoseconds, and no year 10000.
+            values = column.to_pylist()
     return [
-        cells.NULL
-        if value is None
-        else cells.Typed.of("" if holds_classes and value == -1 else text, value)
+        cells.NULL if value is None else cells.Typed.of(text, value)
         for text, value in zip(spellings, values, strict=True)
     ]
 

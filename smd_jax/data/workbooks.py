@@ -169,7 +169,7 @@ def _cell(value: Any) -> str:
     if isinstance(value, bool):
         return cells.Typed.of(str(value).upper(), value)
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**63:
-        value = int(value)
+        return cells.Number(int(value))
     return cells.Typed.of(f"{value:.{_DIGITS}g}" if isinstance(value, float) else str(value), value)
 
 
