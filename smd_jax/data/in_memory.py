@@ -3,13 +3,12 @@
 They are known by their attributes, so none of those libraries is imported.
 """
 
-import contextlib
 import dataclasses
 import logging
 import math
 import numbers
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set, Sized
 from typing import Any
 
 import numpy as np
@@ -70,18 +69,21 @@ def read_table(
 ) -> tuple[list[tuple[str, str]], LabelColumn | None]:
     """The pairs in their order, whatever the index says, and their labels if there are any."""
     frame = _frame(table)
-    columns = [_plain(frame.column(i)) for i in range(len(frame.header))]
+    columns = [frame.column(i) for i in range(len(frame.header))]
+    for column in columns:
+        if isinstance(column, str | bytes | Mapping | Set) or not isinstance(column, Sized):
+            raise InputError(f"Expected each column to be a list, but one is {column!r:.60}.")
     if len(set(map(len, columns))) > 1:
         raise InputError(f"The columns of {SOURCE} differ in length.")
-    if not any(columns):
+    if not any(map(len, columns)):
         return [], None
     found = _find(frame.header, columns, labelled, prefer_scores)
-    left, right = (_texts(columns[i], frame.header[i]) for i in (found.left, found.right))
+    left, right = (_texts(_plain(columns[i]), frame.header[i]) for i in (found.left, found.right))
     texts = list(zip(left, right, strict=True))
     if found.label is None:
         return texts, None
     feature = (frame.features or {}).get(frame.header[found.label])
-    return texts, _label_column(columns[found.label], feature)
+    return texts, _label_column(_plain(columns[found.label]), feature)
 
 
 def read_labels(column: Any) -> LabelColumn | None:
@@ -112,24 +114,21 @@ def _frame(table: Any) -> _Frame:
 
 
 def _plain(column: Any) -> list[Any]:
-    if hasattr(column, "with_format") or type(column).__module__.startswith("datasets."):
-        with contextlib.suppress(TypeError, NotImplementedError):  # A stream has no slices.
-            column = column[:]  # Far quicker than going row by row.
+    if type(column).__module__.startswith("datasets.") and isinstance(column, Sized):
+        column = column[:]  # type: ignore[index]  # Far quicker than going row by row.
     for method in ("to_pylist", "to_list", "tolist"):
         if hasattr(column, method):
             return list(getattr(column, method)())
-    if isinstance(column, str | bytes | Mapping) or not hasattr(column, "__iter__"):
-        raise InputError(f"Expected each column to be a list, but one is {column!r:.60}.")
     return list(column)
 
 
-def _find(header: list[Any], columns: list[list[Any]], labelled: bool, scores: bool) -> Columns:
+def _find(header: list[Any], columns: list[Any], labelled: bool, scores: bool) -> Columns:
     spelt = list(map(str, header))
     if len(columns) == 2:
         return Columns(*(names.text_columns(spelt) or (0, 1)), None)
     sample = [
         [str(cell) if _is_scalar(cell) and not _is_missing(cell) else "" for cell in row]
-        for row in zip(*(column[:SAMPLE_ROWS] for column in columns), strict=True)
+        for row in zip(*(_plain(column[:SAMPLE_ROWS]) for column in columns), strict=True)
     ]
     numbered = all(isinstance(name, numbers.Integral) for name in header)
     table = Table(SOURCE, None if numbered else spelt, sample, iter(()))
