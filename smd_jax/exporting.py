@@ -101,7 +101,8 @@ def export(scorer: Scorer, path: str | os.PathLike[str]) -> None:
         with jax.default_matmul_precision("highest"):
             return answer(unflatten_dict(weights, sep="/"), batch, inputs["equal"])
 
-    weights = flatten_dict(network.params, sep="/")
+    # On the host, or the function would be tied to as many devices as hold the weights now.
+    weights = flatten_dict(jax.device_get(network.params), sep="/")
     encoded = network.encode([("the", "the")])
     example = standalone.inputs(encoded, np.arange(1), 1, standalone.LENGTH_STEP)
     pairs, tokens = jax.export.symbolic_shape(f"pairs, {standalone.LENGTH_STEP} * blocks")

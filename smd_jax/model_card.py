@@ -158,7 +158,7 @@ def _training(trained: "Trained") -> str:
     if trained.epoch:
         sentences.append(f"The weights are those of epoch {trained.epoch}, chosen on dev.")
     else:
-        sentences.append("No epoch gave a clear gain on dev, so the weights are as they started.")
+        sentences.append("No epoch was kept, so the weights are as they started.")
     return " ".join(sentences)
 
 
