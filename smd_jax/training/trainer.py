@@ -1,7 +1,6 @@
 """Runs training steps on the devices, several to a dispatch."""
 
 import dataclasses
-import functools
 import logging
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -78,12 +77,13 @@ class Trainer:
 
     def run(self, epoch: int, skip: int = 0) -> Iterator[tuple[int, int, Float[Array, ""]]]:
         """Starts each dispatch after the first `skip`. Yields its pairs, steps and summed loss."""
+        dispatch = _dispatch_with_scatter if self._rule.settings.tune_vectors else _dispatch
         for parts, size, length in self.schedule.dispatches(epoch)[skip:]:
             steps = self._steps(parts, self._devices.round_up(size), length)
             inputs = self.state, self._constants, self._devices.split(steps, axis=1)
             # Outside the jit, because some ops write their products only as they are lowered.
             with compiling.precision(self._rule.settings.precision):
-                self.state, loss = _dispatch(self._rule, self._devices.replicated, *inputs)
+                self.state, loss = dispatch(self._rule, self._devices.replicated, *inputs)
             yield sum(map(len, parts)), len(parts), loss
 
     def run_epoch(self, epoch: int) -> float:
@@ -190,9 +190,14 @@ _begin = compiling.jit(Rule.begin, static_argnums=0)
 _weights = compiling.jit(Rule.weights, static_argnums=0)
 
 
-@functools.partial(compiling.jit, static_argnums=(0, 1), donate_argnums=2)
-def _dispatch(
+def _steps(
     rule: Rule, sharding: Any, state: State, constants: Constants, inputs: Steps
 ) -> tuple[State, Array]:
     results = rule.steps(state, constants, inputs)
     return jax.lax.with_sharding_constraint(results, sharding) if sharding else results
+
+
+_OPTIONS: dict[str, Any] = {"static_argnums": (0, 1), "donate_argnums": 2}
+_dispatch = compiling.jit(_steps, **_OPTIONS)
+# The code generator that compiles quickly turns a scatter into a slow loop.
+_dispatch_with_scatter = jax.jit(_steps, **_OPTIONS)
