@@ -12,7 +12,7 @@ from pathlib import Path
 
 from absl import flags
 
-from launch import compile_cache
+from launch import compile_cache, outputs
 from smd_jax.errors import InputError
 
 _QUIET = flags.DEFINE_bool("quiet", False, "Show warnings only, and no progress.")
@@ -37,6 +37,7 @@ def run(main: Callable[[list[str]], None], arguments: Sequence[str] | None = Non
     try:
         words = flags.FLAGS([command, *arguments])[1:]
         _expand_home()
+        outputs.refuse_overwriting_inputs(arguments)
         _start_logging()
         if command not in ("smd bench", "smd study"):  # They report the time that compiling takes.
             compile_cache.enable()

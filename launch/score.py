@@ -5,9 +5,12 @@ Examples:
   smd score --model=model --data=pairs.csv --out=scores.csv
 """
 
+import collections
 import itertools
 import json
-import os
+import shutil
+import sys
+import tempfile
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -18,72 +21,96 @@ from smd_jax.errors import InputError
 
 if TYPE_CHECKING:
     from smd_jax import Scorer
+    from smd_jax.data import Chunk
 
-_MODEL = flags.DEFINE_string("model", None, "A saved model's folder.")
+_MODEL = flags.DEFINE_string("model", None, "A saved model's folder, or its name on the hub.")
 _DATA = flags.DEFINE_string(
     "data", None, "A file of pairs, - for standard input, or a named set or folder's test split."
 )
-_OUT = flags.DEFINE_string("out", None, "A .csv, .tsv, .jsonl or .json file to write.")
+_OUT = flags.DEFINE_string(
+    "out", None, "A .csv, .tsv, .jsonl, .json, .xlsx or .parquet file to write; .gz compresses."
+)
+_KEEP_COLUMNS = flags.DEFINE_bool(
+    "keep_columns", False, "Copy the file's other columns, such as ids, after the score and label."
+)
+_PRECISION = flags.DEFINE_enum(
+    "precision", "float32", ["float32", "bfloat16"], "What a GPU or TPU's matrix products multiply."
+)
 _JSON = flags.DEFINE_bool("json", False, "Print the scores and labels as one JSON object.")
 
-_Texts = list[tuple[str, str]]
-_Row = tuple[str, str, float, Any]
+_PAIRS_AT_ONCE = 16_384  # Enough for tokenising and scoring to overlap within a chunk.
+
+Row = tuple[Any, ...]  # The texts, the score, any label, and any other cells.
 
 
 def main(words: list[str]) -> None:
     if len(words) != (0 if _DATA.value else 2):
         raise InputError("Give either two texts, each in quotes, or --data=FILE.")
-
     writes = cluster_flags.join(_DATA.value)
 
+    from smd_jax import data
     from smd_jax.data import writing
     from smd_jax.evaluation import gives_classes
+    from smd_jax.models import compiling
+    from smd_jax.text import troubles
 
-    writing.refuse_overwrite(_OUT.value, _DATA.value, _MODEL.value)
+    if _OUT.value:
+        writing.check_format(_OUT.value)
     scorer = loading.load_scorer(_MODEL.value)
-    has_labels = gives_classes(scorer)
-    chunks = _read(_DATA.value, scorer) if _DATA.value else [[(words[0], words[1])]]
-    rows: Iterable[_Row] = _scored(scorer, chunks)
-    if not writes:
-        list(rows)
-        return
-    if _JSON.value:
-        rows = list(rows)
+    chunks = iter([data.Chunk(data.Pairs([(words[0], words[1])]), [], [[]])] if words else [])
+    if _DATA.value:
+        layout, seed = data_flags.layout(), loading.seed_of(scorer)
+        chunks = data.iter_split(_DATA.value, "test", layout, seed=seed, chunk_size=_PAIRS_AT_ONCE)
+    first, has_labels = next(chunks), gives_classes(scorer)
+    header = ["text1", "text2", "score", "label"][: 3 + has_labels]
+    header = first.header(*header) if _KEEP_COLUMNS.value else header
+    rows = _scored(scorer, itertools.chain([first], chunks), has_labels)
 
-    if _OUT.value or (_DATA.value and not _JSON.value):
-        header = ["text1", "text2", "score", "label"][: 3 + has_labels]
-        writing.write_table(_OUT.value, header, (row[: len(header)] for row in rows))
-    elif not _JSON.value:
-        [(_, _, score, label)] = rows
-        shown = label if str(label).isprintable() else ascii(label)
-        print(f"{score:.4f}\t{shown}" if has_labels else f"{score:.4f}")
-    if _JSON.value:
-        labels = [row[3] for row in rows] if has_labels else None
-        print(json.dumps({"scores": [row[2] for row in rows], "labels": labels}))
-
-
-def _read(source: str, scorer: "Scorer") -> Iterable[_Texts]:
-    """A file is streamed, so memory does not grow with it."""
-    from smd_jax import data
-    from smd_jax.data.named import NAMED
-
-    layout = data_flags.layout()
-    if source == "-" or (
-        source not in NAMED and os.path.exists(source) and not os.path.isdir(source)
-    ):
-        return (chunk.texts for chunk in data.iter_pairs(source, layout))
-    return [data.load_split(source, "test", layout, seed=loading.seed_of(scorer)).texts]
+    with troubles.gathered(), compiling.precision(_PRECISION.value):
+        if not writes:
+            collections.deque(rows, 0)
+        elif _JSON.value:
+            _print_json(header, rows, has_labels)
+        elif _OUT.value or _DATA.value:
+            writing.write_table(_OUT.value, header, rows)
+        else:
+            [(_, _, score, *label)] = rows
+            shown = (str(name) if str(name).isprintable() else ascii(name) for name in label)
+            print(f"{score:.4f}", *shown, sep="\t")
 
 
-def _scored(scorer: "Scorer", chunks: Iterable[_Texts]) -> Iterator[_Row]:
+def _scored(scorer: "Scorer", chunks: Iterable["Chunk"], has_labels: bool) -> Iterator[Row]:
     from smd_jax.scorer import predict
 
-    for texts in chunks:
-        scores, labels = predict(scorer, texts)
-        for pair, score, label in zip(
-            texts, scores, labels or itertools.repeat(None), strict=False
-        ):
-            yield *pair, round(float(score), 7), label
+    for chunk in chunks:
+        scores, labels = predict(scorer, chunk.pairs.texts)
+        for i, (pair, score) in enumerate(zip(chunk.pairs.texts, scores.tolist(), strict=True)):
+            label = [labels[i]] if has_labels and labels else []
+            yield *pair, round(score, 7), *label, *(chunk.others[i] if _KEEP_COLUMNS.value else ())
+
+
+def _print_json(header: list[str], rows: Iterable[Row], has_labels: bool) -> None:
+    """The two lists wait in files, so that memory stays flat and a failure prints nothing."""
+    from smd_jax.data import writing
+
+    with tempfile.TemporaryFile("w+") as scores, tempfile.TemporaryFile("w+") as labels:
+
+        def noted() -> Iterator[Row]:
+            for i, row in enumerate(rows):
+                scores.write(", " * bool(i) + json.dumps(row[2]))
+                labels.write(", " * bool(i) + json.dumps(row[3]) if has_labels else "")
+                yield row
+
+        if _OUT.value:
+            writing.write_table(_OUT.value, header, noted())
+        else:
+            collections.deque(noted(), 0)
+        between, end = ('], "labels": [', "]}") if has_labels else ('], "labels": null', "}")
+        for before, values in (('{"scores": [', scores), (between, labels)):
+            values.seek(0)
+            sys.stdout.write(before)
+            shutil.copyfileobj(values, sys.stdout)
+        print(end)
 
 
 if __name__ == "__main__":

@@ -34,7 +34,9 @@ _OUT = flags.DEFINE_string("out", None, "The folder to save the model in. Requir
 _PRESET = flags.DEFINE_enum(
     "preset", None, list(PRESETS), "The settings to start from: fast if unset."
 )
-_INIT_FROM = flags.DEFINE_string("init_from", None, "Go on training this saved model.")
+_INIT_FROM = flags.DEFINE_string(
+    "init_from", None, "A saved model to train further: its folder, or its name on the hub."
+)
 _RESUME = flags.DEFINE_bool(
     "resume", False, "Go on from OUT.checkpoint, if a stopped run with these flags left one."
 )
@@ -60,6 +62,9 @@ def main(words: list[str]) -> None:
     from smd_jax.training import checkpoints
 
     folders.check_replaceable(_OUT.value, model_folder.KIND)
+    checkpoint = os.path.normpath(_OUT.value) + ".checkpoint"
+    if _RESUME.value and not _DATA.present and not os.path.exists(checkpoint):
+        _spare_finished_model(_OUT.value)
     parent = None if _INIT_FROM.value is None else PairModel.load(_INIT_FROM.value)
     model = PairModel(_PRESET.value, init_from=parent, **setting_flags.given())
     seed, task = model.settings.seed, model.settings.task
@@ -71,7 +76,6 @@ def main(words: list[str]) -> None:
         if source:
             splits[split] = data.load_split(source, split, layout, seed=seed).labelled()
 
-    checkpoint = os.path.normpath(_OUT.value) + ".checkpoint"
     model.fit(
         dataclasses.replace(dataset, dev=splits["dev"], test=splits["test"]),
         checkpoint=checkpoint,
@@ -95,6 +99,16 @@ def main(words: list[str]) -> None:
     else:
         print(report.metrics_table(results))
         _log.info("Took %.0f s.", seconds)
+
+
+def _spare_finished_model(out: str) -> None:
+    """With no other flags, --resume would replace it by a model of the sample."""
+    from smd_jax.storage import folders
+
+    if Path(out, folders.MANIFEST).exists():
+        trained_on = folders.read_manifest(out).get("training", {}).get("name")
+        if trained_on != "sample":
+            raise InputError(f"{out} holds a finished model, and there is no run to resume.")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,9 @@ from smd_jax import lazy
 
 if TYPE_CHECKING:
     from smd_jax.errors import InputError
+    from smd_jax.estimators import PairClassifier, PairRegressor
     from smd_jax.evaluation import evaluate
+    from smd_jax.exporting import export
     from smd_jax.lists import Duplicates, Matches, find_duplicates, match
     from smd_jax.pair_model import PairModel
     from smd_jax.scorer import Scorer
@@ -17,10 +19,13 @@ __all__ = [
     "InputError",
     "Matches",
     "Mover",
+    "PairClassifier",
     "PairModel",
+    "PairRegressor",
     "Scorer",
     "WordMoversDistance",
     "evaluate",
+    "export",
     "find_duplicates",
     "match",
 ]
@@ -28,7 +33,10 @@ __all__ = [
 _HOMES = {
     "InputError": "errors",
     "Mover": "untrained",
+    "PairClassifier": "estimators",
     "PairModel": "pair_model",
+    "PairRegressor": "estimators",
+    "export": "exporting",
     "Scorer": "scorer",
     "WordMoversDistance": "untrained",
     "evaluate": "evaluation",

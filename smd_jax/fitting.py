@@ -6,10 +6,10 @@ import logging
 import numpy as np
 
 from smd_jax import continuing
-from smd_jax.data import Dataset, Labels, Pairs, split_off
+from smd_jax.data import Dataset, Labels, Pairs, fingerprint, split_off
 from smd_jax.data.overlap import warn_of_overlap
 from smd_jax.errors import InputError
-from smd_jax.model_folder import TARGET_SPAN, Trained, count_outputs
+from smd_jax.model_folder import TARGET_SPAN, Trained, count_outputs, training_record
 from smd_jax.models.network import Network
 from smd_jax.settings import Settings
 from smd_jax.text import troubles
@@ -60,7 +60,10 @@ def fit(
     network, best, history = loop.fit(
         network, train_set, dev_set, settings, calibration, saves, record
     )
-    return Trained(settings, network, labels, best.calibration, best.epoch, history, {}), dev
+    training = training_record(dataset.name, len(train), len(dev))
+    seen = fingerprint.of(dataset.train.texts, parent.fingerprint if parent else "")
+    outcome = best.calibration, best.epoch, history
+    return Trained(settings, network, labels, *outcome, {}, training, seen), dev
 
 
 def _read_labels(

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Float
 
 from smd_jax import continuing, model_folder
-from smd_jax.data import Dataset, Labels, Pairs
+from smd_jax.data import Dataset, Labels, Pairs, in_memory
 from smd_jax.errors import InputError
 from smd_jax.evaluation import evaluate
 from smd_jax.model_folder import TARGET_SPAN, Trained
@@ -109,8 +109,15 @@ class PairModel:
         if resume and checkpoint is None:
             raise InputError("To resume, give the `checkpoint` folder of the earlier run.")
         saving = None if checkpoint is None else Saving(checkpoint, checkpoint_seconds, resume)
+        scores = self.settings.task == "regression"
+        if in_memory.has_splits(pairs):
+            pairs, own_dev = in_memory.train_and_dev(pairs)  # type: ignore[arg-type]
+            dev = own_dev if dev is None else dev
+        if in_memory.is_table(dev):
+            dev = Pairs.of(dev, prefer_scores=scores)  # type: ignore[arg-type]
         if not isinstance(pairs, Dataset):
-            pairs = Dataset("the input", Pairs.of(pairs, labels), None, None)
+            train = Pairs.of(pairs, labels, prefer_scores=scores)
+            pairs = Dataset("the input", train, None, None)
         if dev is not None:
             pairs = dataclasses.replace(pairs, dev=_labelled(dev))
         with open_board(tensorboard) as record:

@@ -126,9 +126,10 @@ def _add_heads(problem: _Problem, heads: dict[str, Any], width: int) -> None:
 
 
 def _vote(output: dict[str, Any], summaries: np.ndarray) -> Float[np.ndarray, "rows outputs"]:
-    kernel = _widen(np.asarray(output["kernel"], np.float64), 1)
-    total = np.einsum("pmr,mro->po", summaries, kernel) + np.asarray(output["bias"]).sum(0)
-    return total / len(kernel)
+    """Not by BLAS, whose threads would go on spinning beside the kernel's."""
+    kernel = _widen(np.asarray(output["kernel"]), 1)
+    totals = [(summaries * column).sum(axis=(1, 2)) for column in np.moveaxis(kernel, 2, 0)]
+    return (np.stack(totals, axis=1) + np.asarray(output["bias"]).sum(0)) / len(kernel)
 
 
 def _padded(size: int) -> int:

@@ -42,7 +42,7 @@ def collect(
     found = np.zeros((len(keys), *shape), np.float32)
     for rows, values in results(pairs.with_pairs(np.stack(np.divmod(keys[ours], texts), axis=1))):
         found[ours[rows]] = values
-        if advance:
+        if advance and len(rows):
             advance(len(rows) * len(pairs) / len(ours))
     return devices.from_all(found).sum(axis=0, dtype=np.float64)[places]
 

@@ -19,9 +19,8 @@ from jaxtyping import Array, Float, Int, Shaped
 from smd_jax.data.batching import Batch
 from smd_jax.training.step import Params, TrainState, batch_loss, updated
 
-
 # A row holds a vector, its velocity and the steps that it has taken. In an array of their own, XLA
-# would copy the counts at every step. Each count is two digits of this base, which floats hold exactly.
+# would copy the counts at every step. A count is two digits in this base, which floats hold.
 Table = Float[Array, "tokens 2*size+2"]
 _BASE = 2**16
 
