@@ -2,18 +2,19 @@
 
 Examples:
   smd evaluate --model=model --data=held-out.csv
-  smd evaluate --data=sts16
+  smd evaluate --data=sts16 --report=report.html
 """
 
 import dataclasses
 import json
+from pathlib import Path
 
 from absl import flags
 
 from launch import data_flags, loading, report, runner
 from smd_jax.errors import InputError
 
-_MODEL = flags.DEFINE_string("model", None, "A saved model's folder.")
+_MODEL = flags.DEFINE_string("model", None, "A saved model's folder, or its name on the hub.")
 _DATA = flags.DEFINE_string("data", None, "A file, a folder or a named set. Required.")
 _SPLIT = flags.DEFINE_enum(
     "split", "test", ["train", "dev", "test"], "The split of a named set or a folder."
@@ -22,6 +23,9 @@ _TASK = flags.DEFINE_enum(
     "task", None, ["classification", "regression"], "Told from the labels if not given."
 )
 _POSITIVE = flags.DEFINE_string("positive", None, "With no model: the class that means 'alike'.")
+_REPORT = flags.DEFINE_string(
+    "report", None, "Also write an HTML page: intervals, curves, calibration and the worst errors."
+)
 _JSON = flags.DEFINE_bool("json", False, "Print the metrics as one JSON object.")
 
 
@@ -32,11 +36,22 @@ def main(words: list[str]) -> None:
 
     from smd_jax import data, evaluation
 
+    if _REPORT.value is not None:
+        from smd_jax.reports import evaluation_page
+
+        evaluation_page.check_path(_REPORT.value, _DATA.value, _MODEL.value)
     scorer = loading.load_scorer(_MODEL.value)
     scores = _TASK.value == "regression" or not evaluation.gives_classes(scorer)
     layout = dataclasses.replace(data_flags.layout(), prefer_scores=scores)
     pairs = data.load_split(_DATA.value, _SPLIT.value, layout, seed=loading.seed_of(scorer))
-    metrics = evaluation.evaluate(scorer, pairs, task=_TASK.value, positive=_POSITIVE.value)
+    task, positive = _TASK.value, _POSITIVE.value
+    if _REPORT.value is None:
+        metrics = evaluation.evaluate(scorer, pairs, task=task, positive=positive)
+    else:
+        title = _MODEL.value and Path(_MODEL.value).absolute().name
+        metrics = evaluation_page.write_report(
+            scorer, pairs, path=_REPORT.value, task=task, positive=positive, name=title
+        )
     name = "model" if _MODEL.value else "untrained score"
     print(json.dumps(metrics) if _JSON.value else report.metrics_table({name: metrics}))
 

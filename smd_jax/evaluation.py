@@ -1,11 +1,12 @@
 """Measures any scorer on labelled pairs."""
 
 import collections
+import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Float, Int, Shaped
 
 from smd_jax.data import Labels, Pairs
 from smd_jax.data.spelling import class_key
@@ -16,6 +17,23 @@ from smd_jax.training import metrics
 __all__ = ["evaluate"]
 
 _YES_OR_NO = Labels(("0", "1"))
+
+
+@dataclasses.dataclass(frozen=True)
+class Answers:
+    """A scorer's answers beside the right ones. Classes are indices into `classes`."""
+
+    examples: Pairs
+    gold: Shaped[np.ndarray, " pairs"]
+    scores: Float[np.ndarray, " pairs"]
+    classes: tuple[str, ...] | None = None
+    chosen: Int[np.ndarray, " pairs"] | None = None
+
+    def metrics(self) -> dict[str, Any]:
+        """See `evaluate`."""
+        if self.classes is None or self.chosen is None:
+            return _correlations(self.scores, self.gold, self.examples.groups)
+        return _agreement(self.chosen, self.gold, self.classes)
 
 
 def evaluate(
@@ -31,7 +49,17 @@ def evaluate(
     Where the pairs come from several sets, a correlation is the mean over the sets, weighted by
     their sizes, as in SemEval. `task` and `positive` settle labels that are not clear.
     """
-    examples = Pairs.of(pairs, labels).labelled()
+    return answer(scorer, pairs_for(scorer, pairs, labels, task), task, positive).metrics()
+
+
+def pairs_for(scorer: Scorer, pairs: Any, labels: Sequence[Any] | None, task: str | None) -> Pairs:
+    """Where a table has both classes and scores, takes the ones that the scorer gives."""
+    return Pairs.of(pairs, labels, prefer_scores=task == "regression" or not gives_classes(scorer))
+
+
+def answer(scorer: Scorer, pairs: Pairs, task: str | None, positive: str | None) -> Answers:
+    """Runs the scorer on the pairs that have a label."""
+    examples = pairs.labelled()
     own: Labels | None = getattr(scorer, "labels", None)
     known = _known_classes(own, examples, task)
     if task is None and not gives_classes(scorer):
@@ -41,20 +69,21 @@ def evaluate(
         raise InputError("A trained model has its positive class already. Leave --positive out.")
     gold = meaning.encode(examples)
     if meaning.classes is None:
-        return _correlations(np.asarray(scorer.score(examples.texts)), gold, examples.groups)
+        return Answers(examples, gold, np.asarray(scorer.score(examples.texts)))
     if not known and len(meaning.classes) > 2:
         raise InputError(
             f"{examples.source} has {len(meaning.classes)} classes, and a similarity can tell only "
             "two apart. Train a model on them with `smd train`, or give --task=regression if "
             "they are scores."
         )
-    chosen: Any = predict(scorer, examples.texts).labels
+    predictions = predict(scorer, examples.texts)
+    chosen: Any = predictions.labels
     if chosen is None:
         raise InputError("This model gives scores, not classes. Give --task=regression.")
     if known:
         index = {name: i for i, name in enumerate(meaning.classes)}
         chosen = [index[name] for name in chosen]
-    return _agreement(np.array(chosen), gold, meaning.classes)
+    return Answers(examples, gold, predictions.scores, meaning.classes, np.array(chosen))
 
 
 def gives_classes(scorer: Scorer) -> bool:

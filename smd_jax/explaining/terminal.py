@@ -1,0 +1,73 @@
+"""An explanation as plain text."""
+
+from collections.abc import Sequence
+
+from rich.cells import cell_len
+
+from smd_jax.explaining import wording
+from smd_jax.explaining.explanation import Explanation, Word
+from smd_jax.explaining.wording import SIDES, visible
+
+_LINKS, _UNMATCHED, _STRONGEST = 30, 20, 5
+_WORD_WIDTH, _TEXT_WIDTH = 24, 300
+
+
+def view(explanation: Explanation) -> str:
+    label = "" if explanation.label is None else f", label {visible(str(explanation.label))}"
+    head = [f"Score {explanation.score:.4f}{label}"]
+    for side, text in zip(SIDES, explanation.texts, strict=True):
+        head.append(f"{side + ':':<7}{visible(text, _TEXT_WIDTH)}".rstrip())
+    head += wording.notes(explanation)
+    if explanation.bias is not None:
+        head.append(wording.sum_of_parts(explanation))
+    parts = [head, _links(explanation), _unmatched(explanation), _strongest(explanation)]
+    return "\n\n".join("\n".join(lines) for lines in parts if lines)
+
+
+def _links(explanation: Explanation) -> list[str]:
+    links, flow = wording.heaviest_links(explanation, _LINKS), explanation.kind == "flow"
+    if not links:
+        return []
+    rows = [["left", "", "right", *(["flow", "cosine"] if flow else ["adds"])]]
+    for left, right in links:
+        there, back = left.partner == right.index, right.partner == left.index
+        arrow = f"{'<' if back else ' '}-{'>' if there else ' '}"
+        amount = wording.amount(explanation, explanation.matrix[left.index, right.index])
+        cosine = [f"{(left if there else right).cosine:.2f}"] if flow else []
+        rows.append([_spelt(left), arrow, _spelt(right), amount, *cosine])
+    rest = len(explanation.links) - len(links)
+    return _table(rows, 3) + [f"... and {rest:,} lighter links, which the JSON lists."] * (rest > 0)
+
+
+def _unmatched(explanation: Explanation) -> list[str]:
+    lines, unmatched = [], explanation.unmatched
+    for side, name in enumerate(SIDES):
+        if words := [_spelt(word) for word in unmatched if word.side == side]:
+            rest = f"  ... and {len(words) - _UNMATCHED:,} more" if words[_UNMATCHED:] else ""
+            lines.append(f"No partner, {name + ':':<7}{'  '.join(words[:_UNMATCHED])}{rest}")
+    return lines
+
+
+def _strongest(explanation: Explanation) -> list[str]:
+    rows = []
+    for sign in wording.directions(explanation):
+        if words := wording.strongest(explanation, sign, _STRONGEST):
+            rows.append([f"{'raise' if sign > 0 else 'lower'} it most", "text", "effect"])
+            rows += [[f"  {_spelt(w)}", SIDES[w.side], f"{w.effect:+.3f}"] for w in words]
+    about = f"What words add to the {visible(explanation.output_name)}, roughly:"
+    return [about, *_table(rows, 2)] if rows else []
+
+
+def _spelt(word: Word) -> str:
+    return visible(word.text, _WORD_WIDTH)
+
+
+def _table(rows: Sequence[Sequence[str]], text_columns: int) -> list[str]:
+    """Pads by width on the screen, where an ideograph or an emoji takes two cells."""
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+
+    def pad(cell: str, column: int) -> str:
+        gap = " " * (widths[column] - cell_len(cell))
+        return cell + gap if column < text_columns else gap + cell
+
+    return ["  ".join(pad(cell, i) for i, cell in enumerate(row)).rstrip() for row in rows]

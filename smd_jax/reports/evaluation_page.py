@@ -1,0 +1,243 @@
+"""The page that `smd evaluate --report` writes."""
+
+import dataclasses
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from smd_jax import evaluation
+from smd_jax.data import Labels, Pairs
+from smd_jax.data.writing import refuse_overwrite
+from smd_jax.errors import InputError
+from smd_jax.evaluation import Answers
+from smd_jax.explaining import markup, web
+from smd_jax.explaining.markup import isolated, panels, section, text
+from smd_jax.explaining.pairs import can_explain, explain_pairs
+from smd_jax.pair_model import PairModel
+from smd_jax.reports import charts, statistics
+from smd_jax.scorer import Scorer
+from smd_jax.storage.atomic import atomic_file
+from smd_jax.text import troubles
+from smd_jax.untrained import Mover
+
+_TITLES = {"accuracy": "Accuracy", "f1": "F1", "pearson": "Pearson", "spearman": "Spearman"}
+_WORST, _MOST_CLASSES, _NAME_WIDTH, _TEXT_WIDTH = 10, 12, 40, 2000
+_STYLES = """
+.smd .chart{width:100%;max-width:30em;display:block;stroke-linejoin:round}
+.smd .chart text{font-family:inherit!important}
+.smd .tiles{display:flex;flex-wrap:wrap;gap:.8em;margin:.8em 0}
+.smd .tiles>div,.smd article{background:var(--wash);border:1px solid var(--line);border-radius:8px;
+ padding:.6em .9em}
+.smd .tiles>div{flex:1 1 9em;max-width:15em}
+.smd article{margin:.8em 0}
+.smd article .panels{gap:.6em 2.5em}
+.smd table.counts{overflow-wrap:normal}
+.smd table.counts td{text-align:center;border:1px solid var(--line);padding:.8em .6em}
+.smd table.counts th{font-weight:400;font-size:.88em;padding:.25em .4em}
+.smd table.counts thead th{text-align:center}
+@media (max-width:34em){.smd table.counts thead th{vertical-align:bottom}
+ .smd table.counts thead bdi{display:inline-block;writing-mode:vertical-rl}}
+"""
+
+
+def write_report(
+    scorer: Scorer,
+    pairs: Pairs | Sequence[tuple[str, str]],
+    labels: Sequence[Any] | None = None,
+    *,
+    path: str | os.PathLike[str],
+    task: str | None = None,
+    positive: str | None = None,
+    name: str | None = None,
+    seed: int = 0,
+) -> dict[str, Any]:
+    """Does what `evaluate` does, and also writes an HTML page that needs no network or script.
+
+    The metrics that it returns have `intervals` too, drawn with `seed`. `name` heads the page.
+    """
+    examples = evaluation.pairs_for(scorer, pairs, labels, task)
+    check_path(path, examples.source)
+    answers = evaluation.answer(scorer, examples, task, positive)
+    metrics, intervals = answers.metrics(), statistics.intervals(answers, seed)
+    metrics["intervals"] = intervals[None]
+    for key, figures in metrics.get("sets", {}).items():
+        figures["intervals"] = intervals[key]
+
+    # A report is passed around, so it names the file and not the folders above it.
+    source = Path(examples.source).name or examples.source
+    shown = dataclasses.replace(answers.examples, source=source)
+    answers = dataclasses.replace(answers, examples=shown)
+    name = name or ("The untrained score" if isinstance(scorer, Mover) else type(scorer).__name__)
+    title = f"{name} on {source}"
+    own_scale = _has_scale_of(getattr(scorer, "labels", None), answers)
+    body = [
+        f"<h1>{isolated(name)} on {isolated(source)}</h1>",
+        _metrics(metrics, answers),
+        panels(_answers(answers, own_scale), _calibration(answers, own_scale)),
+        _learning(scorer) if isinstance(scorer, PairModel) else "",
+        _worst(scorer, answers, own_scale),
+    ]
+    with atomic_file(path) as draft:
+        draft.write_text(markup.page(title, "".join(body), _STYLES), encoding="utf-8")
+    return metrics
+
+
+def check_path(path: str | os.PathLike[str], *inputs: str | None) -> None:
+    """Refuses, before any work is done, a place where the report cannot or must not go."""
+    if Path(path).is_dir() or Path(path).suffix.lower() not in ("", ".html", ".htm"):
+        raise InputError(f"Cannot write the report to '{path}'. Name a file that ends in .html.")
+    try:
+        refuse_overwrite(path, *inputs)
+    except InputError as error:
+        raise InputError(str(error).replace("Change --out.", "Change --report.")) from None
+
+
+def _has_scale_of(own: Labels | None, answers: Answers) -> bool:
+    """Whether a score claims to be the label, or a probability, and is not a bare similarity."""
+    if own is None or (own.classes is None) != (answers.classes is None):
+        return False
+    if own.classes is not None:
+        return True
+    slack = (own.high - own.low) / 4
+    return bool(own.low - slack <= answers.gold.min() and answers.gold.max() <= own.high + slack)
+
+
+def _metrics(metrics: Mapping[str, Any], answers: Answers) -> str:
+    def interval(figures: Mapping[str, Any], key: str) -> str:
+        return "{:.3f} to {:.3f}".format(*figures["intervals"][key])
+
+    keys, majority = [key for key in _TITLES if key in metrics], metrics.get("majority")
+    tiles = "".join(
+        f'<div>{_TITLES[key]}<div class="big">{metrics[key]:.4f}</div>'
+        f'<div class="soft">{interval(metrics, key)}</div></div>'
+        for key in keys
+    )
+    about = (
+        f"{metrics['pairs']:,} pairs. Under each figure is its 95% interval, from "
+        f"{statistics.resamples(metrics['pairs']):,} bootstrap resamples of the pairs."
+    )
+    parts = [f'<p class="soft">{about}</p><div class="tiles">{tiles}</div>']
+    if majority and answers.classes:
+        two = len(answers.classes) == 2
+        f1 = f"that of {_class(answers.classes[1])}" if two else "the mean over the classes"
+        parts.append(
+            f"<p>F1 is {f1}. Always answering {_class(majority['label'])} gives accuracy "
+            f"{majority['accuracy']:.4f} and F1 {majority['f1']:.4f}.</p>"
+        )
+    if sets := metrics.get("sets"):
+        head = "".join(f'<th class="number">{t}</th>' for t in ("Pairs", *map(_TITLES.get, keys)))
+        rows = "".join(
+            f'<tr><td>{isolated(name)}</td><td class="number">{figures["pairs"]:,}</td>'
+            + "".join(
+                f'<td class="number">{figures[key]:.4f}'
+                f'<div class="soft">{interval(figures, key)}</div></td>'
+                for key in keys
+            )
+            + "</tr>"
+            for name, figures in sets.items()
+        )
+        table = f'<table class="rows"><tr><th>Set</th>{head}</tr>{rows}</table>'
+        parts.append(section("Sets", "The figures above are their mean, by size.", table))
+    return "".join(parts)
+
+
+def _answers(answers: Answers, own_scale: bool) -> str:
+    if answers.classes is None:
+        hint = "Each dot is a pair; at most 2,000 are drawn."
+        return section(
+            "Scatter plot", hint, charts.scatter(answers.gold, answers.scores, own_scale)
+        )
+    counts = statistics.confusion(answers)
+    hint = "Rows are labels, and columns are the model’s answers."
+    shown = np.sort(np.argsort(-counts.sum(axis=1), kind="stable")[:_MOST_CLASSES])
+    if len(shown) < len(counts):
+        hint += f" These are the {len(shown)} commonest of {len(counts):,} classes."
+
+    def cell(label: int, answer: int) -> str:
+        count = counts[label, answer]
+        share = count / max(counts[label].sum(), 1)
+        tint = markup.colour(share if label == answer else -share, 0.6)
+        return f'<td style="background:{tint}">{count:,}<div class="soft">{share:.0%}</div></td>'
+
+    names = [isolated(name, _NAME_WIDTH) for name in answers.classes]
+    head = "".join(f'<th scope="col">{names[j]}</th>' for j in shown)
+    rows = "".join(
+        f'<tr><th scope="row">{names[i]}</th>{"".join(cell(i, j) for j in shown)}</tr>'
+        for i in shown
+    )
+    table = f'<table class="counts"><thead><tr><th></th>{head}</tr></thead>{rows}</table>'
+    return section("Confusion matrix", hint, f'<div class="scroll">{table}</div>')
+
+
+def _calibration(answers: Answers, own_scale: bool) -> str:
+    bins, ends = statistics.calibration(answers), (0.0, 1.0)
+    if answers.classes is None:
+        outcome, ends = "Mean label", (answers.gold.min(), answers.gold.max())
+    else:
+        outcome = "Share that are positive" if len(answers.classes) == 2 else "Share that are right"
+    hint = "Each dot is a group of pairs with like scores. "
+    if own_scale:
+        hint += f"They lie {bins.error:.3f} from the diagonal, on average."
+    else:
+        kind = "a probability" if answers.classes else "on the labels’ scale"
+        hint += f"This score is not {kind}."
+    return section(
+        "Calibration", hint, charts.reliability(bins, outcome, ends if own_scale else None)
+    )
+
+
+def _learning(model: PairModel) -> str:
+    history, kept = model.history, model._fitted.epoch
+    metric = "pearson" if model.labels.classes is None else "accuracy"
+    loss = charts.curves(history, ["train_loss", "dev_loss"], "Loss", kept)
+    quality = charts.curves(history, [f"dev_{metric}"], _TITLES[metric], kept)
+    return panels(
+        section("Learning curves", "The loss in training. Epoch 0 is the start.", loss),
+        section(f"{_TITLES[metric]} on dev", f"Epoch {kept} was kept.", quality),
+    )
+
+
+def _worst(scorer: Scorer, answers: Answers, own_scale: bool) -> str:
+    if answers.classes:
+        judged, hint = answers, "The mistakes that the model was surest of."
+    elif own_scale:
+        judged, hint = answers, "The pairs whose score is furthest from their label."
+    else:
+        judged = statistics.on_label_scale(answers)
+        hint = "The largest gaps, once the scores are given the labels’ mean and spread."
+    rows, examples = statistics.worst(judged, _WORST), answers.examples
+    if not rows:
+        return section("Worst errors", "There are none.", "")
+    texts = [examples.texts[row] for row in rows]
+    if can_explain(scorer):
+        with troubles.gathered(silent=True):  # Scoring has already warned of them.
+            explanations = explain_pairs(scorer, texts)
+        hint += f" A word {web.LEGEND.format('model’s output')}."
+        views = [
+            panels(f"<div>{web.passages(found)}</div>", f"<div>{web.alignment(found)}</div>")
+            for found in explanations
+        ]
+    else:
+        views = [
+            "".join(web.passage(side, text(one, _TEXT_WIDTH)) for side, one in enumerate(pair))
+            for pair in texts
+        ]
+
+    def card(row: int, view: str) -> str:
+        said = f"score <b>{answers.scores[row]:.3f}</b>"
+        if answers.classes and answers.chosen is not None:
+            said = f"answer {_class(answers.classes[answers.chosen[row]])}, {said}"
+            label = _class(answers.classes[answers.gold[row]])
+        else:
+            label = f"<b>{answers.gold[row]:g}</b>"
+        where = f'<span class="soft">{isolated(examples.where(row))}</span>'
+        return f"<article><p>Label {label}, {said} &ensp;{where}</p>{view}</article>"
+
+    return section("Worst errors", hint, "".join(map(card, rows, views)))
+
+
+def _class(name: str) -> str:
+    return f"<b>{isolated(name, _NAME_WIDTH)}</b>"
