@@ -25,7 +25,7 @@ def main(words: list[str]) -> None:
     if len(words) != 2:
         raise InputError("Give two texts, each in quotes.")
 
-    from smd_jax.data.writing import refuse_overwrite
+    from smd_jax.data.overwriting import refuse_overwrite
     from smd_jax.explaining import explanation
 
     if _OUT.value is not None:

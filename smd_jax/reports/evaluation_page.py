@@ -10,7 +10,7 @@ import numpy as np
 
 from smd_jax import evaluation
 from smd_jax.data import Labels, Pairs
-from smd_jax.data.writing import refuse_overwrite
+from smd_jax.data.overwriting import refuse_overwrite
 from smd_jax.errors import InputError
 from smd_jax.evaluation import Answers
 from smd_jax.explaining import markup, web
@@ -89,10 +89,7 @@ def check_path(path: str | os.PathLike[str], *inputs: str | None) -> None:
     """Refuses, before any work is done, a place where the report cannot or must not go."""
     if Path(path).is_dir() or Path(path).suffix.lower() not in ("", ".html", ".htm"):
         raise InputError(f"Cannot write the report to '{path}'. Name a file that ends in .html.")
-    try:
-        refuse_overwrite(path, *inputs)
-    except InputError as error:
-        raise InputError(str(error).replace("Change --out.", "Change --report.")) from None
+    refuse_overwrite(path, *inputs)
 
 
 def _has_scale_of(own: Labels | None, answers: Answers) -> bool:

@@ -132,7 +132,7 @@ def test_an_input_is_never_overwritten(tmp_path):
     data.write_text(content := "text1,text2,score\n1,one dog,1.5\n2,two dogs,2.5\n")
     (tmp_path / "link.html").symlink_to(data)
     for path in (data, tmp_path / "link.html", tmp_path / "other.csv", tmp_path):
-        with pytest.raises(InputError, match="report"):
+        with pytest.raises(InputError, match=r"overwrite the input|ends in \.html"):
             write_report(Reads(), read_pairs(data), path=path)
     assert data.read_text() == content
 
