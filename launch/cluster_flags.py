@@ -1,5 +1,8 @@
 """The flags that spread one command over several processes or hosts."""
 
+import os
+import sys
+
 from absl import flags
 
 from smd_jax.errors import InputError
@@ -25,6 +28,10 @@ def join(*sources: str | None) -> bool:
         raise InputError("Several processes cannot share standard input. Give a file.")
     if given[1] is not None and (given[2] or 0) >= given[1]:
         raise InputError("--process_id counts from 0, so it must be below --processes.")
+
+    # The library that links CPUs reports on standard output, which is kept for results.
+    sys.stdout = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, errors=sys.stdout.errors)
+    os.dup2(2, 1)
 
     from smd_jax.models import devices
 
