@@ -10,7 +10,9 @@ Examples:
   smd bench --suites=scoring --model=model --data=pairs.csv --trace=traces
 """
 
+import importlib.util
 import json
+import logging
 import math
 import os
 import re
@@ -22,6 +24,8 @@ from absl import flags
 from launch import runner
 from smd_jax.bench.options import SUITES, Options
 from smd_jax.errors import InputError
+
+_log = logging.getLogger("launch.bench")
 
 _SUITES = flags.DEFINE_list(
     "suites", None, f"Any of {', '.join(SUITES)}. If unset, all; or relation, if --sizes is given."
@@ -92,7 +96,9 @@ def main(words: list[str]) -> None:
     if _OUT.value:
         with atomic_file(_OUT.value) as draft:
             draft.write_text(json.dumps(report, indent=2) + "\n")
-    if _PLOT.value:
+    if _PLOT.value and importlib.util.find_spec("matplotlib") is None:
+        _log.warning("There is no plot, because matplotlib is not installed.")
+    elif _PLOT.value:
         from smd_jax.bench import plot
 
         plot.write_plot(report, _PLOT.value)

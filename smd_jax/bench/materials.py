@@ -1,5 +1,6 @@
 """What the suites of one run share: data, vectors, models, and the peers that can join."""
 
+import contextlib
 import dataclasses
 import functools
 import importlib.util
@@ -11,10 +12,11 @@ import jax
 import numpy as np
 
 from smd_jax.bench.options import Options
-from smd_jax.data import Dataset, Pairs, load_dataset
+from smd_jax.data import Dataset, Pairs, load_dataset, load_split
 from smd_jax.errors import InputError
 from smd_jax.pair_model import PairModel
 from smd_jax.settings import PRESETS
+from smd_jax.storage import folders
 from smd_jax.text import load_vectors
 from smd_jax.text.tokens import normalise
 from smd_jax.text.vectors import Vectors
@@ -85,7 +87,12 @@ class Materials:
             try:
                 found.append(load_dataset(name))
             except InputError as error:
-                self.note(f"{name} is left out: {error}")
+                used = "is left out"
+                with contextlib.suppress(InputError):  # Scoring needs no labels or training split.
+                    if test := load_split(name, "test"):
+                        found.append(Dataset(name, None, None, test))
+                        used = "is only scored"
+                self.note(f"{name} {used}: {error}")
         return found
 
     @property
@@ -108,7 +115,10 @@ class Materials:
 
     @functools.cached_property
     def given_models(self) -> list[Model]:
-        return [Model(Path(path).resolve().name, Path(path)) for path in self.options.models]
+        paths = self.options.models
+        names = [Path(path).resolve().name for path in paths]
+        distinct = names if len(set(names)) == len(names) else paths
+        return [Model(name, Path(path)) for name, path in zip(distinct, paths, strict=True)]
 
     @functools.cached_property
     def fast_model(self) -> Model:
@@ -136,7 +146,10 @@ class Materials:
 
     @property
     def encoder_name(self) -> str:
-        return self.options.encoder or str(PRESETS["accurate"].encoder)
+        """The one asked for, or else that of a given model, or else that of the preset."""
+        manifests = (folders.read_manifest(model.folder) for model in self.given_models)
+        theirs = (manifest.get("settings", {}).get("encoder") for manifest in manifests)
+        return next(filter(None, [self.options.encoder, *theirs, PRESETS["accurate"].encoder]))
 
     @functools.cached_property
     def encoder(self) -> Path | None:
@@ -168,7 +181,7 @@ class Materials:
         pairs = Pairs.of([(f"a {i}", f"a {i // 2 * 2}") for i in range(16)], [1, 0] * 8)
         model = PairModel(preset, init_from=None, epochs=0, **settings).fit(pairs, dev=pairs)
         model.save(self.scratch / preset)
-        remark = f"{preset} has the preset's shape, with untrained weights{stand_in}"
+        remark = f"a preset's shape with untrained weights{stand_in}"
         return Model(preset, self.scratch / preset, remark)
 
 

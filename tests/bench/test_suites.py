@@ -136,3 +136,11 @@ def test_a_disagreement_is_reported_and_the_run_goes_on(monkeypatch):
     report = suite.run(Options(suites=["wmd"], seconds=0))
     assert [result["title"] for result in report["results"]] == ["right"]
     assert [failure[:24] for failure in report["failures"]] == ["wrong: b and a disagree "]
+
+
+def test_pairs_with_no_labels_are_scored_and_the_next_set_is_trained_on(materials, tmp_path):
+    commands.write_rows(tmp_path / "new.csv", [("a b", "c d")], 3)
+    made = materials(data=[str(tmp_path / "new.csv"), "sample"], batch_sizes=[4], peers=False)
+    assert len(made.test_texts) == 3
+    assert ["on sample" in comparison.work.title for comparison in training.epochs(made)] == [True]
+    assert "new.csv is only scored" in made.notes[0]

@@ -1,7 +1,9 @@
 """PyTorch on the device that JAX uses, with the same liberties in arithmetic."""
 
 import contextlib
+import types
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 import torch
@@ -35,6 +37,12 @@ def arithmetic_like_xla() -> Iterator[None]:
     finally:
         torch.set_flush_denormal(False)
         torch.set_float32_matmul_precision(matrices)
+
+
+def compile_anew(function: Callable[..., Tensor], **options: Any) -> Callable[..., Tensor]:
+    """Compiled code is cached by code object. With its own, a form never tries another's guards."""
+    copy = types.FunctionType(function.__code__.replace(), function.__globals__)
+    return torch.compile(copy, fullgraph=True, **options)
 
 
 def tensor(values: np.ndarray, precision: str, device: str, needs_grad: bool = False) -> Tensor:

@@ -4,7 +4,6 @@ The workloads have no padding, so one form ignores the masks, which ours cannot.
 by them: they need not survive NaN in padding.
 """
 
-import types
 from collections.abc import Callable
 
 import torch
@@ -51,13 +50,8 @@ def eager(inputs: Inputs, device: str) -> list[Contender]:
 
 def compiled(inputs: Inputs, device: str) -> list[Contender]:
     torch.compiler.reset()  # Past a few shapes of one function, PyTorch would stop compiling it.
-    contenders = []
-    for form in FORMS:
-        # Compiled code is cached by code object. With its own, a form never tries another's guards.
-        own_layer = types.FunctionType(_layer.__code__.replace(), globals())
-        layer = torch.compile(own_layer, dynamic=False, fullgraph=True)
-        contenders.append(_contender("torch.compile", layer, inputs, form, device))
-    return contenders
+    layers = {form: torch_device.compile_anew(_layer, dynamic=False) for form in FORMS}
+    return [_contender("torch.compile", layers[form], inputs, form, device) for form in FORMS]
 
 
 def _layer(form: Form, masks: list[Tensor], a: Tensor, b: Tensor, *layer: Tensor) -> Tensor:

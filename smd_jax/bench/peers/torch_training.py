@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from smd_jax.bench.comparison import Contender
-from smd_jax.bench.peers import torch_lstm, torch_relation
+from smd_jax.bench.peers import torch_device, torch_lstm, torch_relation
 from smd_jax.data.batching import Rows
 from smd_jax.settings import Settings
 from smd_jax.training.trainer import Examples
@@ -111,7 +111,7 @@ class _Learner:
         self._lstm = torch_lstm.layer(*map(np.asarray, lstm)).to(task.device)
         head = itertools.product(("relation", "output"), ("kernel", "bias"))
         self._head = [parameter(params[layer][name]) for layer, name in head]
-        self._loss = torch.compile(_loss, dynamic=True) if form.compiled else _loss
+        self._loss = torch_device.compile_anew(_loss) if form.compiled else _loss
         self._autocast = functools.partial(
             torch.autocast, task.device, torch.bfloat16, settings.precision == "bfloat16"
         )
@@ -134,6 +134,9 @@ class _Learner:
         with self._autocast():
             vectors = functional.embedding(ids, self._table, sparse=self._form.sparse)
             states = torch_lstm.states(self._lstm, vectors, lengths if self._form.packed else None)
+            if self._form.compiled:  # One compilation for all batches, with the widths fixed.
+                for varying, axes in ((states, [0, 1]), (mask, [0, 1]), (targets, [0])):
+                    torch._dynamo.maybe_mark_dynamic(varying, axes)
             loss = self._loss(states, mask, targets, *self._head)
         loss.backward()
         self._optimizer.step()

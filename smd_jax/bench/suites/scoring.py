@@ -31,21 +31,22 @@ def comparisons(materials: Materials) -> Iterator[Comparison]:
     built = materials.given_models or [materials.fast_model, materials.accurate_model]
     models = [_Scorer(model) for model in built if model]
     peer = _peer(materials, part)
-    stand_ins = [model.remark for model in built if model and model.remark]
+    stand_ins = dict.fromkeys(model.remark for model in built if model and model.remark)
 
     def work(title: str, pairs: int, remark: str) -> Work:
         remark = "; ".join([remark, *stand_ins])
         return Work(op="score", title=f"scoring {title}", pairs=pairs, remark=remark)
 
-    contenders = [model.on_a_new_file(part) for model in models]
     if peer:
         contenders = _with_peer(peer, materials.encoder_name, models, part)
+    else:
+        contenders = [model.on_a_new_file(part) for model in models]
     remark = part_of(name, len(part), len(texts))
     yield Comparison(work(f"{len(part):,} pairs of {name}", len(part), remark), contenders, calls=3)
 
     static = [model.on_a_new_file(texts) for model in models if not model.encoder]
     if static and len(part) < len(texts):
-        whole = work(f"all {len(texts):,} pairs of {name}", len(texts), "too long for an encoder")
+        whole = work(f"all {len(texts):,} pairs of {name}", len(texts), "static vectors only")
         yield Comparison(whole, static, calls=3)
 
     for pairs, joined in _SMALL_BATCHES:
@@ -103,9 +104,14 @@ def _peer(materials: Materials, pairs: Texts) -> "SentenceCosine | None":
         return None
     if not materials.encoder:
         return None
-    from smd_jax.bench.peers.sentence_cosine import SentenceCosine
+    try:
+        from smd_jax.bench.peers.sentence_cosine import SentenceCosine
 
-    peer = SentenceCosine(materials.encoder, device)
+        peer = SentenceCosine(materials.encoder, device)
+    except (ImportError, OSError, TypeError, ValueError) as error:
+        cause = str(error).partition("\n")[0]
+        materials.note(f"sentence-transformers cannot load {materials.encoder_name}: {cause}")
+        return None
     peer.tune(pairs)
     return peer
 

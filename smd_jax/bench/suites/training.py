@@ -41,15 +41,15 @@ class _Setup:
 def epochs(materials: Materials) -> Iterator[Comparison]:
     """Every set at the first batch size, and the first set at the others."""
     options = materials.options
-    for dataset in [materials.dataset, *materials.datasets[1:]]:
+    for number, dataset in enumerate(_training_sets(materials)):
         setup = _set_up(dataset, options)
-        for size in options.batch_sizes[: None if dataset is materials.dataset else 1]:
+        for size in options.batch_sizes[: 1 if number else None]:
             yield _epoch(materials, Path(dataset.name).name, setup, _settings(options, size))
 
 
 def table_sizes(materials: Materials) -> Iterator[Comparison]:
     """The same steps, on a small table and on a large one with those rows spread through it."""
-    setup = _set_up(materials.dataset, materials.options)
+    setup = _set_up(_training_sets(materials)[0], materials.options)
     settings = _settings(materials.options, materials.options.batch_sizes[0])
     pairs, random = setup.examples.pairs, np.random.default_rng(0)
     ids = np.searchsorted(setup.used, pairs.texts.tokens.ids) % _SMALL_TABLE
@@ -126,7 +126,7 @@ def _epoch(materials: Materials, name: str, setup: _Setup, settings: Settings) -
         width=width,
         backward=True,
         flops=int(of_token * lengths.sum() + 2 * settings.relation_size * lengths.prod(1).sum()),
-        remark=f"{setup.part}, on {setup.vectors}, of which the set uses {len(setup.used):,}",
+        remark=f"{setup.part}, on {setup.vectors}, of which it uses {len(setup.used):,}",
     )
     return Comparison(work, contenders, calls=3, tolerance=_TOLERANCE)
 
@@ -138,9 +138,17 @@ def _settings(options: Options, batch_size: int) -> Settings:
     )
 
 
+def _training_sets(materials: Materials) -> list[Dataset]:
+    for dataset in materials.datasets:
+        if not dataset.train:
+            materials.note(f"{dataset.name} has no labelled training pairs to time training on.")
+    if found := [dataset for dataset in materials.datasets if dataset.train]:
+        return found
+    raise InputError("There is nothing to train on. --data=sample needs no download.")
+
+
 def _set_up(dataset: Dataset, options: Options) -> _Setup:
-    if dataset.train is None:
-        raise InputError(f"{dataset.name} has no training pairs.")
+    assert dataset.train is not None
     train = dataset.train.labelled()
     labels = Labels.infer(train, dataset.task)
     targets = labels.encode(train)
