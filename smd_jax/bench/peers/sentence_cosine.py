@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import transformers
@@ -43,7 +44,7 @@ class SentenceCosine:
     @property
     def takes_the_mean(self) -> bool:
         """Whether an embedding is the mean token state and no more, so that ours can equal it."""
-        kinds = {type(module).__name__: module for module in self._model}
+        kinds: dict[str, Any] = {type(module).__name__: module for module in self._model}
         if not kinds.keys() <= {"Transformer", "Pooling", "Normalize"}:
             return False
         pooling = kinds["Pooling"].get_config_dict()

@@ -73,7 +73,12 @@ def contender(name: str, work: Callable[[], list[Tensor]], form: str, device: st
 def matrix_product(size: int, precision: str, device: str) -> Callable[[], object]:
     matrix = tensor(np.ones((size, size), np.float32), precision, device)
     product = torch.empty_like(matrix)
-    return lambda: (torch.mm(matrix, matrix, out=product), wait(device))
+
+    def run() -> None:
+        torch.mm(matrix, matrix, out=product)
+        wait(device)
+
+    return run
 
 
 def _problem(attempt: Callable[[], object]) -> str | None:

@@ -55,7 +55,9 @@ def contenders(task: Task, our_steps: Sequence[Rows], compiles: bool) -> list[Co
     return [_contender(task, form, batches, our_steps) for form in forms]
 
 
-def _contender(task: Task, form: Form, batches: list[Any], our_steps: Sequence[Rows]) -> Contender:
+def _contender(
+    task: Task, form: Form, batches: Sequence[Any], our_steps: Sequence[Rows]
+) -> Contender:
     learner = _Learner(task, form)
 
     def check() -> list[Any]:
@@ -74,7 +76,7 @@ def _contender(task: Task, form: Form, batches: list[Any], our_steps: Sequence[R
     )
 
 
-def _batches(task: Task, steps: Sequence[Rows]) -> list[tuple[Tensor, ...]]:
+def _batches(task: Task, steps: Sequence[Rows]) -> Sequence[tuple[Tensor, ...]]:
     """Each cut to its longest text, and on the device before the clock starts."""
     pairs, batches = task.examples.pairs, []
     tokens = pairs.texts.tokens

@@ -28,10 +28,13 @@ _CHECKED_TEXTS, _CHECKED_CHARACTERS = 16, 120
 def comparisons(materials: Materials) -> Iterator[Comparison]:
     texts, name = materials.test_texts, Path(materials.dataset.name).name
     part = texts[: materials.options.max_pairs or _MOST_PAIRS]
-    built = materials.given_models or [materials.fast_model, materials.accurate_model]
-    models = [_Scorer(model) for model in built if model]
+    built = materials.given_models or [
+        materials.fast_model,
+        *filter(None, [materials.accurate_model]),
+    ]
+    models = [_Scorer(model) for model in built]
     peer = _peer(materials, part)
-    stand_ins = dict.fromkeys(model.remark for model in built if model and model.remark)
+    stand_ins = dict.fromkeys(model.remark for model in built if model.remark)
 
     def work(title: str, pairs: int, remark: str) -> Work:
         remark = "; ".join([remark, *stand_ins])
