@@ -3,7 +3,7 @@
 import dataclasses
 import os
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from jaxtyping import Float
@@ -18,6 +18,9 @@ from smd_jax.scorer import Predictions
 from smd_jax.settings import CHECKPOINT_SECONDS, PRESETS
 from smd_jax.text import troubles
 from smd_jax.training.calibration import probabilities
+
+if TYPE_CHECKING:
+    from smd_jax.explaining import Explanation
 
 __all__ = ["PairModel"]
 
@@ -109,20 +112,10 @@ class PairModel:
         if resume and checkpoint is None:
             raise InputError("To resume, give the `checkpoint` folder of the earlier run.")
         saving = None if checkpoint is None else Saving(checkpoint, checkpoint_seconds, resume)
-        scores = self.settings.task == "regression"
-        if in_memory.has_splits(pairs):
-            pairs, own_dev = in_memory.train_and_dev(pairs)  # type: ignore[arg-type]
-            dev = own_dev if dev is None else dev
-        if in_memory.is_table(dev):
-            dev = Pairs.of(dev, prefer_scores=scores)  # type: ignore[arg-type]
-        if not isinstance(pairs, Dataset):
-            train = Pairs.of(pairs, labels, prefer_scores=scores)
-            pairs = Dataset("the input", train, None, None)
-        if dev is not None:
-            pairs = dataclasses.replace(pairs, dev=_labelled(dev))
+        dataset = _dataset(pairs, labels, dev, self.settings.task == "regression")
         with open_board(tensorboard) as record:
             self._trained, held_out = fitting.fit(
-                pairs, self.settings, self._parent, saving, record
+                dataset, self.settings, self._parent, saving, record
             )
         with troubles.gathered(silent=True):
             self._trained = dataclasses.replace(self._trained, dev_metrics=self.evaluate(held_out))
@@ -157,6 +150,12 @@ class PairModel:
         """See `smd_jax.evaluate`."""
         return evaluate(self, pairs, labels)
 
+    def explain(self, left: str, right: str) -> "Explanation":
+        """See `smd_jax.explain`."""
+        from smd_jax.explaining import explain
+
+        return explain(self, left, right)
+
     @property
     def _fitted(self) -> Trained:
         if self._trained is None:
@@ -170,9 +169,19 @@ class PairModel:
         return self._fitted.calibration(terms)
 
 
-def _labelled(dev: Any) -> Pairs:
-    if isinstance(dev, Pairs):
-        return dev
+def _dataset(pairs: Any, labels: Sequence[Any] | None, dev: Any, scores: bool) -> Dataset:
+    """With `scores`, a table that has both classes and scores gives its scores."""
+    if in_memory.has_splits(pairs):
+        pairs, own_dev = in_memory.train_and_dev(pairs)
+        dev = own_dev if dev is None else dev
+    if not isinstance(pairs, Dataset):
+        pairs = Dataset("the input", Pairs.of(pairs, labels, prefer_scores=scores), None, None)
+    return pairs if dev is None else dataclasses.replace(pairs, dev=_labelled(dev, scores))
+
+
+def _labelled(dev: Any, scores: bool) -> Pairs:
+    if isinstance(dev, Pairs) or in_memory.is_table(dev):
+        return Pairs.of(dev, prefer_scores=scores)
     if len(dev) != 2 or (isinstance(dev[0], tuple | list) and set(map(type, dev[0])) == {str}):
         raise InputError("Give dev as (pairs, labels).")
     return Pairs.of(*dev)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import jax
 import numpy as np
@@ -17,6 +18,9 @@ from smd_jax.scorer import Predictions
 from smd_jax.settings import Settings
 from smd_jax.text import load_vectors
 from smd_jax.text.encoding import TextReader
+
+if TYPE_CHECKING:
+    from smd_jax.explaining import Explanation
 
 __all__ = ["Mover", "WordMoversDistance"]
 
@@ -49,6 +53,12 @@ class Mover:
     def predict(self, pairs: Pairs | Sequence[tuple[str, str]]) -> Predictions:
         scores = self.score(pairs)
         return Predictions(scores, [int(score >= self.threshold) for score in scores])
+
+    def explain(self, left: str, right: str) -> "Explanation":
+        """See `smd_jax.explain`."""
+        from smd_jax.explaining import explain
+
+        return explain(self, left, right)
 
 
 class WordMoversDistance:
