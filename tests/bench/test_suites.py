@@ -71,8 +71,8 @@ def test_an_epoch_with_another_momentum_does_not_pass_for_ours(materials, uncomp
 
     real = torch_training.Task
 
-    def task(params, used, examples, settings, device):
-        return real(params, used, examples, dataclasses.replace(settings, momentum=0.85), device)
+    def task(params, used, examples, settings, *rest):
+        return real(params, used, examples, dataclasses.replace(settings, momentum=0.85), *rest)
 
     monkeypatch.setattr(torch_training, "Task", task)
     [comparison] = training.epochs(materials(batch_sizes=[4], max_pairs=48))

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -33,13 +33,17 @@ class Form:
 
 @dataclasses.dataclass(frozen=True)
 class Task:
-    """`params` is our tree, and `used` lists the table's rows that the whole set uses, in order."""
+    """`params` is our tree, and `used` lists the table's rows that the whole set uses, in order.
+
+    `outcome` turns an epoch's loss and its final weights into what is compared.
+    """
 
     params: Any
     used: Rows
     examples: Examples
     settings: Settings
     device: str
+    outcome: Callable[[float, Sequence[np.ndarray]], list[Any]]
 
 
 def contenders(task: Task, our_steps: Sequence[Rows], compiles: bool) -> list[Contender]:
@@ -63,9 +67,8 @@ def _contender(
     def check() -> list[Any]:
         nonlocal learner
         learner = _Learner(task, form)
-        before = [weight.clone() for weight in learner.weights()]
         loss = learner.run(_batches(task, our_steps))
-        return [loss, *(new - old for new, old in zip(learner.weights(), before, strict=True))]
+        return task.outcome(loss, [weight.cpu().numpy() for weight in learner.weights()])
 
     return Contender(
         "torch.compile" if form.compiled else "torch",

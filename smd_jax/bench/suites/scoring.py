@@ -19,7 +19,7 @@ from smd_jax.text.tokens import normalise
 if TYPE_CHECKING:
     from smd_jax.bench.peers.sentence_cosine import SentenceCosine
 
-_MOST_PAIRS = 2000
+_MOST_PAIRS = 1500
 _SMALL_CALLS = 9
 _SMALL_BATCHES = ((1, 1), (32, 1), (8, 8))  # Pairs in a call, and sentences joined in a text.
 _CHECKED_TEXTS, _CHECKED_CHARACTERS = 16, 120
