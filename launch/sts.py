@@ -175,13 +175,13 @@ def _check_unscored() -> None:
 
 def _model(path: str, sets: Mapping[str, "Pairs"]) -> "Scorer":
     from smd_jax.data import fingerprint
-    from smd_jax.storage import folders
+    from smd_jax.storage import folders, hub
 
     model = loading.load_scorer(path)
     classes = getattr(getattr(model, "labels", None), "classes", None) or ()
     if len(classes) > 2:
         raise InputError(f"{path} chooses among {len(classes)} classes, so gives no similarity.")
-    seen = folders.read_manifest(path).get("fingerprint", "") if os.path.isdir(path) else ""
+    seen = str(folders.read_manifest(hub.saved_folder(path)).get("fingerprint", ""))
     if known := [name for name, pairs in sets.items() if fingerprint.overlap(seen, pairs.texts)]:
         _log.warning(
             "%s was trained on pairs that are also in %s, which flatters its row.",

@@ -64,11 +64,9 @@ class ParagraphVectors:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         with folders.loading(path, cls.KIND, 1) as manifest:
-            return cls(
-                words=folders.read_json(Path(path) / "words.json"),
-                **{name: folders.map_array(Path(path) / f"{name}.npy") for name in _ARRAYS},
-                **{name: manifest[name] for name in _FIELDS},
-            )
+            fields = {name: manifest[name] for name in _FIELDS}
+            fields |= {name: folders.map_array(Path(path) / f"{name}.npy") for name in _ARRAYS}
+            return cls(words=folders.read_json(Path(path) / "words.json"), **fields)
 
     def _infer(
         self, texts: list[list[int]], size: int, length: int

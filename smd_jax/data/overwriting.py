@@ -8,10 +8,13 @@ from pathlib import Path
 
 from smd_jax.data.named import NAMED, REMOTES, SAMPLE
 from smd_jax.data.reading import gold_file
+from smd_jax.data.sources import table_suffix
+from smd_jax.data.tables import SUFFIXES
 from smd_jax.errors import InputError
 from smd_jax.storage import downloads, folders
 
 _Place = str | os.PathLike[str]
+_TABLES = set(SUFFIXES) - {".json", ".txt"}  # Folders of models and vectors have those two.
 
 
 def refuse_overwrite(out: _Place | None, *inputs: _Place | None) -> None:
@@ -52,3 +55,5 @@ def _files(given: _Place) -> Iterator[os.stat_result]:
     for parent, _, names in os.walk(path):
         files = (os.path.join(parent, name) for name in names)
         yield from (os.stat(file) for file in files if os.path.isfile(file))
+        if {table_suffix(name) for name in names} & _TABLES and Path(parent) == path:
+            break  # Only the top of a folder of tables is read, so results may be kept below it.

@@ -23,7 +23,7 @@ _MISFITS = (pa.ArrowException, OverflowError, TypeError, ValueError)
 
 
 def read_parquet(file: IO[bytes], source: Source) -> Table:
-    """A row's line is its number, from 1."""
+    """A row's line is its number, from 1. One that holds only nulls is blank, and is skipped."""
     with _damage(source):
         reader = pq.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
         header, metadata = reader.schema_arrow.names, reader.metadata
@@ -83,7 +83,8 @@ def _rows(reader: Any, source: Source) -> Iterator[Row]:
                 if batch_size > MAX_ROW_CHARACTERS and characters(row) > MAX_ROW_CHARACTERS:
                     limit = f"{MAX_ROW_CHARACTERS:,} characters"
                     raise InputError(f"{source.name}, line {line}: over the limit of {limit}.")
-                yield line, row
+                if any(row) or any(cell is not cells.NULL for cell in row):
+                    yield line, row
         if line != reader.metadata.num_rows:
             raise ValueError(f"it has {line:,} of its {reader.metadata.num_rows:,} rows")
 

@@ -99,7 +99,10 @@ class Scanner:
 
     def _blocks(self, part: str, tag: bytes) -> Iterator[bytes]:
         """Pieces that end with an element. Reading to the end checks the part's CRC."""
-        last_end, rest = re.compile(rb"(?s:.*)(?:</%s%s>|<%srow )" % (_TAG, tag, _TAG)), b""
+        last_end, rest = (
+            re.compile(rb"(?s:.*)(?:</%s%s>|<%s(?:row|mergeCell|hyperlink) )" % (_TAG, tag, _TAG)),
+            b"",
+        )
         with self._archive.open(self._names[part.lower()]) as stream:
             while block := stream.read(1 << 20):
                 rest += block

@@ -33,6 +33,12 @@ def test_every_way_to_an_input_is_seen(write, tmp_path, monkeypatch):
             refuse_overwrite(write("", "elsewhere/out.csv"), given)
 
 
+def test_results_may_be_kept_below_a_folder_of_tables(write, tmp_path):
+    with pytest.raises(InputError, match="would overwrite"):
+        refuse_overwrite(write("", "test.csv"), tmp_path)
+    refuse_overwrite(write("", "results/scores.csv"), tmp_path)
+
+
 def test_a_saved_folder_is_not_replaced_while_it_is_an_input(write, tmp_path):
     with folders.write_folder(saved := tmp_path / "saved", "ensemble", 1, {}) as draft:
         (draft / "vectors").mkdir()

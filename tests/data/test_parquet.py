@@ -50,6 +50,11 @@ def test_what_pandas_and_datasets_add_is_not_a_label(save):
     assert read_pairs(save(metadata=metadata, label=[-1, 1])).labels == [None, "1"]
 
 
+def test_a_row_of_nulls_is_blank(save):
+    pairs = read_pairs(save(text1=["a", None, ""], text2=["b", None, ""], label=[1.0, None, None]))
+    assert (pairs.texts, pairs.lines) == ([("a", "b"), ("", "")], [1, 3])
+
+
 def test_faults_are_named(save):
     with pytest.raises(InputError, match="line 1: 'text1' is missing or is not a text"):
         read_pairs(save(text1=[["a"], ["b"]]))

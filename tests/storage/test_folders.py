@@ -88,6 +88,16 @@ def test_no_flipped_bit_and_no_cut_changes_what_is_read(saved, name):
                 assert all(found[key] == manifest[key] for key in manifest.keys() - {"checksum"})
 
 
+def test_checksums_are_reckoned_as_they_always_were(tmp_path):
+    (tmp_path / "w").write_text("123456789")  # CRC-32's published check value is cbf43926.
+    (tmp_path / "manifest.json").write_text(
+        '{"checksum": "d58c6f04", "maker": "smd-jax", "kind": "model", "version": 1,'
+        ' "name": "café", "loss": 0.1, "files": {"w": 9}, "checksums": {"w": "cbf43926"}}',
+        encoding="utf-8",
+    )
+    assert folders.open_folder(tmp_path, "model", 1)["name"] == "café"
+
+
 def rewrite(folder, **changes):
     manifest = folders.read_manifest(folder) | changes
     del manifest["checksum"]
