@@ -49,7 +49,8 @@ inline int64_t Project(const Side& side, int64_t pair, int64_t depth, const Floa
     }
     if (found == 0) break;
     for (int k = found; k < kRows; ++k) rows[k] = rows[0];
-    const auto run = 2 * found > kRows ? ProjectRows<vectors, kRows> : ProjectRows<vectors, kRows / 2>;
+    const auto run =
+        2 * found > kRows ? ProjectRows<vectors, kRows> : ProjectRows<vectors, kRows / 2>;
     run(rows, depth, kernel, bias, out + size, stride);
     size += found;
   }

@@ -17,8 +17,8 @@ namespace {
 
 namespace ffi = xla::ffi;
 
-// Vector comparisons in one share of the work: some 50 microseconds, well over the cost of waking
-// a thread. A call with a single share stays on the calling thread.
+// The most vector comparisons in one share of the work: some 50 microseconds, well over the cost of
+// waking a thread. A call with a single share stays on the calling thread.
 constexpr int64_t kShareCost = 1 << 17;
 
 // Working memory. A thread keeps a small block between calls, because fresh pages would cost a
@@ -82,7 +82,7 @@ ffi::Error Spread(ffi::ThreadPool& pool, int64_t tasks, int64_t share, int64_t s
   job->tasks = tasks;
   job->share = share;
   job->scratch_bytes = scratch_bytes;
-  const int64_t threads = std::min(pool.num_threads(), tasks / share);
+  const int64_t threads = std::min(pool.num_threads(), (tasks + share - 1) / share);
   for (int64_t i = 1; i < threads; ++i) pool.Schedule([job] { job->Work(); });
   const bool worked = job->Work();
   // Only shares that are already running are waited for, so a busy pool cannot deadlock us.
@@ -120,13 +120,16 @@ ffi::Error Solve(ffi::ThreadPool& pool, const Kernel& kernel, const Problem& pro
   const int64_t n = problem.a.length, m = problem.b.length;
   // The added rows stand for the cost of packing, and a multiply-add is half a comparison.
   const int64_t cost = kVectors * ((n + 4) * (m + 4) + (n + m) * problem.layer.depth / 2);
-  int64_t share = 1 + kShareCost / cost;
+  // A few equal shares, and an even number of them, leave no thread with the odd one.
+  const int64_t tasks = pairs * tasks_per_pair;
+  int64_t shares = std::min(1 + tasks * cost / kShareCost, tasks);
+  if (shares > 1) shares += shares % 2;
+  int64_t share = (tasks + shares - 1) / shares;
   // Whole pairs, where they fit, so that threads do not write to the same cache lines.
-  if (share > tasks_per_pair) share -= share % tasks_per_pair;
-  return Spread(pool, pairs * tasks_per_pair, share, ScratchBytes(problem),
-                [&](int64_t begin, int64_t end, void* scratch) {
-                  kernel.run(problem, begin, end, scratch);
-                });
+  if (share > tasks_per_pair) share += (tasks_per_pair - share % tasks_per_pair) % tasks_per_pair;
+  return Spread(
+      pool, tasks, share, ScratchBytes(problem),
+      [&](int64_t begin, int64_t end, void* scratch) { kernel.run(problem, begin, end, scratch); });
 }
 
 const Kernel* Find(std::string_view instructions) {
@@ -219,14 +222,15 @@ ffi::Error Lstm(ffi::ThreadPool pool, Mask mask, Floats inputs, Floats hidden, F
                 std::string_view instructions, ffi::Result<Floats> outputs,
                 ffi::Result<Floats> last_hidden, ffi::Result<Floats> last_cell,
                 ffi::RemainingRets trace) {
-  const LstmForward problem = {LayerOf(mask, inputs, input_kernel, hidden_kernel, reverse),
-                               bias.typed_data(),
-                               hidden.typed_data(),
-                               cell.typed_data(),
-                               outputs->typed_data(),
-                               last_hidden->typed_data(),
-                               last_cell->typed_data(),
-                               trace.empty() ? nullptr : trace.get<Floats>(0).value()->typed_data()};
+  const LstmForward problem = {
+      LayerOf(mask, inputs, input_kernel, hidden_kernel, reverse),
+      bias.typed_data(),
+      hidden.typed_data(),
+      cell.typed_data(),
+      outputs->typed_data(),
+      last_hidden->typed_data(),
+      last_cell->typed_data(),
+      trace.empty() ? nullptr : trace.get<Floats>(0).value()->typed_data()};
   const Kernel* kernel = Find(instructions);
   if (kernel == nullptr) return Lacking(instructions);
   const LstmPlan plan(problem, /*tokens_in_a_part=*/256, /*most_parts=*/256);

@@ -13,10 +13,13 @@ struct Product {
   float* const* out;
 };
 
-typedef float Unaligned __attribute__((vector_size(4 * kLanes), may_alias, aligned(4)));
+inline Floats Get(const float* from) {
+  Floats x;
+  std::memcpy(&x, from, sizeof x);
+  return x;
+}
 
-inline const Unaligned& At(const float* x) { return *reinterpret_cast<const Unaligned*>(x); }
-inline Unaligned& At(float* x) { return *reinterpret_cast<Unaligned*>(x); }
+inline void Put(Floats x, float* to) { std::memcpy(to, &x, sizeof x); }
 
 // Hides a loop's index from the compiler, which would otherwise advance a pointer for each row.
 inline void KeepIndex(int64_t& index) { asm("" : "+r"(index)); }
@@ -30,7 +33,7 @@ void ProductTile(const Product& p, int64_t row, int64_t column) {
     a[i] = p.a[row + i];
 #pragma GCC unroll 3
     for (int v = 0; v < vectors; ++v) {
-      sum[i][v] = p.start ? Floats(At(p.start[row + i] + column + v * kLanes)) : Floats{};
+      sum[i][v] = p.start ? Get(p.start[row + i] + column + v * kLanes) : Floats{};
     }
   }
   const float* b = p.b + column;
@@ -39,7 +42,7 @@ void ProductTile(const Product& p, int64_t row, int64_t column) {
     KeepIndex(k);
     Floats term[vectors];
 #pragma GCC unroll 3
-    for (int v = 0; v < vectors; ++v) term[v] = At(b + v * kLanes);
+    for (int v = 0; v < vectors; ++v) term[v] = Get(b + v * kLanes);
 #pragma GCC unroll 8
     for (int i = 0; i < rows; ++i) {
 #pragma GCC unroll 3
@@ -50,7 +53,7 @@ void ProductTile(const Product& p, int64_t row, int64_t column) {
   for (int i = 0; i < rows; ++i) {
     float* const out = p.out[row + i] + column;
 #pragma GCC unroll 3
-    for (int v = 0; v < vectors; ++v) At(out + v * kLanes) = sum[i][v];
+    for (int v = 0; v < vectors; ++v) Put(sum[i][v], out + v * kLanes);
   }
 }
 
@@ -75,8 +78,8 @@ inline void Multiply(const Product& p, int64_t first, int64_t last) {
   }
 }
 
-// out[r] (+)= Σ_k a[k][r] * b[k], for a, [terms, rows], and b, [terms, width]. The rows of `out` lie
-// as far apart as b's.
+// out[r] (+)= Σ_k a[k][r] * b[k], for a, [terms, rows], and b, [terms, width]. The rows of `out`
+// lie as far apart as b's.
 inline void AddOuterProducts(const float* a, int64_t rows, int64_t a_stride, const float* b,
                              int64_t width, int64_t stride, int64_t terms, float* out, bool add) {
   constexpr int kAtOnce = 256;
@@ -84,7 +87,8 @@ inline void AddOuterProducts(const float* a, int64_t rows, int64_t a_stride, con
   float* sums[kAtOnce];
   for (int64_t first = 0; first < rows; first += kAtOnce) {
     const int64_t count = std::min<int64_t>(kAtOnce, rows - first);
-    for (int r = 0; r < count; ++r) columns[r] = a + first + r, sums[r] = out + (first + r) * stride;
+    for (int r = 0; r < count; ++r)
+      columns[r] = a + first + r, sums[r] = out + (first + r) * stride;
     Multiply({columns, count, a_stride, terms, b, stride, add ? sums : nullptr, sums}, 0, width);
   }
 }
@@ -125,7 +129,7 @@ inline void Transpose(Row row, int64_t rows, int64_t columns, float* out, int64_
       const int64_t c = std::min(next, columns - kLanes);
       Floats x[kLanes], y[kLanes];
 #pragma GCC unroll 16
-      for (int i = 0; i < kLanes; ++i) x[i] = At(from[i] + c);
+      for (int i = 0; i < kLanes; ++i) x[i] = Get(from[i] + c);
 #pragma GCC unroll 4
       for (int round = 1; round < kLanes; round *= 2) {
 #pragma GCC unroll 8
@@ -137,7 +141,7 @@ inline void Transpose(Row row, int64_t rows, int64_t columns, float* out, int64_
         for (int i = 0; i < kLanes; ++i) x[i] = y[i];
       }
 #pragma GCC unroll 16
-      for (int i = 0; i < kLanes; ++i) At(out + (c + i) * stride + r) = x[i];
+      for (int i = 0; i < kLanes; ++i) Put(x[i], out + (c + i) * stride + r);
     }
   }
 }
@@ -147,8 +151,8 @@ inline void CopyFloats(const float* from, int64_t count, float* to) {
     for (int64_t i = 0; i < count; ++i) to[i] = from[i];
     return;
   }
-  for (int64_t i = 0; i + kLanes < count; i += kLanes) At(to + i) = At(from + i);
-  At(to + count - kLanes) = At(from + count - kLanes);
+  for (int64_t i = 0; i + kLanes < count; i += kLanes) Put(Get(from + i), to + i);
+  Put(Get(from + count - kLanes), to + count - kLanes);
 }
 
 inline void Prefetch(const float* floats, int64_t count) {

@@ -34,7 +34,8 @@ inline void PullBackPart(const PullBack& p, int64_t part, float* by_layer, void*
       real[size++] = row;
     }
     Multiply({g_rows, size, 1, width, kernel, deep, nullptr, pulled_rows}, 0, depth);
-    for (int i = 0; i < size; ++i) CopyFloats(pulled_rows[i], depth, side.by_states + real[i] * depth);
+    for (int i = 0; i < size; ++i)
+      CopyFloats(pulled_rows[i], depth, side.by_states + real[i] * depth);
     AddOuterProducts(states, depth + 1, deep, g, width, wide, size, by_layer, started);
   }
   ClearPadding(side.mask + first, end - first, side.by_states + first * depth, depth);
@@ -44,7 +45,8 @@ inline void PullBackPart(const PullBack& p, int64_t part, float* by_layer, void*
 inline void SumPullBackParts(const PullBack& p, const float* layers, int64_t part) {
   const int64_t side = part / p.parts, share = part % p.parts, floats = p.LayerFloats();
   const auto sum = [&](int64_t row, float* out) {
-    SumRows(layers + side * p.parts * floats + row * Stride(p.width), p.parts, floats, p.width, out);
+    SumRows(layers + side * p.parts * floats + row * Stride(p.width), p.parts, floats, p.width,
+            out);
   };
   for (int64_t d = p.depth * share / p.parts; d < p.depth * (share + 1) / p.parts; ++d) {
     sum(d, p.by_kernel + (side * p.depth + d) * p.width);

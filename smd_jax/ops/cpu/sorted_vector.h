@@ -73,7 +73,9 @@ inline void Sort(Entries all, int64_t start, int bits) {
   if (start + span / 2 >= all.size) return;
   Sort(all, start + span / 2, bits - 1);
   const int rounds = (bits - 1) % 3 + 1;
-  (rounds == 1 ? Rounds<2, true> : rounds == 2 ? Rounds<4, true> : Rounds<8, true>)(all, start, span);
+  (rounds == 1   ? Rounds<2, true>
+   : rounds == 2 ? Rounds<4, true>
+                 : Rounds<8, true>)(all, start, span);
   Clean(all, start, start + span, span >> rounds);
 }
 
@@ -131,6 +133,7 @@ inline void CountSorted(Entries sorted, int32_t n, Counts* t_counts, Counts* b_c
     std::memcpy(places, &place, sizeof place);
     asm("" : "+m"(results), "+m"(places));  // Loads are quicker than taking lanes from a register.
 #pragma GCC unroll 16
-    for (int lane = 0; lane < kLanes; ++lane) out[size_t{places[lane]} * kLanes + lane] = results[lane];
+    for (int lane = 0; lane < kLanes; ++lane)
+      out[size_t{places[lane]} * kLanes + lane] = results[lane];
   }
 }

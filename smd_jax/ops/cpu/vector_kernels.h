@@ -71,5 +71,5 @@ struct Channels {
 #include "lstm_vector.h"
 // clang-format on
 
-constexpr Functions kFunctions = {
-    kLanes, Run, PullBackPart, SumPullBackParts, RunLstm, PullBackLstm, SumLstmParts};
+constexpr Functions kFunctions = {kLanes,  Run,          PullBackPart, SumPullBackParts,
+                                  RunLstm, PullBackLstm, SumLstmParts};
