@@ -58,6 +58,7 @@ class PairModel:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Opens a folder that `save` wrote, or `owner/name` on the hub."""
         model = cls()
         model._trained = model_folder.load(path)
         model.settings = model._trained.settings

@@ -13,7 +13,9 @@ __all__ = ["Predictions", "Scorer"]
 class Scorer(Protocol):
     """Pairs of texts in, one score for each pair out, in input order."""
 
-    def score(self, pairs: Sequence[tuple[str, str]]) -> Float[np.ndarray, " pairs"]: ...
+    def score(self, pairs: Sequence[tuple[str, str]]) -> Float[np.ndarray, " pairs"]:
+        """Higher for texts that are more alike."""
+        ...
 
 
 class Predictions(NamedTuple):

@@ -117,6 +117,7 @@ class Settings:
             raise InputError("--bidirectional is for the LSTM of --relation=paper or energy.")
 
     def epochs_for(self, pairs: int) -> int:
+        """The most epochs for a training set of this size."""
         if self.epochs is not None:
             return self.epochs
         return min(max(math.ceil(300_000 / pairs), 3), 10)

@@ -46,11 +46,13 @@ class Mover:
         self.threshold = threshold
 
     def score(self, pairs: Pairs | Sequence[tuple[str, str]]) -> Float[np.ndarray, " pairs"]:
+        """Each pair's similarity."""
         network, texts = self._network, Pairs.of(pairs).texts
         with progress("Scoring", len(texts), "pairs") as advance:
             return network.over_texts(texts, lambda part: network.similarities(part, advance))
 
     def predict(self, pairs: Pairs | Sequence[tuple[str, str]]) -> Predictions:
+        """The scores, and 1 or 0 for whether each reaches the threshold."""
         scores = self.score(pairs)
         return Predictions(scores, [int(score >= self.threshold) for score in scores])
 
@@ -73,6 +75,7 @@ class WordMoversDistance:
         self._reader = TextReader(loaded.tokenizer, Settings().max_tokens)
 
     def score(self, pairs: Pairs | Sequence[tuple[str, str]]) -> Float[np.ndarray, " pairs"]:
+        """1 - distance / 2, for each pair."""
         encoded = EncodedPairs.of(Pairs.of(pairs).texts, self._reader).whole_words(self._table)
         scores = np.zeros(len(encoded))
         for rows, batch in scoring_batches(encoded):

@@ -62,6 +62,7 @@ class FlowModel(nn.Module):
         return matching.untrained_similarity(self.states(batch), batch.mask)
 
     def states(self, batch: Batch) -> States:
+        """The token states that the heads compare."""
         lower = self.lower_states(batch) if batch.states is None else batch.states
         lower = lower.astype(jnp.float32)
         return self.encoder.upper(lower, batch.mask) if self.encoder else lower

@@ -15,6 +15,8 @@ Params = dict[str, Any]
 
 
 class TrainState(NamedTuple):
+    """All that `train_step` changes."""
+
     step: Int[Array, ""]
     params: Params
     optimizer_state: optax.OptState
