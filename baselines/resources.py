@@ -115,6 +115,7 @@ class Resources:
         return [getattr(self, need).name + " vectors" * (need == "vectors") for need in needs]
 
     def save(self, folder: Path, needs: Iterable[str]) -> None:
+        """Writes the named resources, each in a folder of its own."""
         for need in needs:
             getattr(self, need).save(folder / need.replace("_", "-"))
 

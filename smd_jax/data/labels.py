@@ -75,6 +75,7 @@ class Labels:
 
     @classmethod
     def from_json(cls, value: Mapping[str, Any]) -> "Labels":
+        """The reverse of `to_json`."""
         match value:
             case {"classes": None, "low": int() | float() as low, "high": int() | float() as high}:
                 if low < high:

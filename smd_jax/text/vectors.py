@@ -33,6 +33,7 @@ class Vectors:
 
     @property
     def size(self) -> int:
+        """The length of a vector."""
         return self.table.shape[1]
 
     def word_vectors(
@@ -56,12 +57,14 @@ class Vectors:
         return np.concatenate([self.table, extra.astype(self.table.dtype)])
 
     def save(self, folder: str | os.PathLike[str]) -> None:
+        """Writes a folder that `load_vectors` opens."""
         with folders.write_folder(folder, "vectors", 1, {"name": self.name}) as draft:
             self.tokenizer.save(draft)
             folders.write_arrays(draft / "table.safetensors", {"table": self.table})
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> Self:
+        """Opens a folder that `save` wrote."""
         with folders.loading(folder, "vectors", 1) as manifest:
             table = folders.read_arrays(Path(folder) / "table.safetensors")["table"]
             return cls(manifest["name"], load_tokenizer(Path(folder)), table)
