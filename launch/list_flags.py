@@ -24,7 +24,9 @@ POSITIVE = flags.DEFINE_string(
 NEIGHBOURS = flags.DEFINE_integer(
     "neighbours", None, "The most candidates to score for each text (usually 32).", lower_bound=1
 )
-OUT = flags.DEFINE_string("out", None, "A table to write, such as .csv, .tsv or .jsonl.")
+OUT = flags.DEFINE_string(
+    "out", None, "A file to write: .csv, .tsv, .jsonl, .json, .xlsx or .parquet."
+)
 
 _PAIR_FLAGS = [flags.FLAGS[name] for name in ("left_column", "right_column", "label_column")]
 for _flag in _PAIR_FLAGS:  # They say nothing of a list, so --help leaves them out.
@@ -41,7 +43,7 @@ def beside(own: Sequence[str], others: Sequence[str]) -> list[str]:
     """`own`, then `others` with `input_` before any name that is taken."""
     names = list(own)
     for name in others:
-        while name in names:
+        while name in names or name.lower() in own:
             name = f"input_{name}"
         names.append(name)
     return names

@@ -12,7 +12,7 @@ from smd_jax.data.spelling import number, polarity
 from smd_jax.lists.comparison import Comparison
 from smd_jax.lists.judge import Judge
 
-_SIMILARITIES, _PROBABILITIES = (0.8, 0.9, 0.93, 0.94), (0.5, 0.8, 0.85, 0.9)
+_SIMILARITIES, _PROBABILITIES = (0.8, 0.9, 0.93, 0.94), (0.5, 0.75, 0.8, 0.9)
 _CASES = [
     *(("mover", name, _SIMILARITIES) for name in ("quora", "mrpc", "stsb")),
     *(("fast", name, _PROBABILITIES) for name in ("quora", "mrpc", "sick-e")),

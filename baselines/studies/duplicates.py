@@ -23,7 +23,7 @@ from smd_jax.errors import InputError
 from smd_jax.lists import find_duplicates
 from smd_jax.lists.comparison import Comparison
 from smd_jax.lists.distinct import Distinct, repeat_key
-from smd_jax.lists.duplicates import NEIGHBOURS, group_rows
+from smd_jax.lists.duplicates import NEIGHBOURS, group_texts, groups_of_rows
 from smd_jax.lists.judge import Judge
 
 _log = logging.getLogger(__name__)
@@ -102,7 +102,11 @@ def choose_threshold(method: str, seed: int, model: Path | None, log: records.Lo
     if record is None:
         _log.info("%s on dev, seed %d", method, seed)
         dev, cuts = Questions.of(load_split("quora", "dev")), [cut / 100 for cut in _CUTS[method]]
-        sweep = _ours(dev.texts, model) if method in _OURS else _PEERS[method]()(dev.texts, cuts[0])
+        sweep = (
+            _ours(dev.texts, model, cuts[0])
+            if method in _OURS
+            else _PEERS[method]()(dev.texts, cuts[0])
+        )
         record = log.add(key | {"cuts": [{"threshold": c} | dev.figures(sweep(c)) for c in cuts]})
     return max(record["cuts"], key=lambda cut: cut["f1"])["threshold"]
 
@@ -134,18 +138,36 @@ def _within(groups: Iterable[Iterable[int]]) -> Joined:
     return {pair for group in groups for pair in itertools.combinations(sorted(group), 2)}
 
 
-def _ours(texts: list[str], model: Path | None) -> Sweep:
-    judge = Judge.of(model)
-    scores: dict[tuple[str, str], float] = {}
+class _Remembering(Comparison):
+    """Searches and scores once, for every threshold from its first one up."""
 
-    def remembered(some: list[str], pairs: np.ndarray, advance: Any) -> list[float]:
-        keys = [(some[a], some[b]) for a, b in pairs.tolist()]
-        if new := [i for i, key in enumerate(keys) if key not in scores]:
-            scores.update(zip((keys[i] for i in new), judge.score(some, pairs[new]), strict=True))
-        return [scores[key] for key in keys]
+    def __init__(self, texts: list[str], judge: Judge, lowest: float) -> None:
+        super().__init__(texts, judge, lowest, True)
+        self.cut, self._all = lowest, super().candidates(NEIGHBOURS)
+        self._seen: dict[tuple[int, int], float] = {}
 
-    quick = dataclasses.replace(judge, function=remembered)
-    return lambda cut: _within(group_rows(texts, quick, cut, NEIGHBOURS, True).groups)
+    def candidates(self, neighbours: int, among: np.ndarray | None = None) -> np.ndarray:
+        return self._all if among is None else super().candidates(neighbours, among)
+
+    def links(self, pairs: np.ndarray) -> np.ndarray:
+        keys = [(a, b) for a, b in pairs.tolist()]
+        new = [i for i, key in enumerate(keys) if key not in self._seen]
+        self._seen.update(zip((keys[i] for i in new), super().links(pairs[new]), strict=True))
+        scores = np.array([self._seen[key] for key in keys])
+        return np.where(scores >= self.cut, scores, -np.inf)
+
+
+def _ours(texts: list[str], model: Path | None, lowest: float) -> Sweep:
+    distinct, judge = Distinct.of(texts, repeat_key), Judge.of(model)
+    comparison = _Remembering(distinct.texts, judge, lowest)
+
+    def sweep(cut: float) -> Joined:
+        comparison.cut = cut
+        with judge.warning_once():
+            groups = group_texts(comparison, len(distinct.texts), NEIGHBOURS)
+        return _within(groups_of_rows(groups, distinct, judge.top)[0])
+
+    return sweep
 
 
 def _semhash() -> Callable[[list[str], float], Sweep]:

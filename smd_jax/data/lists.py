@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import itertools
+import json
 import logging
 import os
 import sys
@@ -18,7 +19,7 @@ from smd_jax.data.grids import read_grid
 from smd_jax.data.layout import DETECT, Layout
 from smd_jax.data.named import NAMED
 from smd_jax.data.rows import Row, Table
-from smd_jax.data.sources import table_suffix
+from smd_jax.data.sources import open_text, rewind, table_suffix
 from smd_jax.data.writing import write_table
 from smd_jax.errors import InputError
 from smd_jax.storage.atomic import atomic_file
@@ -50,14 +51,18 @@ class TextList:
         printing = path in (None, "-")
         plain = self.header is None and len(self.rows[0]) == 1
         plain = plain and (printing or str(path).lower().endswith(".txt"))
-        if not plain or any("\n" in text for text in self.texts):
+        if table_suffix(path or "") in tables.JSON_SUFFIXES:
             write_table(path, self.names, chosen)
+        elif not plain or any("\n" in text for text in self.texts):
+            write_table(path, self.header, chosen)
         elif printing:
             spell = escape if sys.stdout.isatty() else str
             sys.stdout.flush()
-            sys.stdout.buffer.writelines(f"{spell(text)}\n".encode() for [text] in chosen)
+            sys.stdout.buffer.writelines(
+                f"{spell(text)}\n".encode(errors="replace") for [text] in chosen
+            )
         else:
-            with atomic_file(str(path)) as draft, draft.open("w", encoding="utf-8") as file:
+            with atomic_file(str(path)) as draft, draft.open("w", -1, "utf-8", "replace") as file:
                 file.writelines(f"{text}\n" for [text] in chosen)
 
 
@@ -76,6 +81,8 @@ def read_list(
     """
     if (isinstance(path, str) and path in NAMED) or os.path.isdir(path):
         return _of_test_pairs(path, layout)
+    if table_suffix(path) in tables.JSON_SUFFIXES and (texts := _json_strings(path, layout)):
+        return TextList(None, [[text] for text in texts], 0)
     with _open(path, layout, column or or_else) as table:
         position = _text_column(table, column, flag, or_else)
         rows = []
@@ -92,6 +99,25 @@ def _of_test_pairs(path: str | os.PathLike[str], layout: Layout) -> TextList:
     _log.info("%s: the list is both texts of each of its test pairs.", os.fspath(path))
     rows = [[str(i), text] for i, pair in enumerate(pairs.texts) for text in pair]
     return TextList(["pair", "text"], rows, 1)
+
+
+def _json_strings(path: str | os.PathLike[str], layout: Layout) -> list[str] | None:
+    """A JSON list of texts, or a text on each line. Any other JSON is a table."""
+    if not os.path.isfile(path):
+        return None
+    with open_text(path, layout.encoding) as text:
+        rewind(text)
+        start = "".join(text.read(1024).split())
+        rewind(text)
+        try:
+            if start.startswith('"'):
+                values = [json.loads(line) for line in text if line.strip()]
+            else:
+                values = json.load(text) if start.startswith('["') else []
+        except (ValueError, RecursionError):
+            return None
+    texts = ["" if value is None else value for value in values]
+    return texts if all(isinstance(text, str) for text in texts) else None
 
 
 def _open(

@@ -74,6 +74,8 @@ def has_header(text: TextIO, source: str, separator: str, column: str | None) ->
 
 
 def is_header(row: list[str], column: str | None) -> bool:
+    if row == ["", "0"]:  # How pandas saves a series.
+        return True
     # `No` may number the rows, but it more often starts a sentence.
     ids = [names.name_key(cell) not in ("", "no") and names.is_id_name(cell) for cell in row]
     known = [is_id or _is_name(cell, column) for cell, is_id in zip(row, ids, strict=True)]

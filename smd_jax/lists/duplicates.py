@@ -84,22 +84,16 @@ def find_duplicates(
     judge = Judge.of(model, positive)
     judge.check(threshold)
     threshold = judge.threshold if threshold is None else float(threshold)
-    return group_rows(rows, judge, threshold, neighbours or NEIGHBOURS, guards)
-
-
-def group_rows(
-    rows: list[str], judge: Judge, threshold: float, neighbours: int, guards: bool
-) -> Duplicates:
     distinct = Distinct.of(rows, repeat_key)
     groups = []
     if len(distinct.texts) > 1:
         with judge.warning_once():
             comparison = Comparison(distinct.texts, judge, threshold, guards)
-            groups = _group(comparison, len(distinct.texts), neighbours)
-    return Duplicates(*_by_row(groups, distinct, judge.repeat_score), len(rows), threshold)
+            groups = group_texts(comparison, len(distinct.texts), neighbours or NEIGHBOURS)
+    return Duplicates(*groups_of_rows(groups, distinct, judge.repeat_score), len(rows), threshold)
 
 
-def _group(comparison: Comparison, count: int, neighbours: int) -> list[Group]:
+def group_texts(comparison: Comparison, count: int, neighbours: int) -> list[Group]:
     candidates = comparison.candidates(neighbours)
     _log.info("%s different texts, %s candidate pairs.", f"{count:,}", f"{len(candidates):,}")
     grouping = Grouping(count, comparison.links)
@@ -112,7 +106,7 @@ def _group(comparison: Comparison, count: int, neighbours: int) -> list[Group]:
     return grouping.groups()
 
 
-def _by_row(
+def groups_of_rows(
     groups: list[Group], distinct: Distinct, top: float
 ) -> tuple[list[list[int]], list[int], list[list[float]]]:
     """Groups of different texts become groups of rows, with every exact repeat."""

@@ -32,7 +32,7 @@ _Advance = Callable[[float], None]
 # The lowest cuts at which nine in ten of the pairs that pass are duplicates, on each dev set that
 # `smd study duplicates --parts=defaults` measures.
 SIMILARITY_THRESHOLD = 0.94
-PROBABILITY_THRESHOLD = 0.9
+PROBABILITY_THRESHOLD = 0.8
 SCALE_THRESHOLD = 0.9  # A share of the range of a regression model's labels.
 
 # Each text is tokenised once for a chunk of pairs, so chunks are as large as memory allows.

@@ -1,0 +1,80 @@
+import csv
+import json
+
+import pytest
+
+LIST = """id,question,score
+007,How do I close my account?,=1+1
+8,What time do you open?,b
+9,How can I close my account?,c
+10,how do I close my account,d
+11,,e
+"""
+
+
+@pytest.fixture
+def data(tmp_path):
+    (tmp_path / "list.csv").write_text(LIST)
+    return tmp_path / "list.csv"
+
+
+def table(path):
+    with path.open(encoding="utf-8-sig") as file:
+        return list(csv.reader(file))
+
+
+def test_dedupe_writes_groups_with_every_column(smd, data):
+    out = data.with_name("groups.csv")
+    report = json.loads(smd("dedupe", f"--data={data}", f"--out={out}", "--json").stdout)
+    assert (report["groups"], report["keepers"], report["version"]) == ([[0, 2, 3]], [0], 1)
+    assert table(out) == [
+        ["group", "row", "keep", "score", "id", "question", "input_score"],
+        ["0", "0", "True", "1.0", "007", "How do I close my account?", "'=1+1"],
+        ["0", "2", "False", str(report["scores"][0][1]), "9", "How can I close my account?", "c"],
+        ["0", "3", "False", "1.0", "10", "how do I close my account", "d"],
+    ]
+
+
+def test_dedupe_drops_rows_with_a_saved_model(smd, data, fast_model):
+    fast_model.save(data.with_name("model"))
+    out = data.with_name("clean.csv")
+    flags = f"--model={data.with_name('model')}", "--threshold=0.3", "--drop", f"--out={out}"
+    smd("dedupe", f"--data={data}", *flags)
+    assert [row[0] for row in table(out)] == ["id", "007", "8", "11"]
+
+
+def test_the_shared_repeats_form_one_group(smd, shared):
+    result = smd("dedupe", f"--data={shared}/inputs/repeats.csv", "--json")
+    assert json.loads(result.stdout)["groups"] == [[0, 2, 3, 4]]
+
+
+def test_match_writes_the_columns_of_both_lists(smd, data):
+    faq, out = data.with_name("faq.tsv"), data.with_name("out.csv")
+    faq.write_text("question\tanswer\nWhen do you open?\tAt nine\nClose an account\tWrite to us\n")
+    flags = f"--against={faq}", "--top_k=1", f"--out={out}", "--json"
+    report = json.loads(smd("match", f"--data={data}", *flags).stdout)
+    assert report["matches"] == [[1], [0], [1], [1], []]
+    header, _, second, *_ = table(out)
+    assert dict(zip(header, second, strict=True)) == {
+        **{"row": "1", "rank": "1", "match_row": "0", "score": str(report["scores"][1][0])},
+        **{"id": "8", "question": "What time do you open?", "input_score": "b"},
+        **{"match_question": "When do you open?", "match_answer": "At nine"},
+    }
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("dedupe", "--data"),
+        ("dedupe --data={0} --drop --out={0}", "overwrite"),
+        ("dedupe --data={0} --drop --json", "--out"),
+        ("dedupe --data={0} --out=groups.doc", "Cannot write"),
+        ("dedupe --data={0} --left_column=id", "--column"),
+        ("match --data=sample --against={0} --out={0}", "overwrite"),
+        ("match --data={0} --against={0} --against_column=x", "--against_column"),
+        ("study duplicates --parts=million --out=study", "--corpus"),
+    ],
+)
+def test_bad_commands_are_refused(smd, data, arguments, message):
+    assert message in smd(*arguments.format(data).split(), ok=False).stderr
+    assert data.read_text() == LIST
