@@ -37,7 +37,8 @@ def run(folder: Path) -> list[records.Record]:
         judge = Judge.of(fast_model(name, 0, folder) if method == "fast" else None)
         texts = [text for pair in dataset.dev.texts for text in pair]
         pairs = np.arange(len(texts)).reshape(-1, 2)
-        scores = Comparison(texts, judge, cuts[0], True).links(pairs)
+        with judge.warning_once():
+            scores = Comparison(texts, judge, cuts[0], True).links(pairs)
         figures = [(cut, gold[scores >= cut].mean(), np.mean(scores[gold] >= cut)) for cut in cuts]
         log.add({"method": method, "set": name, "figures": figures})
     return log.records

@@ -2,12 +2,13 @@
 
 import contextlib
 import dataclasses
+import functools
 import itertools
 import json
 import logging
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TextIO
 
 from smd_jax.data import columns, names, one_column, tables
@@ -130,17 +131,30 @@ def _open(
         if not separator:
             return one_column.read_one_column(text, source, suffix, layout, column)
         layout = dataclasses.replace(layout, separator=separator)
-        if layout.header is None and one_column.has_header(text, source, separator, column):
-            layout = dataclasses.replace(layout, header=True)
-        return read_delimited(text, source, layout)
+        first = one_column.first_row(text, source, separator)
+        return _headed(lambda layout: read_delimited(text, source, layout), first, layout, column)
 
     def sheet(rows: Iterator[Row], source: str, layout: Layout) -> Table:
         top = list(itertools.islice(rows, 1))
-        if layout.header is None and top and one_column.is_header(top[0][1], column):
-            layout = dataclasses.replace(layout, header=True)
-        return read_grid(itertools.chain(top, rows), source, layout)
+        read = functools.partial(read_grid, itertools.chain(top, rows), source)
+        return _headed(read, top[0][1] if top else [], layout, column)
 
     return tables.open_table(path, layout, separated=separated, sheet=sheet)
+
+
+def _headed(
+    read: Callable[[Layout], Table], first: list[str], layout: Layout, column: str | None
+) -> Table:
+    """Reads a table, with its first row as the header if that names a list's columns."""
+    if layout.header is False or not one_column.is_header(first, column):
+        return read(layout)
+    if len(first) == 1 or sum(map(bool, first)) > 1:
+        return read(dataclasses.replace(layout, header=True))
+    # One name beside pandas' unnamed index would pass for a title.
+    table = read(dataclasses.replace(layout, header=False))
+    if len(table.sample) == 1:
+        raise InputError(f"{table.source} has a header but no rows.")
+    return dataclasses.replace(table, header=next(table.rows)[1], sample=table.sample[1:])
 
 
 def _text_column(table: Table, choice: str | None, flag: str, or_else: str | None) -> int:

@@ -67,14 +67,13 @@ def _is_name(cell: str, column: str | None) -> bool:
     return names.name_key(cell) in (*asked, *TEXT_NAMES, *_WEAKER_NAMES) and cell[-1:] not in "?!."
 
 
-def has_header(text: TextIO, source: str, separator: str, column: str | None) -> bool:
-    """Whether the first line surely names the columns."""
-    first = next(filter(str.strip, read_lines(text, source)), "")
-    return is_header(next(csv.reader([first], delimiter=separator)), column)
+def first_row(text: TextIO, source: str, separator: str) -> list[str]:
+    line = next(filter(str.strip, read_lines(text, source)), "")
+    return next(csv.reader([line], delimiter=separator), [])
 
 
 def is_header(row: list[str], column: str | None) -> bool:
-    if row == ["", "0"]:  # How pandas saves a series.
+    if len(row) == 2 and not row[0] and len(row[1].split()) == 1:  # How pandas saves a series.
         return True
     # `No` may number the rows, but it more often starts a sentence.
     ids = [names.name_key(cell) not in ("", "no") and names.is_id_name(cell) for cell in row]

@@ -29,7 +29,7 @@ IndexPairs = Int[np.ndarray, "pairs 2"]
 Scores = Float[np.ndarray, " pairs"]
 _Advance = Callable[[float], None]
 
-# The lowest cuts at which nine in ten of the pairs that pass are duplicates, on each dev set that
+# Of those tried, the lowest cuts at which nine in ten pairs are duplicates, on each dev set that
 # `smd study duplicates --parts=defaults` measures.
 SIMILARITY_THRESHOLD = 0.94
 PROBABILITY_THRESHOLD = 0.8

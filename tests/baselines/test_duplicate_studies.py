@@ -30,7 +30,7 @@ def test_the_whole_command_is_measured(tmp_path):
         random.Random(0),
     )
     copies = [duplicate_scale.edited(text, draw) for _ in range(5)]
-    assert text not in copies
+    assert len({text, *copies}) > 3
     (tmp_path / "list.txt").write_text("\n".join([text, *copies, "Do you ship to Peru?"]))
     record = duplicate_scale.measure(tmp_path / "list.txt", ["--threshold=0.8"])
     assert (record["rows"], record["groups"], record["dropped"]) == (7, 1, 5)

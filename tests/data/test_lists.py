@@ -35,6 +35,7 @@ def read(folder, name, content, *arguments, **options):
         ("a.txt", "id,text\n" + rows("{n},{text}"), ["id", "text"]),
         ("a.csv", "id, text\n" + rows("{n}, {text}"), ["id", "text"]),
         ("a.csv", ",0\n" + rows("{n},{text}"), ["", "0"]),
+        ("a.csv", ",text\n" + rows("{n},{text}"), ["", "text"]),
         ("a.csv", "Nr;Frage\n" + rows("{n};{text}"), ["Nr", "Frage"]),
         ("a.csv", "My export\nid,text\n" + rows("{n},{text}"), ["id", "text"]),
         ("a.txt", rows("{n}\t{text}", TEXTS), None),
@@ -51,7 +52,7 @@ def test_each_way_to_save_a_list_gives_the_same_texts(tmp_path, name, content, h
 
 
 @pytest.mark.parametrize("suffix", ["xlsx", "parquet", "csv.gz"])
-@pytest.mark.parametrize("header", [["text"], ["size", "name"]])
+@pytest.mark.parametrize("header", [["text"], ["size", "name"], ["", "text"]])
 def test_other_formats(tmp_path, suffix, header):
     cells = [[7, "pear"], [8, "fig"], [9, "pear"]]
     write_table(tmp_path / f"a.{suffix}", header, [row[-len(header) :] for row in cells])
