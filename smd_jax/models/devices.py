@@ -64,7 +64,7 @@ class Devices:
 
     def __init__(self, *, local: bool) -> None:
         found = jax.devices() if _joined and not local else jax.local_devices()
-        if jax.config.jax_default_device is not None:  # The caller has chosen one.
+        if jax.default_device.value is not None:  # The caller has chosen one.
             found = found[:1]
         self.count = len(found)
         self._mesh = jax.sharding.Mesh(found, (AXIS,)) if self.count > 1 else None
@@ -75,7 +75,7 @@ class Devices:
 
     @property
     def replicated(self) -> jax.NamedSharding | None:
-        return self._mesh and jax.NamedSharding(self._mesh, jax.P())
+        return None if self._mesh is None else jax.NamedSharding(self._mesh, jax.P())
 
     def replicate(self, tree: Any) -> Any:
         return self._place(tree, jax.P()) if self._mesh else jax.device_put(tree)

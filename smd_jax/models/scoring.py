@@ -123,7 +123,7 @@ def one_ahead(started: Iterable[Work]) -> Iterator[Work]:
 
 def _apply(params: Params, module: nn.Module, method: str, *inputs: Any) -> jax.Array:
     # Unless the caller asks for it, an accelerator's rounding must not tie a score to its batch.
-    with jax.default_matmul_precision(jax.config.jax_default_matmul_precision or "highest"):
+    with jax.default_matmul_precision(jax.default_matmul_precision.value or "highest"):
         return _compiled(params, module, method, *inputs)
 
 
