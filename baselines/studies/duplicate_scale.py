@@ -79,8 +79,8 @@ def edited(text: str, draw: random.Random) -> str:
     place = draw.randrange(max(len(words) - 1, 1))
     word, *following = words[place : place + 2]
     slip = draw.randrange(len(word))
-    edits = [], [word, word], [word[:slip] + draw.choice("aeinrst") + word[slip + 1 :]]
-    choices = [*([*edit, *following] for edit in edits), [*following, word]]
+    typo = word[:slip] + draw.choice("aeinrst") + word[slip + 1 :]
+    choices = [following, [word, word, *following], [typo, *following], [*following, word]]
     words[place : place + 2] = draw.choice(choices)
     return " ".join(words)
 

@@ -190,7 +190,7 @@ def _semhash() -> Callable[[list[str], float], Sweep]:
         def sweep(cut: float) -> Joined:
             if cut > lowest:
                 result.rethreshold(cut)
-            groups = collections.defaultdict(set)
+            groups: dict[str, set[int]] = collections.defaultdict(set)
             for dropped in result.filtered:
                 groups[dropped.duplicate_of] |= {row[dropped.duplicate_of], row[dropped.record]}
             return _within(groups.values())

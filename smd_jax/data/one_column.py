@@ -44,8 +44,9 @@ def find_separator(text: TextIO, source: str, suffix: str, column: str | None) -
 
 def _merit(lines: list[str], separator: str, named_as_table: bool, column: str | None) -> int:
     """3 for a known header, 2 for even rows, 1 for what may be a header, and 0 for prose."""
-    quoting = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
-    rows = list(csv.reader(lines, delimiter=separator, quoting=quoting))
+    rows = list(
+        csv.reader(lines, delimiter=separator, quotechar=None if separator == "\t" else '"')
+    )
     width, count = collections.Counter(map(len, rows)).most_common(1)[0]
     top = next((i for i, row in enumerate(rows[:_MAX_TITLES]) if len(row) > 1), None)
     if top is None or (top and (len(rows[top]) != width or _is_name(rows[0][0], column))):

@@ -31,7 +31,8 @@ class Distinct:
     @classmethod
     def of(cls, rows: Sequence[str], key: Callable[[str], str]) -> Self:
         """Texts with equal keys count as one, and those with an empty key as blank."""
-        index, texts, of_row = {"": -1}, [], []
+        texts: list[str] = []
+        index, of_row = {"": -1}, []
         for text in rows:
             of_row.append(index.setdefault(key(text), len(texts)))
             if of_row[-1] == len(texts):

@@ -78,7 +78,7 @@ def match(
         neighbours = _SHORT_LIST if short else max(NEIGHBOURS, 2 * top_k)
     k = min(max(neighbours, top_k), len(right.texts))
 
-    rows_of = collections.defaultdict(list)
+    rows_of: dict[int, list[int]] = collections.defaultdict(list)
     for row, text in enumerate(right.of_row.tolist()):
         if len(rows_of[text]) < top_k:
             rows_of[text].append(row)

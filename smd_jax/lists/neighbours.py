@@ -82,7 +82,7 @@ def _centres(vectors: Vectors) -> Vectors:
         max_points_per_centroid=40,
     )
     means.train(vectors)
-    return means.centroids
+    return np.asarray(means.centroids)
 
 
 def _members(cells: _Indices, count: int) -> list[_Indices]:
