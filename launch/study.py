@@ -3,12 +3,13 @@
 `presets` trains each preset on each named set, beside the usual alternatives. `hypothesis` asks
 whether a relation layer learns the Earth Mover's Distance. `duplicates` measures `smd dedupe`
 beside its peers. Runs already recorded in --out are not made again, so a study can be stopped and
-go on.
+go on. `deletion` sets the words that `smd explain` ranks highest against random ones.
 
 Examples:
   smd study presets --methods=mover,fast --data=mrpc,stsb --out=study
   smd study hypothesis --out=study
   smd study duplicates --parts=quora --methods=mover,semhash --out=study
+  smd study deletion --model=model
 """
 
 from pathlib import Path
@@ -18,9 +19,9 @@ from absl import flags
 from launch import runner
 from smd_jax.errors import InputError
 
-_OUT = flags.DEFINE_string("out", None, "The folder for the records, models and plots. Required.")
+_OUT = flags.DEFINE_string("out", None, "The folder for the records, models and plots.")
 _DATA = flags.DEFINE_list(
-    "data", None, "Named sets. If unset, the six public ones for presets, and stsb for hypothesis."
+    "data", None, "Named sets. If unset, the six public ones for presets, and otherwise stsb."
 )
 _METHODS = flags.DEFINE_list(
     "methods",
@@ -33,15 +34,25 @@ _PARTS = flags.DEFINE_list(
 )
 _CORPUS = flags.DEFINE_string("corpus", None, "For the million: Wikipedia, as for `smd prepare`.")
 _VECTORS = flags.DEFINE_string("vectors", None, "For the paper preset, and for hypothesis.")
+_MODEL = flags.DEFINE_list("model", [], "For deletion: saved models, seeds of one another.")
+_SPLIT = flags.DEFINE_enum("split", "test", ["dev", "test"], "For deletion.")
 _SEEDS = flags.DEFINE_integer("seeds", 3, "Runs of each trained model.", lower_bound=1)
 
 _PUBLIC_SETS = ["mrpc", "quora", "sick-e", "sick-r", "stsb", "sts16"]
 
 
 def main(words: list[str]) -> None:
-    if words not in (["presets"], ["hypothesis"], ["duplicates"]) or not _OUT.value:
-        raise InputError("Give one study, presets, hypothesis or duplicates, and --out=FOLDER.")
+    if words not in (["presets"], ["hypothesis"], ["duplicates"], ["deletion"]):
+        raise InputError("Give one study: presets, hypothesis, duplicates or deletion.")
     _check("--data", _DATA.value or [], [*_PUBLIC_SETS, "sample"])
+    if words == ["deletion"]:
+        from baselines.studies import deletion
+
+        for name in _DATA.value or ["stsb"]:
+            print(deletion.tables(deletion.run(_MODEL.value, name, _SPLIT.value)))
+        return
+    if not _OUT.value:
+        raise InputError("Give --out=FOLDER, for the study's records.")
     folder = Path(_OUT.value)
     if words == ["duplicates"]:
         _duplicates(folder)

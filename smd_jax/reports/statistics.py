@@ -69,7 +69,7 @@ class Bins(NamedTuple):
 def calibration(answers: Answers) -> Bins:
     """The outcome is the label, or with more than two classes whether the answer was right."""
     several = len(answers.classes or ()) > 2
-    outcomes = answers.chosen == answers.gold if several else answers.gold
+    outcomes = np.equal(np.asarray(answers.chosen), answers.gold) if several else answers.gold
     count = int(np.clip(len(outcomes) // _FEWEST_IN_BIN, 1, _BINS))
     # By value, so that equal scores are never parted.
     edges = np.quantile(answers.scores, np.linspace(0, 1, count + 1)[1:-1])
@@ -81,7 +81,7 @@ def calibration(answers: Answers) -> Bins:
 
 
 def confusion(answers: Answers) -> Int[np.ndarray, "labels answers"]:
-    assert answers.classes is not None
+    assert answers.classes is not None and answers.chosen is not None
     counts = np.zeros((len(answers.classes),) * 2, int)
     np.add.at(counts, (answers.gold, answers.chosen), 1)
     return counts
@@ -100,6 +100,7 @@ def worst(answers: Answers, most: int) -> list[int]:
         errors = np.abs(answers.scores - answers.gold)
         return [int(row) for row in np.argsort(-errors, kind="stable")[:most] if errors[row] > 0]
     order = np.argsort(-answers.scores, kind="stable")
+    assert answers.chosen is not None
     wrong = order[(answers.chosen != answers.gold)[order]]
     if len(answers.classes) > 2:
         return wrong[:most].tolist()
