@@ -9,6 +9,10 @@
 #include <string_view>
 #include <thread>
 
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
 #include "kernels.h"
 #include "xla/ffi/api/ffi.h"
 
@@ -46,6 +50,17 @@ class Memory {
   void* block_ = nullptr;
   int64_t bytes_ = 0;
 };
+
+// XLA often gives a large result fresh memory, and faulting that in 4 kB at a time would take a
+// fifth of the call.
+void AskForLargePages(const float* floats, int64_t count) {
+#ifdef MADV_HUGEPAGE
+  constexpr uintptr_t kPage = 2 << 20;
+  const uintptr_t first = (reinterpret_cast<uintptr_t>(floats) + kPage - 1) / kPage * kPage;
+  const uintptr_t last = reinterpret_cast<uintptr_t>(floats + count) / kPage * kPage;
+  if (floats && first < last) madvise(reinterpret_cast<void*>(first), last - first, MADV_HUGEPAGE);
+#endif
+}
 
 ffi::Error NoMemory() {
   return ffi::Error(ffi::ErrorCode::kResourceExhausted, "No memory for the kernel.");
@@ -233,6 +248,8 @@ ffi::Error Lstm(ffi::ThreadPool pool, Mask mask, Floats inputs, Floats hidden, F
       trace.empty() ? nullptr : trace.get<Floats>(0).value()->typed_data()};
   const Kernel* kernel = Find(instructions);
   if (kernel == nullptr) return Lacking(instructions);
+  AskForLargePages(problem.outputs, outputs->element_count());
+  AskForLargePages(problem.trace, kTraced * outputs->element_count());
   const LstmPlan plan(problem, /*tokens_in_a_part=*/256, /*most_parts=*/256);
   return Spread(pool, plan.parts(), 1, ScratchBytes(problem),
                 [&](int64_t part, int64_t, void* scratch) {

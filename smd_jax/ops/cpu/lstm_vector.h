@@ -131,7 +131,14 @@ inline void RunLstm(const LstmForward& p, Texts texts, void* memory) {
         const auto gates_of = [&](int i) {
           return p.trace ? p.trace + walk.tokens[row + i] * kTraced * size : spare + i * wide;
         };
-        for (int i = 0; i < count; ++i) Activate(size, sums[row + i], gates_of(i));
+        for (int i = 0; i < count; ++i) {
+          // The next step's rows arrive while this one's are worked on.
+          if (const int next = row + count + i; next < walk.rows) {
+            Prefetch(p.outputs + walk.tokens[next] * size, size);
+            if (p.trace) Prefetch(p.trace + walk.tokens[next] * kTraced * size, kTraced * size);
+          }
+          Activate(size, sums[row + i], gates_of(i));
+        }
         for (int i = 0; i < count; ++i) {
           float* const new_hidden = p.outputs + walk.tokens[row + i] * size;
           float* const new_cell = Other(cell[i], cells + 2 * i * size, size);
