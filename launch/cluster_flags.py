@@ -1,10 +1,13 @@
 """The flags that spread one command over several processes or hosts."""
 
+import logging
 import os
+import signal
 import sys
 
 from absl import flags
 
+from launch import runner
 from smd_jax.errors import InputError
 
 _DISTRIBUTED = flags.DEFINE_bool(
@@ -35,5 +38,11 @@ def join(*sources: str | None) -> bool:
 
     from smd_jax.models import devices
 
-    devices.join(*given)
+    logging.getLogger("launch").info("Waiting for the other processes.")
+    # Python's own handlers would not run until the wait is over.
+    handlers = {n: signal.signal(n, signal.SIG_DFL) for n in (signal.SIGINT, signal.SIGTERM)}
+    runner.leave_at_once_on_error()
+    devices.join(*given, detect=_DISTRIBUTED.value)
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
     return devices.is_first()

@@ -9,6 +9,7 @@ import sys
 import textwrap
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NoReturn
 
 from absl import flags
 
@@ -16,6 +17,7 @@ from launch import compile_cache, outputs
 from smd_jax.errors import InputError
 
 _QUIET = flags.DEFINE_bool("quiet", False, "Show warnings only, and no progress.")
+_abrupt = False
 
 
 def run(main: Callable[[list[str]], None], arguments: Sequence[str] | None = None) -> None:
@@ -49,18 +51,31 @@ def run(main: Callable[[list[str]], None], arguments: Sequence[str] | None = Non
         hint = " Put -- before a text that starts with a dash." if takes_texts else ""
         sys.exit(f"error: {error}\nSee `{command} --help`.{hint}")
     except InputError as error:
-        sys.exit(f"error: {error}")
+        _fail(str(error))
     except BrokenPipeError:  # The reader, `head` say, has all that it wants.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        sys.exit(f"error: {place}{error.strerror or error}")
+        _fail(f"{place}{error.strerror or error}")
     except MemoryError:
-        sys.exit("error: out of memory.")
+        _fail("out of memory.")
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         sys.exit(130)
+
+
+def leave_at_once_on_error() -> None:
+    """For one of several processes. At an orderly exit JAX would wait for the others."""
+    global _abrupt
+    _abrupt = True
+
+
+def _fail(message: str) -> NoReturn:
+    print(f"error: {message}", file=sys.stderr, flush=True)
+    if _abrupt:
+        os._exit(1)
+    sys.exit(1)
 
 
 def _terminate(number: int, frame: object) -> None:

@@ -38,7 +38,7 @@ _PRECISION = flags.DEFINE_enum(
 )
 _JSON = flags.DEFINE_bool("json", False, "Print the scores and labels as one JSON object.")
 
-_PAIRS_AT_ONCE = 16_384  # Enough for tokenising and scoring to overlap within a chunk.
+_PAIRS_AT_ONCE = 8192
 
 Row = tuple[Any, ...]  # The texts, the score, any label, and any other cells.
 
@@ -46,6 +46,8 @@ Row = tuple[Any, ...]  # The texts, the score, any label, and any other cells.
 def main(words: list[str]) -> None:
     if len(words) != (0 if _DATA.value else 2):
         raise InputError("Give either two texts, each in quotes, or --data=FILE.")
+    if _JSON.value and _OUT.value == "-":
+        raise InputError("--json and --out=- would both write to standard output. Give one.")
     writes = cluster_flags.join(_DATA.value)
 
     from smd_jax import data
@@ -64,7 +66,8 @@ def main(words: list[str]) -> None:
     first, has_labels = next(chunks), gives_classes(scorer)
     header = ["text1", "text2", "score", "label"][: 3 + has_labels]
     header = first.header(*header) if _KEEP_COLUMNS.value else header
-    rows = _scored(scorer, itertools.chain([first], chunks), has_labels)
+    rows = _scored(scorer, itertools.chain(iter([first]), chunks), has_labels)
+    del first
 
     with troubles.gathered(), compiling.precision(_PRECISION.value):
         if not writes:

@@ -85,6 +85,7 @@ def main(words: list[str]) -> None:
     )
     if writes:
         model.save(_OUT.value)
+        checkpoints.remove(checkpoint)
         _log.info("Saved the model in %s.", _OUT.value)
 
     results = {"dev": model.dev_metrics}
@@ -92,7 +93,6 @@ def main(words: list[str]) -> None:
         results["test"] = model.evaluate(splits["test"])
     if not writes:
         return
-    checkpoints.remove(checkpoint)
     seconds = round(time.monotonic() - started, 2)
     if _JSON.value:
         print(json.dumps({"test": None, **results, "seconds": seconds}))

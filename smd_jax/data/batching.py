@@ -58,6 +58,11 @@ class EncodedPairs:
         """The length of each pair's longer text."""
         return self.texts.tokens.lengths[self.pairs].max(axis=1)
 
+    @property
+    def content(self) -> list[np.ndarray]:
+        """Arrays that differ if the pairs do."""
+        return [self.texts.words, self.texts.tokens.offsets, self.pairs]
+
     def with_pairs(self, pairs: Int[np.ndarray, "pairs 2"]) -> Self:
         return dataclasses.replace(self, pairs=pairs)
 

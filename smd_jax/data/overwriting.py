@@ -26,6 +26,7 @@ def refuse_overwrite(out: _Place | None, *inputs: _Place | None) -> None:
         return
     target = Path(out)
     if target.is_file():
+        _refuse_part_of_saved_folder(target)
         status = target.stat()
         clashes = (x for x in inputs if x and any(os.path.samestat(status, s) for s in _files(x)))
     elif (target / folders.MANIFEST).is_file():  # Any other folder is added to, never replaced.
@@ -35,6 +36,18 @@ def refuse_overwrite(out: _Place | None, *inputs: _Place | None) -> None:
     if given := next(clashes, None):
         name = "that is on standard input" if given == "-" else given
         raise InputError(f"Writing {out} would overwrite the input {name}. Write somewhere else.")
+
+
+def _refuse_part_of_saved_folder(file: Path) -> None:
+    try:
+        manifest = folders.read_manifest(file.resolve().parent)
+    except InputError:
+        return
+    if file.resolve().name in (folders.MANIFEST, *manifest["files"]):
+        raise InputError(
+            f"Writing {file} would overwrite part of a saved {manifest['kind']}. Write somewhere "
+            "else."
+        )
 
 
 def _lies_in(path: Path, folder: Path) -> bool:

@@ -24,12 +24,14 @@ from smd_jax.errors import InputError
 # SemEval's organisers publish STS2016.input.headlines.txt beside STS2016.gs.headlines.txt.
 ORGANISERS_NAME = re.compile(r"(?P<task>STS[^.]*)\.(?P<role>input|gs)\.(?P<set>.+)")
 _ORGANISERS_LAYOUT = {"left": 1, "right": 2, "separator": "\t", "header": False, "quoted": False}
+_RULE = re.compile(r" *:?-{3,}:? *")  # As in a Markdown table.
 _TOTAL = re.compile(r"(?i)\s*(?:(?:grand |sub-?)?totals?|sum|summe|gesamt|average|mean):?\s*")
 
 
 class _Faults(NamedTuple):
     empty: Tally
     totals: Tally
+    rules: Tally
 
 
 @dataclasses.dataclass(frozen=True)
@@ -101,7 +103,11 @@ def _chunks(
     with open_table(path, layout) as table:
         columns = find_columns(table, layout, labelled=labelled)
         kept = _other_columns(table, columns) if others else {}
-        faults = _Faults(Tally("a text is empty"), Tally("skipped as a row of totals"))
+        faults = _Faults(
+            Tally("a text is empty"),
+            Tally("skipped as a row of totals"),
+            Tally("skipped as a rule under the header"),
+        )
         chunk = _collect(table, size, columns, kept, faults)
         if not chunk.pairs:
             raise InputError(f"{table.source} has only a row of totals.")
@@ -136,6 +142,9 @@ def _collect(
                 faults.totals.add(line)
                 continue
             faults.empty.add(line)
+        if not lines and all(map(_RULE.fullmatch, (left, right))):
+            faults.rules.add(line)
+            continue
         texts.append((restore(left), restore(right)))
         lines.append(line)
         if columns.label is not None:

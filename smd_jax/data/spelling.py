@@ -37,6 +37,9 @@ def clean_label(cell: str) -> str | None:
 def number(cell: str) -> float | None:
     """The finite number that a cell spells, if it spells one."""
     label = clean_label(cell)
+    if label and label.endswith("%") and label.count("%") == 1:  # As a spreadsheet shows 0.9.
+        percent = number(label[:-1])
+        return None if percent is None else percent / 100
     if label is None or not _NUMBER.fullmatch(label):
         return None
     value = float(label)

@@ -1,6 +1,7 @@
 """Where work runs: on every local device and, once `join` is called, on every process's."""
 
 import functools
+import zlib
 from typing import Any
 
 import jax
@@ -15,10 +16,12 @@ AXIS = "pairs"
 _joined = False
 
 
-def join(coordinator: str | None, processes: int | None, process_id: int | None) -> None:
+def join(
+    coordinator: str | None, processes: int | None, process_id: int | None, *, detect: bool
+) -> None:
     """Shares all later training and scoring with other processes that make the same calls.
 
-    Arguments that are None are taken from the cluster: a TPU pod, Slurm, Open MPI or Kubernetes.
+    With `detect`, arguments that are None are taken from the TPU pod, Slurm or Open MPI.
     """
     global _joined
     # The service would take over SIGTERM, on which training saves its state.
@@ -30,14 +33,17 @@ def join(coordinator: str | None, processes: int | None, process_id: int | None)
             coordinator,
             processes,
             process_id,
+            cluster_detection_method=None if detect else "deactivate",
             coordinator_bind_address=coordinator if local else None,
         )
     except (ValueError, RuntimeError) as error:
-        raise InputError(
-            f"Could not join the other processes: {str(error).splitlines()[0]} Outside a cluster "
-            "that JAX knows, give --coordinator, --processes and --process_id."
-        ) from None
+        advice = "Is the coordinator's address right, and its port free?"
+        if coordinator is None:
+            advice = "Outside a cluster, give --coordinator, --processes and --process_id."
+        cause = str(error).splitlines()[0].rstrip(".")
+        raise InputError(f"Could not join the other processes: {cause}. {advice}") from None
     _joined = True
+    from_all(np.zeros(1))  # Opens the links, so that each process will notice another's end.
 
 
 def process() -> tuple[int, int]:
@@ -56,7 +62,25 @@ def from_all(values: np.ndarray) -> np.ndarray:
         return values[None]
     from jax.experimental import multihost_utils
 
-    return np.asarray(multihost_utils.process_allgather(values))
+    try:
+        return np.asarray(multihost_utils.process_allgather(values))
+    except (ValueError, RuntimeError):
+        raise InputError("Another process has stopped. Its own output says why.") from None
+
+
+def check_same(what: str, parts: Any) -> None:
+    """Refuses to go on unless every process has the same tree of arrays and strings."""
+    if process()[1] > 1:
+        digests = from_all(np.array([checksum(parts)], np.uint32))
+        if np.any(digests != digests[0]):
+            raise InputError(f"The processes differ in {what}. Give all the same flags and files.")
+
+
+def checksum(parts: Any) -> int:
+    total = 0
+    for part in jax.tree.leaves(parts):
+        total = zlib.crc32(np.ascontiguousarray(part).view(np.uint8).data, total)
+    return total
 
 
 class Devices:

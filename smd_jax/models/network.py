@@ -15,7 +15,7 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from jaxtyping import Float
 
 from smd_jax.data.batching import Batch, EncodedPairs, Rows
-from smd_jax.models import compiling, scoring
+from smd_jax.models import compiling, devices, scoring
 from smd_jax.models.bert import BertShape
 from smd_jax.models.flow import FlowModel
 from smd_jax.models.paper import SupervisedMoversDistance
@@ -117,9 +117,9 @@ class Network:
         """Computes on a part of the pairs at a time, while a thread tokenises the next part."""
         # An encoder's tokenising takes no time beside the rest, and it gains from shared texts.
         size = _PAIRS_AT_ONCE * (8 if self.bert else 1)
-        if len(pairs) <= size:
+        if len(pairs) <= size // 2:
             return compute(self.encode(pairs))
-        parts = -(-len(pairs) // size)
+        parts = max(-(-len(pairs) // size), 2)
         ends = [len(pairs) * part // parts for part in range(parts + 1)]
         with troubles.gathered(), ThreadPoolExecutor(1) as thread:
             started = (
@@ -172,6 +172,7 @@ class Network:
         shape: tuple[int, ...],
         advance: Callable[[float], None] | None,
     ) -> np.ndarray:
+        devices.check_same("their model or their pairs", [self.params, pairs.content])
         return scoring.collect(
             functools.partial(self.run, method), pairs, symmetric, shape, advance
         )

@@ -104,10 +104,9 @@ def _states(module: FlowModel, params: Params, pairs: EncodedPairs) -> np.ndarra
         return lower
     states = np.empty((len(tokens.ids), module.vector_size), np.float32)
     inputs = tokens.ids if lower is None else lower
-    room = _PACKED_TOKENS if len(inputs) > _PACKED_TOKENS // 8 else _PACKED_TOKENS // 8
     started = (
         ((places, segments > 0), _apply(params, module, "packed_states", inputs[places], segments))
-        for places, segments in packed_batches(tokens, room)
+        for places, segments in packed_batches(tokens, _PACKED_TOKENS)
     )
     for (places, real), values in one_ahead(started):
         states[places[real]] = np.asarray(values)[real]

@@ -11,12 +11,14 @@ import os
 import re
 import shutil
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from smd_jax.errors import InputError
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_STREAM = re.compile(r"/dev/std(out|err)|/(?:dev|proc/self)/fd/(\d+)")
 
 
 @contextlib.contextmanager
@@ -25,6 +27,14 @@ def atomic_file(path: str | os.PathLike[str]) -> Iterator[Path]:
     given = Path(path)
     if given.is_dir():
         raise InputError(f"{path} is a folder. Give the name of a file to write.")
+    if stream := _STREAM.fullmatch(os.path.abspath(path)):
+        # It may lead to a file that the shell has opened to append to.
+        with tempfile.NamedTemporaryFile() as file:
+            yield Path(file.name)
+            number = {"out": 1, "err": 2}.get(stream[1]) or int(stream[2])
+            with open(number, "wb", closefd=False) as out:
+                shutil.copyfileobj(file, out)
+        return
     if given.exists() and not given.is_file():  # A pipe or a device cannot be replaced.
         yield given
         return

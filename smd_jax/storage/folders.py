@@ -66,8 +66,12 @@ def check_replaceable(path: str | os.PathLike[str], kind: str) -> None:
             "it."
         )
     ours: set[str] = set()
-    with contextlib.suppress(InputError):
-        manifest = read_manifest(folder)
+    if (folder / MANIFEST).is_file():
+        try:
+            manifest = read_manifest(folder)
+        except InputError as error:
+            advice = f"So {path} will not be replaced: delete it, or choose another folder."
+            raise InputError(f"{error} {advice}") from None
         if manifest["kind"] == kind:
             ours = {MANIFEST, *manifest["files"]}
     if stranger := next((name for name in _file_names(folder) if name not in ours), None):

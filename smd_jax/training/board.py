@@ -19,7 +19,9 @@ def open_board(folder: str | os.PathLike[str] | None) -> Iterator[Record]:
     try:
         from tensorboardX import SummaryWriter
     except ImportError:
-        raise InputError("Logging to TensorBoard needs `pip install tensorboardX`.") from None
+        raise InputError(
+            "TensorBoard needs the tensorboard extra: `pip install tensorboardX`."
+        ) from None
     with SummaryWriter(os.path.abspath(folder), flush_secs=10) as writer:
 
         def record(step: int, figures: Mapping[str, float]) -> None:

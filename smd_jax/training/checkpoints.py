@@ -5,12 +5,10 @@ import logging
 import os
 import tempfile
 import time
-import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
 
@@ -101,24 +99,44 @@ class Checkpoints:
 
     def check(self) -> dict[str, Any] | None:
         """The manifest of the run to go on with, if there is one. Refuses another run's."""
-        if not self.exists():
-            folders.check_replaceable(self.folder, KIND)
-            if self.resume:
-                _log.info("%s holds no earlier run, so training starts afresh.", self.folder)
+        found = self.exists()
+        devices.check_same("the checkpoint that they see", self.resume and found)
+        if not (found and self.resume):
+            if devices.is_first():
+                self._make_room(found)
             return None
-        if not self.resume:
-            folders.check_replaceable(self.folder, KIND)
-            _log.warning("Starting afresh. --resume would go on from %s.", self.folder)
-            return None
-        manifest = folders.open_folder(self.folder, KIND, VERSION)
-        advice = "Repeat that run's flags, or leave --resume out to start afresh."
-        for name, value in dataclasses.asdict(self.settings).items():
-            saved = manifest.get("settings", {}).get(name, getattr(Settings, name))
-            if saved != value and name not in _MAY_CHANGE + _IN_DIGEST:
-                raise InputError(f"{self.folder} is of a run with --{name}={saved}. {advice}")
+        advice = "leave --resume out to start afresh."
+        try:
+            manifest = folders.open_folder(self.folder, KIND, VERSION)
+        except InputError as error:
+            raise InputError(f"{error} Or {advice}") from None
+        advice = f"Repeat that run's flags, or {advice}"
+        ours = dataclasses.asdict(self.settings)
+        saved = dataclasses.asdict(Settings()) | manifest.get("settings", {})
+        changed = [name for name in ours if saved[name] != ours[name] and name not in _MAY_CHANGE]
+        if set(changed) - set(_IN_DIGEST):
+            # Those that follow from the data or from other flags say least.
+            changed.sort(key=lambda name: name in ("task", "positive", "symmetric"))
+            flags = " ".join(f"--{name}={saved[name]}" for name in changed)
+            raise InputError(f"{self.folder} is of a run with {flags}. {advice}")
         if manifest.get("data") != self.data:
             raise InputError(f"{self.folder} is of a run on other pairs or vectors. {advice}")
         return manifest
+
+    def _make_room(self, found: bool) -> None:
+        """A forgotten --resume must not cost the stopped run."""
+        if found and Path(self.folder, _ARRAYS).exists():
+            old = f"{os.path.normpath(self.folder)}.old"
+            remove(old)
+            os.rename(self.folder, old)
+            _log.warning(
+                "Starting afresh. A stopped run is now in %s. To go on with that one, rename it to "
+                "%s and give --resume.",
+                *(old, self.folder),
+            )
+        elif self.resume:
+            _log.info("%s holds no earlier run, so training starts afresh.", self.folder)
+        folders.check_replaceable(self.folder, KIND)
 
     def load(
         self, manifest: dict[str, Any], like: Sequence[Any]
@@ -142,18 +160,13 @@ class Checkpoints:
 
 def digest(network: Network, *sets: Examples) -> str:
     """Differs if the pairs, their labels or the pretrained weights do."""
-    arrays = jax.tree.leaves([network.params.get(part) for part in ("embedding", "encoder")])
-    for examples in sets:
-        texts = examples.pairs.texts
-        arrays += [texts.words, texts.tokens.offsets, examples.pairs.pairs, examples.targets]
-    total = 0
-    for array in arrays:
-        total = zlib.crc32(np.ascontiguousarray(array).data, total)
-    return f"{total:08x}"
+    pretrained = [network.params.get(part) for part in ("embedding", "encoder")]
+    pairs = [[examples.pairs.content, examples.targets] for examples in sets]
+    return f"{devices.checksum([pretrained, pairs]):08x}"
 
 
 def remove(folder: str | os.PathLike[str]) -> None:
     """Moves the folder away first, so that a kill leaves no part of one."""
-    if Path(folder, folders.MANIFEST).exists():
+    if Path(folder, _ARRAYS).exists():
         with tempfile.TemporaryDirectory(prefix=".", dir=Path(folder).parent) as away:
             os.rename(folder, Path(away, "old"))

@@ -29,6 +29,7 @@ _log = logging.getLogger(__name__)
 _CLEAR_GAIN = 1.645
 # The host reads a loss only this many dispatches later, so that the device is not kept waiting.
 _IN_FLIGHT = 4
+_FAR_WORSE = 2
 
 Judge = Callable[[Params, int, dict[str, float]], tuple[Outcome, dict[str, float]]]
 
@@ -65,7 +66,7 @@ def fit(
     )
     first, summary = judge({}, 0, {})
     done = Progress(first, [summary])
-    if settings.epochs != 0:
+    if settings.epochs != 0 or saved:
         trainer = Trainer(network, train, settings)
         if checkpoints and saved:
             done, leaves = checkpoints.load(saved, jax.tree.leaves(trainer.state))
@@ -103,9 +104,7 @@ class _Run:
 
     def finish(self) -> None:
         done, pairs = self.done, sum(len(rows) for _, rows in self.trainer.schedule.buckets)
-        place = np.array([done.epochs, done.dispatches])
-        if np.any(devices.from_all(place) != place):
-            raise InputError("To resume, every process must see the same checkpoint folder.")
+        devices.check_same("the checkpoint that they see", [done.epochs, done.dispatches])
         epochs = self.settings.epochs_for(pairs)
         left = round((epochs - done.epochs - done.steps / self._steps_in_epoch) * pairs)
         if not done.epochs:
@@ -118,6 +117,8 @@ class _Run:
                     self._save_if_wanted(always=True)
         except _Diverged:
             self._report_divergence()
+        if self._worsening > _FAR_WORSE:
+            _log.warning("Training made the dev loss far worse. Try a lower --learning_rate.")
 
     def _train_epoch(self, advance: Callable[[float], None]) -> None:
         for pairs, steps, loss in self.trainer.run(self.done.epochs, self.done.dispatches):
@@ -176,14 +177,19 @@ class _Run:
             f"The loss stopped being finite in epoch {self.done.epochs + 1}. "
             "Try a lower --learning_rate."
         )
-        if self.done.epochs:
+        if self.done.epochs and self._worsening <= _FAR_WORSE:
             _log.warning("%s The best earlier epoch is kept.", message)
             return
-        if self.checkpoints and self.checkpoints.exists():
+        if not self.done.epochs and self.checkpoints and self.checkpoints.exists():
             message += (
                 f" With --resume, it goes on from the good state in {self.checkpoints.folder}."
             )
         raise InputError(message)
+
+    @property
+    def _worsening(self) -> float:
+        """The best epoch's dev loss, over that of the start."""
+        return float(self.done.best.dev_losses.mean()) / (self.done.history[0]["dev_loss"] + 1e-9)
 
     @property
     def _step(self) -> int:

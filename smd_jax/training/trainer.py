@@ -11,8 +11,7 @@ import numpy as np
 from jaxtyping import Array, Float, Int, Shaped
 
 from smd_jax.data.batching import Batch, EncodedPairs, Rows, Schedule
-from smd_jax.models import compiling
-from smd_jax.models.devices import Devices
+from smd_jax.models import compiling, devices
 from smd_jax.models.network import Module, Network
 from smd_jax.settings import Settings
 from smd_jax.training import sparse
@@ -57,7 +56,10 @@ class Trainer:
     """Holds the state on the devices. While they work, the host prepares the next batches."""
 
     def __init__(self, network: Network, examples: Examples, settings: Settings) -> None:
-        self._network, self._devices = network, Devices(local=False)
+        pathless = {**dataclasses.asdict(settings), "vectors": None, "encoder": None}
+        given = [examples.pairs.content, examples.targets, repr(pathless)]
+        devices.check_same("their settings or their training pairs", given)
+        self._network, self._devices = network, devices.Devices(local=False)
         if self._devices.count > 1:
             _log.info("Sharing each batch between %d devices.", self._devices.count)
         self._pairs = dataclasses.replace(examples.pairs, vectors=None)

@@ -103,3 +103,8 @@ def test_awkward_inputs(shared):
     assert Labels.infer(read_pairs(shared / "inputs/word-labels.csv")).classes == ("no", "Yes")
     with pytest.raises(InputError, match=r"line 4.*maybe"):
         Labels.infer(read_pairs(shared / "inputs/mixed-labels.csv"))
+
+
+def test_percentages_are_scores():
+    pairs = pairs_with("90%|20 %|5,5%|100%")
+    assert Labels.infer(pairs).encode(pairs).tolist() == pytest.approx([0.9, 0.2, 0.055, 1])

@@ -316,3 +316,8 @@ def test_public_files_equal_a_plain_split_on_tabs(public_data, pattern, header, 
         pairs = read_pairs(path)
         assert pairs.texts == [(row[left], row[left + 1]) for row in rows]
         assert pairs.labels == [row[label] or None for row in rows]
+
+
+def test_the_rule_of_a_markdown_table_is_no_pair(write):
+    pairs = read_pairs(write(b"text1|text2\n---|:---:\nA dog runs|A dog is running\n"))
+    assert pairs.texts == [("A dog runs", "A dog is running")]

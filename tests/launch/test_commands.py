@@ -81,3 +81,12 @@ def test_bad_input_gets_one_message_and_harms_nothing(smd, tmp_path, arguments, 
     assert message in result.stderr
     assert not result.stdout
     assert (tmp_path / "pairs.csv").read_text() == PAIRS
+
+
+def test_other_columns_are_kept_on_request_and_json_has_the_same_scores(smd, tmp_path):
+    (file := tmp_path / "pairs.csv").write_text("id,text1,text2\n007,A dog runs,A puppy runs\n")
+    out = tmp_path / "out.jsonl"
+    printed = smd("score", f"--data={file}", f"--out={out}", "--keep_columns", "--json").stdout
+    row = json.loads(out.read_text())
+    assert row["id"] == "007"
+    assert json.loads(printed) == {"scores": [row["score"]], "labels": [row["label"]]}

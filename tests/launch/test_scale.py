@@ -33,11 +33,15 @@ def assert_same_run(folder, expected):
     jax.tree.map(lambda x, y: np.testing.assert_allclose(x, y, atol=2e-4), *params)
 
 
-def in_two_processes(smd, *arguments):
+def in_two_processes(smd, *arguments, own=((), ()), ok=True):
     with socket.create_server(("127.0.0.1", 0)) as free:
         cluster = f"--coordinator=127.0.0.1:{free.getsockname()[1]}", "--processes=2"
+
+    def run(i):
+        return smd(*arguments, *own[i], *cluster, f"--process_id={i}", ok=ok)
+
     with ThreadPoolExecutor(2) as threads:
-        return list(threads.map(lambda i: smd(*arguments, *cluster, f"--process_id={i}"), (0, 1)))
+        return list(threads.map(run, (0, 1)))
 
 
 def assert_same_scores(result, folder, small_task):
@@ -61,3 +65,15 @@ def test_two_processes_give_the_result_of_one(smd, alone, small_task, tmp_path):
     first, second = in_two_processes(smd, *arguments)
     assert_same_scores(first, tmp_path, small_task)
     assert not second.stdout
+
+
+@pytest.mark.parametrize(
+    ("second", "messages"),
+    [("c", ["processes differ"] * 2), ("--model=missing", ["process has stopped", "missing"])],
+)
+def test_processes_that_differ_or_fail_all_stop(smd, second, messages):
+    own = [["a", "b"], ["a", second] if second == "c" else ["a", "b", second]]
+    results = in_two_processes(smd, "score", own=own, ok=False)
+    assert [text in result.stderr for text, result in zip(messages, results, strict=True)] == [
+        True
+    ] * 2

@@ -78,3 +78,10 @@ def test_the_old_folder_returns_if_the_swap_fails(model, monkeypatch):
     with pytest.raises(OSError, match="disk full"), atomic_folder(model) as draft:
         (draft / "new").write_text("2")
     assert contents(model.parent) == {"model/old": "1"}
+
+
+def test_a_descriptor_that_appends_keeps_what_came_before(tmp_path):
+    (file := tmp_path / "all.txt").write_text("earlier\n")
+    with file.open("a") as stream, atomic_file(f"/dev/fd/{stream.fileno()}") as draft:
+        draft.write_text("later\n")
+    assert file.read_text() == "earlier\nlater\n"

@@ -114,3 +114,15 @@ def test_the_command_survives_each_signal(smd, small_task, tmp_path):
     assert "Going on after" in smd("train", *flags).stderr
     assert_same(*(PairModel.load(tmp_path / name) for name in ("broken", "unbroken")))
     assert not (tmp_path / "broken.checkpoint").exists()
+
+
+def test_a_forgotten_resume_loses_nothing(fit, tmp_path):
+    stopped = fit("paper", checkpoint=tmp_path / "run")
+    fit("paper", changes={"epochs": 1}, checkpoint=tmp_path / "run")
+    options = {"checkpoint": tmp_path / "run.old", "resume": True}
+    assert_same(fit("paper", changes={"epochs": 0}, **options), stopped)
+
+
+def test_a_run_that_blows_up_slowly_gives_no_model(fit):
+    with pytest.raises(InputError, match="lower --learning_rate"):
+        fit("paper", changes={"learning_rate": 1000, "epochs": 30})
