@@ -17,7 +17,7 @@ DATA = flags.DEFINE_string(
 COLUMN = flags.DEFINE_string(
     "column", None, "The column of texts: a name, or 1, 2, ... Detected if unset."
 )
-MODEL = flags.DEFINE_string("model", None, "A saved model's folder.")
+MODEL = flags.DEFINE_string("model", None, "A saved model's folder, or its name on the hub.")
 POSITIVE = flags.DEFINE_string(
     "positive", None, "The model's class that means a match, if its name does not say so."
 )

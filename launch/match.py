@@ -25,6 +25,13 @@ _AGAINST = flags.DEFINE_string("against", None, "The list to look in. Required."
 _AGAINST_COLUMN = flags.DEFINE_string(
     "against_column", None, "Its column of texts. If unset, one named as --column, or detected."
 )
+_AGAINST_LAYOUT = {
+    name: define(f"against_{name}", None, f"As --{name}, which is for --data alone.")
+    for name, define in (
+        *((name, flags.DEFINE_string) for name in ("separator", "encoding", "sheet")),
+        ("header", flags.DEFINE_bool),
+    )
+}
 _TOP_K = flags.DEFINE_integer("top_k", 3, "The most matches for each row.", lower_bound=1)
 _THRESHOLD = flags.DEFINE_float("threshold", None, "Leave out matches that score below this.")
 _JSON = flags.DEFINE_bool("json", False, "Print the matches and their scores as one JSON object.")
@@ -42,13 +49,15 @@ def main(words: list[str]) -> None:
     if _JSON.value and out == "-":
         raise InputError("--json takes standard output, so give the table a file with --out.")
 
-    from smd_jax.data import writing
+    from smd_jax.data import Layout, writing
     from smd_jax.data.lists import read_list
 
     writing.refuse_overwrite(out, source, _AGAINST.value, list_flags.MODEL.value)
     writing.check_format(out)
     layout = list_flags.layout()
     left = read_list(source, column, layout)
+    given: dict[str, Any] = {name: flag.value for name, flag in _AGAINST_LAYOUT.items()}
+    layout = Layout(**given, skip_bad_rows=layout.skip_bad_rows)
     right = read_list(
         _AGAINST.value, _AGAINST_COLUMN.value, layout, flag="--against_column", or_else=column
     )

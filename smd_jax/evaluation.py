@@ -11,7 +11,7 @@ from jaxtyping import Float, Int, Shaped
 from smd_jax.data import Labels, Pairs
 from smd_jax.data.spelling import class_key
 from smd_jax.errors import InputError
-from smd_jax.scorer import Scorer, predict
+from smd_jax.scorer import Scorer, predict, unwrapped
 from smd_jax.training import metrics
 
 __all__ = ["evaluate"]
@@ -49,6 +49,7 @@ def evaluate(
     Where the pairs come from several sets, a correlation is the mean over the sets, weighted by
     their sizes, as in SemEval. `task` and `positive` settle labels that are not clear.
     """
+    scorer = unwrapped(scorer)
     return answer(scorer, pairs_for(scorer, pairs, labels, task), task, positive).metrics()
 
 

@@ -24,7 +24,7 @@ from smd_jax.model_folder import TARGET_SPAN, Trained
 from smd_jax.models.flow import FlowModel
 from smd_jax.models.network import Network
 from smd_jax.pair_model import PairModel
-from smd_jax.scorer import Scorer
+from smd_jax.scorer import Scorer, unwrapped
 from smd_jax.storage import folders
 from smd_jax.untrained import Mover
 
@@ -92,7 +92,7 @@ def export(scorer: Scorer, path: str | os.PathLike[str]) -> None:
     It goes from raw texts to the same scores and labels, by a `jax.export` function of any batch
     size and length, lowered for CPU, CUDA and TPU.
     """
-    network, answer, labels, meaning = _parts(scorer)
+    network, answer, labels, meaning = _parts(scorer := unwrapped(scorer))
     _clear_bytecode(Path(path))
     folders.check_replaceable(path, standalone.KIND)
 

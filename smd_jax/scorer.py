@@ -1,7 +1,7 @@
 """What every model and every STS system has in common."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from jaxtyping import Float
@@ -29,3 +29,8 @@ def predict(scorer: Scorer, pairs: Sequence[tuple[str, str]]) -> Predictions:
     """The scorer's own predictions if it makes any, and otherwise its scores alone."""
     own = getattr(scorer, "predict", None)
     return own(pairs) if own else Predictions(np.asarray(scorer.score(pairs)), None)
+
+
+def unwrapped(model: Any) -> Any:
+    """A fitted scikit-learn estimator's own model. Its `score` means something else."""
+    return getattr(model, "model_", model)

@@ -149,7 +149,14 @@ def _labels_by_name(table: Table, columns: list[int], prefer_scores: bool) -> li
     first, second = names.CLASS_NAMES, names.SCORE_NAMES
     order = second + first if prefer_scores else first + second
     keys = [names.name_key(name) for name in table.header]
-    return [i for name in order for i in columns if keys[i] == name]
+    found = [i for name in order for i in columns if keys[i] == name]
+    if prefer_scores:  # Beside a `label` of real numbers, a `score` is likely some model's.
+        found.sort(key=lambda i: not (keys[i] in first and _has_fractions(_values(table, i))))
+    return found
+
+
+def _has_fractions(values: list[str]) -> bool:
+    return _is_numeric(values) and any((number(value) or 0) % 1 for value in values)
 
 
 def _labels_by_content(table: Table, columns: list[int], prefer_scores: bool) -> list[int]:

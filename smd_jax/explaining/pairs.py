@@ -22,7 +22,7 @@ from smd_jax.models.flow import FlowModel
 from smd_jax.models.network import Network
 from smd_jax.pair_model import PairModel
 from smd_jax.progress import progress
-from smd_jax.scorer import Scorer
+from smd_jax.scorer import Scorer, unwrapped
 from smd_jax.text import troubles
 from smd_jax.untrained import Mover
 
@@ -59,10 +59,11 @@ def explain(scorer: Scorer, left: str, right: str) -> Explanation:
 
 def explain_pairs(scorer: Scorer, pairs: Pairs | Sequence[tuple[str, str]]) -> list[Explanation]:
     """`explain` for each pair, in order. It runs in batches, and so is far faster than a loop."""
+    scorer = unwrapped(scorer)
     if not isinstance(scorer, PairModel | Mover):
         raise InputError(
             f"Only a PairModel or the untrained Mover can explain a score, not this "
-            f"{type(scorer).__name__}. Train one with `smd train`, or leave --model out."
+            f"{type(scorer).__name__}."
         )
     texts = Pairs.of(pairs).texts
     if not texts:

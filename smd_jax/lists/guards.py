@@ -6,7 +6,8 @@ import re
 
 from smd_jax.lists.distinct import repeat_key
 
-_NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
+# With its sign and leading point. A date, a time or a result such as 2-1 is one number.
+_NUMBER = re.compile(r"(?:(?<![\w.,-])[-−]?\.?)?\d+(?:[-.,/:]\d+)*")
 _THOUSANDS = re.compile(r",(?=\d{3}\b)")
 _NEGATION = re.compile(r"\b(?:no|not|never|cannot|cant|dont|doesnt|didnt|isnt|wont)\b|n['’]t\b")
 _SHARED_SPELLING = 0.8

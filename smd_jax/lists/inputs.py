@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from smd_jax.data import in_memory
 from smd_jax.data.lists import usual_column
 from smd_jax.errors import InputError
 
@@ -19,6 +20,8 @@ def texts_of(
 
     `argument` is what set `column`. With no `column`, one that is named `or_else` comes first.
     """
+    if in_memory.has_splits(data):
+        raise InputError(f"Choose one split of the data set, such as data[{next(iter(data))!r}].")
     names = _column_names(data)
     if names is None:
         data = _as_list(data)

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+import logging
 import math
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -19,10 +20,12 @@ from smd_jax.model_folder import TARGET_SPAN, Trained
 from smd_jax.models.network import Network
 from smd_jax.pair_model import PairModel
 from smd_jax.progress import progress
-from smd_jax.scorer import Scorer
+from smd_jax.scorer import Scorer, unwrapped
 from smd_jax.text import troubles
 from smd_jax.training.calibration import probabilities
 from smd_jax.untrained import Mover
+
+_log = logging.getLogger(__name__)
 
 Model = Scorer | str | os.PathLike[str] | None
 IndexPairs = Int[np.ndarray, "pairs 2"]
@@ -62,6 +65,7 @@ class Judge:
 
     @classmethod
     def of(cls, model: Model, positive: str | None = None) -> Self:
+        model = unwrapped(model)
         if model is None:
             model = Mover()
         elif isinstance(model, str | os.PathLike):
@@ -113,6 +117,8 @@ class Judge:
                 f"--threshold={threshold:g} cannot be reached. Give a number {scale}on the scale "
                 "of `smd score`."
             )
+        if threshold is not None and 0 < threshold < 1 and 2 < self.top < math.inf:
+            _log.warning("This model's scores run up to %g, so %g is low.", self.top, threshold)
 
     def score(self, texts: Sequence[str], pairs: IndexPairs) -> Scores:
         """The scores of pairs of indices into `texts`."""

@@ -18,7 +18,7 @@ from smd_jax.explaining.markup import isolated, panels, section, text
 from smd_jax.explaining.pairs import can_explain, explain_pairs
 from smd_jax.pair_model import PairModel
 from smd_jax.reports import charts, statistics
-from smd_jax.scorer import Scorer
+from smd_jax.scorer import Scorer, unwrapped
 from smd_jax.storage.atomic import atomic_file
 from smd_jax.text import troubles
 from smd_jax.untrained import Mover
@@ -58,6 +58,7 @@ def write_report(
 
     The metrics that it returns have `intervals` too, drawn with `seed`. `name` heads the page.
     """
+    scorer = unwrapped(scorer)
     examples = evaluation.pairs_for(scorer, pairs, labels, task)
     check_path(path, examples.source)
     answers = evaluation.answer(scorer, examples, task, positive)

@@ -29,7 +29,7 @@ _log = logging.getLogger(__name__)
 _CLEAR_GAIN = 1.645
 # The host reads a loss only this many dispatches later, so that the device is not kept waiting.
 _IN_FLIGHT = 4
-_FAR_WORSE = 2
+_RUINED = 10  # A best dev loss this many times that of the start gives no model.
 
 Judge = Callable[[Params, int, dict[str, float]], tuple[Outcome, dict[str, float]]]
 
@@ -117,8 +117,8 @@ class _Run:
                     self._save_if_wanted(always=True)
         except _Diverged:
             self._report_divergence()
-        if self._worsening > _FAR_WORSE:
-            _log.warning("Training made the dev loss far worse. Try a lower --learning_rate.")
+        if self._worsening > _RUINED:
+            raise InputError("Training made the dev loss far worse. Try a lower --learning_rate.")
 
     def _train_epoch(self, advance: Callable[[float], None]) -> None:
         for pairs, steps, loss in self.trainer.run(self.done.epochs, self.done.dispatches):
@@ -177,7 +177,7 @@ class _Run:
             f"The loss stopped being finite in epoch {self.done.epochs + 1}. "
             "Try a lower --learning_rate."
         )
-        if self.done.epochs and self._worsening <= _FAR_WORSE:
+        if self.done.epochs and self._worsening <= _RUINED:
             _log.warning("%s The best earlier epoch is kept.", message)
             return
         if not self.done.epochs and self.checkpoints and self.checkpoints.exists():

@@ -321,3 +321,8 @@ def test_public_files_equal_a_plain_split_on_tabs(public_data, pattern, header, 
 def test_the_rule_of_a_markdown_table_is_no_pair(write):
     pairs = read_pairs(write(b"text1|text2\n---|:---:\nA dog runs|A dog is running\n"))
     assert pairs.texts == [("A dog runs", "A dog is running")]
+
+
+def test_real_labels_come_before_a_models_scores(write):
+    path = write(b"text1,text2,label,score\nA dog,A pup,4.2,3.9\nA cat,A car,0.4,1.1\n")
+    assert read_pairs(path, Layout(prefer_scores=True)).labels == ["4.2", "0.4"]

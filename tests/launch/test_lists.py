@@ -78,3 +78,15 @@ def test_match_writes_the_columns_of_both_lists(smd, data):
 def test_bad_commands_are_refused(smd, data, arguments, message):
     assert message in smd(*arguments.format(data).split(), ok=False).stderr
     assert data.read_text() == LIST
+
+
+def test_each_list_of_a_match_has_its_own_layout(smd, tmp_path):
+    (tmp_path / "asked.csv").write_text("1;When do you open?\n2;Where is my parcel?\n")
+    (tmp_path / "faq.tsv").write_text(
+        "question\tanswer\nWhere is the parcel?\tLate\nWhen do you open\tNine\n"
+    )
+    flags = "--separator=semicolon", "--noheader", "--top_k=1", "--json"
+    found = smd(
+        "match", f"--data={tmp_path / 'asked.csv'}", f"--against={tmp_path / 'faq.tsv'}", *flags
+    )
+    assert json.loads(found.stdout)["matches"] == [[1], [0]]
