@@ -25,12 +25,12 @@ _AGAINST = flags.DEFINE_string("against", None, "The list to look in. Required."
 _AGAINST_COLUMN = flags.DEFINE_string(
     "against_column", None, "Its column of texts. If unset, one named as --column, or detected."
 )
-_AGAINST_LAYOUT = {
-    name: define(f"against_{name}", None, f"As --{name}, which is for --data alone.")
-    for name, define in (
-        *((name, flags.DEFINE_string) for name in ("separator", "encoding", "sheet")),
-        ("header", flags.DEFINE_bool),
-    )
+_OWN = "As --{}, which is for --data alone."
+_AGAINST_LAYOUT: dict[str, flags.FlagHolder[Any]] = {
+    "separator": flags.DEFINE_string("against_separator", None, _OWN.format("separator")),
+    "encoding": flags.DEFINE_string("against_encoding", None, _OWN.format("encoding")),
+    "sheet": flags.DEFINE_string("against_sheet", None, _OWN.format("sheet")),
+    "header": flags.DEFINE_bool("against_header", None, _OWN.format("header")),
 }
 _TOP_K = flags.DEFINE_integer("top_k", 3, "The most matches for each row.", lower_bound=1)
 _THRESHOLD = flags.DEFINE_float("threshold", None, "Leave out matches that score below this.")
@@ -56,7 +56,7 @@ def main(words: list[str]) -> None:
     writing.check_format(out)
     layout = list_flags.layout()
     left = read_list(source, column, layout)
-    given: dict[str, Any] = {name: flag.value for name, flag in _AGAINST_LAYOUT.items()}
+    given = {name: flag.value for name, flag in _AGAINST_LAYOUT.items()}
     layout = Layout(**given, skip_bad_rows=layout.skip_bad_rows)
     right = read_list(
         _AGAINST.value, _AGAINST_COLUMN.value, layout, flag="--against_column", or_else=column

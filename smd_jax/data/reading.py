@@ -142,7 +142,7 @@ def _collect(
                 faults.totals.add(line)
                 continue
             faults.empty.add(line)
-        if not lines and all(map(_RULE.fullmatch, (left, right))):
+        if not size and all(map(_RULE.fullmatch, (left, right))):
             faults.rules.add(line)
             continue
         texts.append((restore(left), restore(right)))

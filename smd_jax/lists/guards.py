@@ -5,6 +5,7 @@ import itertools
 import re
 
 from smd_jax.lists.distinct import repeat_key
+from smd_jax.text.tokens import normalise
 
 # With its sign and leading point. A date, a time or a result such as 2-1 is one number.
 _NUMBER = re.compile(r"(?:(?<![\w.,-])[-−]?\.?)?\d+(?:[-.,/:]\d+)*")
@@ -18,7 +19,7 @@ def numbers_conflict(left: str, right: str) -> bool:
     if not (_NUMBER.search(left) and _NUMBER.search(right)):
         return False
     first, second = (
-        collections.Counter(_NUMBER.findall(_THOUSANDS.sub("", repeat_key(text))))
+        collections.Counter(_NUMBER.findall(_THOUSANDS.sub("", normalise(text))))
         for text in (left, right)
     )
     return bool(first - second and second - first)
