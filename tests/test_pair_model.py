@@ -64,7 +64,7 @@ def test_a_saved_model_gives_the_same_answers(fast_model, saved, sample):
     loaded = PairModel.load(saved)
     np.testing.assert_array_equal(loaded.score(sample.test), fast_model.score(sample.test))
     assert loaded.evaluate(sample.dev) == fast_model.dev_metrics == loaded.dev_metrics
-    assert {file.suffix for file in saved.iterdir()} == {".json", ".safetensors"}
+    assert {file.suffix for file in saved.iterdir()} == {".json", ".md", ".safetensors"}
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,7 @@ def test_every_format_has_the_figures_and_keeps_names_as_text(row, table, tmp_pa
 
 def test_an_unknown_format_is_refused(table):
     with pytest.raises(InputError, match="end its name in"):
-        table.write("table.xlsx")
+        table.write("table.docx")
 
 
 def test_a_plot_for_each_set(row, tmp_path):
