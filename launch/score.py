@@ -6,6 +6,7 @@ Examples:
 """
 
 import collections
+import ctypes
 import itertools
 import json
 import shutil
@@ -48,6 +49,7 @@ def main(words: list[str]) -> None:
         raise InputError("Give either two texts, each in quotes, or --data=FILE.")
     if _JSON.value and _OUT.value == "-":
         raise InputError("--json and --out=- would both write to standard output. Give one.")
+    _share_one_heap()
     writes = cluster_flags.join(_DATA.value)
 
     from smd_jax import data
@@ -80,6 +82,12 @@ def main(words: list[str]) -> None:
             [(_, _, score, *label)] = rows
             shown = (str(name) if str(name).isprintable() else ascii(name) for name in label)
             print(f"{score:.4f}", *shown, sep="\t")
+
+
+def _share_one_heap() -> None:
+    """glibc gives each thread a heap, and as chunks pass through them their free space adds up."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(-8, 1)  # M_ARENA_MAX
 
 
 def _scored(scorer: "Scorer", chunks: Iterable["Chunk"], has_labels: bool) -> Iterator[Row]:
