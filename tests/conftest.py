@@ -8,6 +8,8 @@ import hypothesis
 import pytest
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+# Otherwise the first process to use a GPU would leave no memory for the others.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 hypothesis.settings.register_profile(
     "quick", derandomize=True, max_examples=40, deadline=None, database=None
@@ -42,12 +44,14 @@ def public_data(shared, monkeypatch):
 @pytest.fixture(scope="session")
 def smd(tmp_path_factory):
     """Runs the installed command outside the checkout. `ok=False` expects a clean failure."""
-    command = Path(sys.executable).with_name("smd")
+    command = [Path(sys.executable).with_name("smd")]
+    if not command[0].exists():  # .ci/device runs from a checkout.
+        command = [sys.executable, "-c", "from launch.main import main; main()"]
     elsewhere = tmp_path_factory.mktemp("elsewhere")
 
     def run(*arguments, ok=True, env=None):
         result = subprocess.run(
-            [command, *map(str, arguments)],
+            [*command, *map(str, arguments)],
             capture_output=True,
             encoding="utf-8",
             cwd=elsewhere,
