@@ -39,7 +39,6 @@ def main(words: list[str]) -> None:
     from smd_jax.data import writing
     from smd_jax.data.lists import read_list
 
-    writing.refuse_overwrite(out, source, list_flags.MODEL.value)
     writing.check_format(out)
     table = read_list(source, list_flags.COLUMN.value, list_flags.layout())
 

@@ -25,12 +25,10 @@ def main(words: list[str]) -> None:
     if len(words) != 2:
         raise InputError("Give two texts, each in quotes.")
 
-    from smd_jax.data.overwriting import refuse_overwrite
     from smd_jax.explaining import explanation
 
     if _OUT.value is not None:
         explanation.output_format(_OUT.value)
-        refuse_overwrite(_OUT.value, _MODEL.value)
 
     from smd_jax.explaining import explain
 

@@ -52,7 +52,6 @@ def main(words: list[str]) -> None:
     from smd_jax.data import Layout, writing
     from smd_jax.data.lists import read_list
 
-    writing.refuse_overwrite(out, source, _AGAINST.value, list_flags.MODEL.value)
     writing.check_format(out)
     layout = list_flags.layout()
     left = read_list(source, column, layout)

@@ -57,7 +57,8 @@ def all_pairs_mean(
     dtype = _arguments.float_dtype(a, b)
     if implementation == "reference":
         batched = jnp.vectorize(_reference.all_pairs_mean, signature="(n,r),(m,r),(n),(m)->(r)")
-        return batched(a.astype(dtype), b.astype(dtype), a_mask, b_mask)
+        wide = jnp.promote_types(dtype, jnp.float32)
+        return batched(a.astype(wide), b.astype(wide), a_mask, b_mask).astype(dtype)
     return fused_mean(implementation, a.astype(dtype), b.astype(dtype), a_mask, b_mask)
 
 

@@ -51,9 +51,15 @@ def relation(
     _arguments.check_implementation(implementation, IMPLEMENTATIONS)
     left, right, left_mask, right_mask = _checked(params, left, right, left_mask, right_mask)
     if implementation == "reference":
-        one_pair = functools.partial(_reference.relation, params)
+        # In a narrow type, a gradient's sum over all pairs would stop growing.
+        wide = jnp.promote_types(left.dtype, jnp.float32)
+        one_pair = functools.partial(
+            _reference.relation, {k: x.astype(wide) for k, x in params.items()}
+        )
         batched = jnp.vectorize(one_pair, signature="(n,d),(m,d),(n),(m)->(r)")
-        return batched(left, right, left_mask, right_mask)
+        return batched(left.astype(wide), right.astype(wide), left_mask, right_mask).astype(
+            left.dtype
+        )
     layer = params["kernel"], params["bias"]
     return fused_mean(implementation, left, right, left_mask, right_mask, *layer)
 

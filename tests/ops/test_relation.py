@@ -243,3 +243,14 @@ def test_wrong_parameters_and_implementations_are_named():
         ops.relation(ops.init_relation(jax.random.key(0), 4, 3), *arrays)
     with pytest.raises(ValueError, match=r"must be one of .* got 'cuda'"):
         ops.relation(params, *arrays, implementation="cuda")
+
+
+@pytest.mark.parametrize("implementation", ["reference", "xla"])
+def test_the_bias_gradient_adds_up_in_float32_for_bfloat16(implementation):
+    states, mask = jnp.ones((24, 1), jnp.bfloat16), np.ones(24, bool)
+
+    def total(bias):
+        params = {"kernel": jnp.ones((2, 1), jnp.bfloat16), "bias": bias}
+        return ops.relation(params, states, states, mask, mask, implementation=implementation).sum()
+
+    assert float(jax.grad(total)(jnp.zeros(1, jnp.bfloat16))[0]) == pytest.approx(1, abs=0.01)
