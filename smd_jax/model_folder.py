@@ -5,7 +5,9 @@ import os
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
+from jaxtyping import Float
 
 from smd_jax.data import Labels
 from smd_jax.data.named import NAMED
@@ -15,7 +17,7 @@ from smd_jax.models.network import Network
 from smd_jax.settings import Settings
 from smd_jax.storage import folders
 from smd_jax.text.vectors import load_tokenizer
-from smd_jax.training.calibration import Calibration
+from smd_jax.training.calibration import Calibration, Outputs
 
 KIND, VERSION = "pair model", 1
 _WEIGHTS = "model.safetensors"
@@ -37,6 +39,12 @@ class Trained:
     dev_metrics: dict[str, Any]
     training: dict[str, Any] | None = None  # From `training_record`. Early folders have none.
     fingerprint: str = ""  # Hashes of the training pairs, which tell a seen set from a new one.
+
+
+def regression_scores(outputs: Outputs, labels: Labels) -> Float[np.ndarray, " pairs"]:
+    """Calibrated outputs as values within the range of the training labels."""
+    shares = np.clip(outputs[:, 0] / TARGET_SPAN + 0.5, 0, 1)
+    return labels.low + shares * (labels.high - labels.low)
 
 
 def training_record(name: str, pairs: int, dev_pairs: int) -> dict[str, Any]:
@@ -84,12 +92,10 @@ def load(path: str | os.PathLike[str]) -> Trained:
         bert = BertShape(**manifest["encoder"]) if manifest["encoder"] else None
         params = unflatten_dict(arrays, sep="/")
         network = Network.assemble(settings, count_outputs(labels), tokenizer, bert, params)
-        stored = manifest["calibration"]
-        scales, shift = (tuple(map(float, stored[key])) for key in ("scales", "shift"))
-        calibration = Calibration(scales, shift, float(stored["threshold"]))
+        calibration = Calibration.from_json(manifest["calibration"])
         # Tracing the model takes a second, and a folder that its checksums vouch for needs none.
         fits = "checksum" in manifest or network.fits_module()
-        if not fits or len(shift) not in (1, count_outputs(labels)):
+        if not fits or len(calibration.shift) not in (1, count_outputs(labels)):
             raise ValueError(f"its settings do not fit {_WEIGHTS}")
         record = (manifest[key] for key in ("epoch", "history", "dev_metrics"))
         added = {key: manifest[key] for key in ("training", "fingerprint") if key in manifest}

@@ -12,7 +12,7 @@ from smd_jax import continuing, model_folder
 from smd_jax.data import Dataset, Labels, Pairs, in_memory
 from smd_jax.errors import InputError
 from smd_jax.evaluation import evaluate
-from smd_jax.model_folder import TARGET_SPAN, Trained
+from smd_jax.model_folder import Trained, regression_scores
 from smd_jax.progress import progress
 from smd_jax.scorer import Predictions
 from smd_jax.settings import CHECKPOINT_SECONDS, PRESETS
@@ -134,8 +134,7 @@ class PairModel:
         """The scores, and the classes as the training labels spelt them."""
         outputs, labels = self._outputs(pairs), self.labels
         if labels.classes is None:
-            shares = np.clip(outputs[:, 0] / TARGET_SPAN + 0.5, 0, 1)
-            return Predictions(labels.low + shares * (labels.high - labels.low), None)
+            return Predictions(regression_scores(outputs, labels), None)
         chances = probabilities(outputs)
         scores = chances[:, 1] if len(labels.classes) == 2 else chances.max(axis=1)
         chosen = self._fitted.calibration.classes(outputs)

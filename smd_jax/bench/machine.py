@@ -13,6 +13,7 @@ import jax.numpy as jnp
 
 from smd_jax import ops
 from smd_jax.bench.timing import time_in_turns
+from smd_jax.ops._library import cores
 
 _PACKAGES = (
     "smd-jax",
@@ -71,11 +72,6 @@ def peak(precision: str, torch_device: str | None, seconds: float) -> dict[str, 
     timings = time_in_turns(list(products.values()), seconds)
     milliseconds, library = min(zip((t.lower_quartile_ms for t in timings), products, strict=True))
     return {"gflops": 2 * size**3 / milliseconds / 1e6, "size": size, "library": library}
-
-
-def cores() -> int:
-    """Those that this process may use, which is how many threads XLA starts."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _cpu_name() -> str:

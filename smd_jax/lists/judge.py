@@ -16,7 +16,7 @@ from smd_jax.data import Labels
 from smd_jax.data.batching import EncodedPairs
 from smd_jax.data.spelling import class_key, number, polarity, show
 from smd_jax.errors import InputError
-from smd_jax.model_folder import TARGET_SPAN, Trained
+from smd_jax.model_folder import Trained, regression_scores
 from smd_jax.models.network import Network
 from smd_jax.pair_model import PairModel
 from smd_jax.progress import progress
@@ -99,7 +99,7 @@ class Judge:
         def compute(pairs: EncodedPairs, advance: _Advance) -> Scores:
             outputs = trained.calibration(network.terms(pairs, advance))
             if labels.classes is None:
-                return _on_scale(np.clip(outputs[:, 0] / TARGET_SPAN + 0.5, 0, 1), labels)
+                return regression_scores(outputs, labels)
             return probabilities(outputs)[:, alike]
 
         function = functools.partial(_on_network, network, compute)
@@ -157,7 +157,7 @@ def _on_scorer(scorer: Scorer, texts: list[str], pairs: IndexPairs, advance: _Ad
     return np.concatenate(parts)
 
 
-def _on_scale(share: Any, labels: Labels) -> Any:
+def _on_scale(share: float, labels: Labels) -> float:
     return labels.low + share * (labels.high - labels.low)
 
 

@@ -4,7 +4,6 @@ It takes texts as they are stored, end to end, so it does no work on padding and
 """
 
 import ctypes
-import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -41,9 +40,7 @@ class _Problem(ctypes.Structure):
     def run(self, stage: int, instructions: str) -> None:
         function = _library._load().smd_flow_stage  # type: ignore[union-attr]
         function.restype = ctypes.c_bool
-        affinity = getattr(os, "sched_getaffinity", None)
-        threads = len(affinity(0)) if affinity else os.cpu_count() or 1
-        if not function(ctypes.byref(self), stage, instructions.encode(), threads):
+        if not function(ctypes.byref(self), stage, instructions.encode(), _library.cores()):
             raise MemoryError("The flow kernel ran out of memory.")
 
 

@@ -4,6 +4,7 @@ import ctypes
 import functools
 import itertools
 import logging
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -47,6 +48,11 @@ def require(dtype: DTypeLike) -> None:
         raise RuntimeError(why_missing())
     if dtype != "float32":
         raise TypeError(f'implementation="native" expects float32, got {dtype}.')
+
+
+def cores() -> int:
+    """Those that this process may use, which is how many threads XLA starts."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def why_missing() -> str:

@@ -1,6 +1,8 @@
 """Straight-line fits from a model's raw outputs to its targets, and the choice of a threshold."""
 
 import dataclasses
+from collections.abc import Mapping
+from typing import Any, Self
 
 import numpy as np
 from jaxtyping import Float, Int, Shaped
@@ -26,6 +28,11 @@ class Calibration:
     scales: tuple[float, ...] = (1.0,)
     shift: tuple[float, ...] = (0.0,)
     threshold: float = 0.5
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        scales, shift = (tuple(map(float, stored[key])) for key in ("scales", "shift"))
+        return cls(scales, shift, float(stored["threshold"]))
 
     def __call__(self, terms: Terms) -> Outputs:
         return (np.asarray(self.scales)[:, None] * terms).sum(axis=1) + np.asarray(self.shift)

@@ -147,9 +147,7 @@ class Checkpoints:
             state = [arrays["state"][str(i)] for i in range(len(arrays["state"]))]
             if [(x.shape, x.dtype) for x in state] != [(x.shape, x.dtype) for x in like]:
                 raise ValueError("its arrays do not fit the model")
-            stored = manifest["best"]["calibration"]
-            lines = tuple(stored["scales"]), tuple(stored["shift"])
-            calibration = Calibration(*lines, stored["threshold"])
+            calibration = Calibration.from_json(manifest["best"]["calibration"])
             epoch = manifest["best"]["epoch"]
             best = Outcome(arrays.get("best", {}), calibration, epoch, arrays["dev_losses"])
             return Progress(best, manifest["history"], *manifest["position"]), state

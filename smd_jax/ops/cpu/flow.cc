@@ -9,6 +9,8 @@
 #include <thread>
 #include <vector>
 
+#include "targets.h"
+
 namespace smd_flow {
 
 // All arrays are dense and row-major. `width`, `hidden` and `relation` are multiples of kPad.
@@ -60,32 +62,22 @@ class Arena {
   size_t next_ = 0;
 };
 
-#define FLOW_PRAGMA(text) _Pragma(#text)
-#ifdef __clang__
-#define FLOW_BEGIN(set) \
-  FLOW_PRAGMA(clang attribute push(__attribute__((target(set))), apply_to = function))
-#define FLOW_END FLOW_PRAGMA(clang attribute pop)
-#else
-#define FLOW_BEGIN(set) FLOW_PRAGMA(GCC push_options) FLOW_PRAGMA(GCC target(set))
-#define FLOW_END FLOW_PRAGMA(GCC pop_options)
-#endif
-
 #ifdef __x86_64__
-FLOW_BEGIN("avx512f,fma")
+SMD_BEGIN_TARGET("avx512f,fma")
 namespace avx512 {
 constexpr int kLanes = 16, kTileVectors = 4;
 #include "flow_algebra.h"
 #include "flow_pair.h"
 }  // namespace avx512
-FLOW_END
+SMD_END_TARGET
 
-FLOW_BEGIN("avx2,fma")
+SMD_BEGIN_TARGET("avx2,fma")
 namespace avx2 {
 constexpr int kLanes = 8, kTileVectors = 2;
 #include "flow_algebra.h"
 #include "flow_pair.h"
 }  // namespace avx2
-FLOW_END
+SMD_END_TARGET
 #endif
 
 namespace baseline {

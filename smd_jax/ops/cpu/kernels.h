@@ -12,6 +12,7 @@
 
 #include "all_pairs.h"
 #include "lstm.h"
+#include "targets.h"
 
 namespace smd {
 
@@ -30,18 +31,6 @@ struct Kernel : Functions {
   const char* name;
   bool (*supported)();
 };
-
-// Templates will not do in place of these inclusions: GCC fixes how vectors are compared where a
-// function is defined, not where it is inlined.
-#define SMD_PRAGMA(text) _Pragma(#text)
-#ifdef __clang__
-#define SMD_BEGIN_TARGET(set) \
-  SMD_PRAGMA(clang attribute push(__attribute__((target(set))), apply_to = function))
-#define SMD_END_TARGET SMD_PRAGMA(clang attribute pop)
-#else
-#define SMD_BEGIN_TARGET(set) SMD_PRAGMA(GCC push_options) SMD_PRAGMA(GCC target(set))
-#define SMD_END_TARGET SMD_PRAGMA(GCC pop_options)
-#endif
 
 #ifdef __x86_64__
 SMD_BEGIN_TARGET("avx512f")
