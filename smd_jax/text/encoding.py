@@ -128,12 +128,6 @@ def _spaced(mark: re.Match[str]) -> str:
     return mark[0] + " "
 
 
-def _distinct(ids: Int[np.ndarray, " tokens"]) -> tuple[np.ndarray, np.ndarray]:
-    """As `np.unique` with its inverse, without sorting."""
-    seen = np.bincount(ids) > 0
-    return np.flatnonzero(seen), (np.cumsum(seen) - 1)[ids]
-
-
 def _words_and_kinds(tokens: Tokens, traits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if not len(tokens.ids):
         return tokens.ids, tokens.ids
