@@ -8,22 +8,18 @@ array([0.5])
 
 from typing import TYPE_CHECKING
 
-from smd_jax import lazy
+from smd_jax.base import lazy
 
 if TYPE_CHECKING:
     from baselines.comparison import compare
-    from baselines.ensembles import load_ensemble
-    from baselines.methods import METHODS, Method, build
+    from baselines.methods import METHODS, Method, build, load_ensemble
     from baselines.resources import Resources
 
 __all__ = ["METHODS", "Method", "Resources", "build", "compare", "load_ensemble"]
 
 _HOMES = {
-    "METHODS": "methods",
-    "Method": "methods",
-    "Resources": "resources",
-    "build": "methods",
-    "compare": "comparison",
-    "load_ensemble": "ensembles",
+    ".comparison": "compare",
+    ".methods": "METHODS Method build load_ensemble",
+    ".resources": "Resources",
 }
 __getattr__, __dir__ = lazy.exports(__name__, _HOMES)

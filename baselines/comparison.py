@@ -11,10 +11,11 @@ from baselines import methods as registry
 from baselines.correlations import ALL, BySet, correlations
 from baselines.paper import PUBLISHED, published
 from baselines.resources import Resources
+from smd_jax.base.errors import InputError, option
 from smd_jax.data import Labels, Pairs
-from smd_jax.errors import InputError
-from smd_jax.scorer import Scorer
-from smd_jax.training.metrics import pearson
+from smd_jax.data.metrics import pearson
+from smd_jax.data.overlap import seen_in
+from smd_jax.inference.scorer import Scorer
 
 _log = logging.getLogger(__name__)
 _RESERVED = (ALL, "spearman", "intervals")  # Keys that stand beside the sets' names in JSON.
@@ -94,7 +95,9 @@ def _check(names: Sequence[str], members: Sequence[str] | None) -> None:
     if members is not None:
         registry.check_members(members)
         if not registry.ENSEMBLES.keys() & set(names):
-            raise InputError("--members is for average and regression. Add one to --methods.")
+            raise InputError(
+                f"{option('members')} needs average or regression in {option('methods')}."
+            )
 
 
 def _scored_sets(sets: Mapping[str, Pairs]) -> dict[str, Pairs]:
@@ -111,9 +114,8 @@ def _scored_sets(sets: Mapping[str, Pairs]) -> dict[str, Pairs]:
 
 
 def _warn_of_overlap(training: Pairs, sets: Mapping[str, Pairs]) -> None:
-    seen = set(map(frozenset, training.texts))
     texts = [pair for pairs in sets.values() for pair in pairs.texts]
-    if shared := sum(frozenset(pair) in seen for pair in texts):
+    if shared := len(seen_in(training.texts, texts)):
         _log.warning(
             "%s of the %s scored pairs are also in %s, which flatters the fitted rows.",
             *(f"{shared:,}", f"{len(texts):,}", training.source),

@@ -1,20 +1,19 @@
 """The two ensembles, which can be saved with everything that their members need."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 from jaxtyping import Float
 
-from baselines import methods
-from baselines.cosine import in_chunks
 from baselines.fitted import Fitted
-from baselines.resources import Resources
 from baselines.ridge import LinearMap
-from smd_jax.data import Labels, Pairs, fingerprint
-from smd_jax.errors import InputError
-from smd_jax.scorer import Scorer
+from smd_jax.base.errors import InputError
+from smd_jax.data import Labels, Pairs
+from smd_jax.data.overlap import fingerprint
+from smd_jax.inference.cosine import in_chunks
+from smd_jax.inference.scorer import Scorer
 from smd_jax.storage import folders
 
 KIND = "ensemble"
@@ -25,10 +24,14 @@ class Ensemble(Fitted):
 
     RULE = "regression"
 
-    def __init__(self, members: Sequence[str], resources: Resources) -> None:
-        self.members = {name: methods.build(name, resources) for name in members}
-        self._resources = resources
-        self._seen = ""
+    def __init__(self, members: dict[str, Scorer], save_resources: Callable[[Path], None]) -> None:
+        self.members, self._save_resources, self._seen = members, save_resources, ""
+
+    def restore(self, folder: Path, seen: str) -> None:
+        """Takes up what an ensemble of these members had learnt when it was saved."""
+        self._seen = seen
+        for file, system in self._maps(folder).items():
+            system.map = LinearMap.load(file)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a folder that needs nothing outside it. `load_ensemble` reads it."""
@@ -39,7 +42,7 @@ class Ensemble(Fitted):
                 raise InputError(f"What {name} has learnt cannot be saved with an ensemble.")
         fields = {"rule": self.RULE, "members": list(self.members), "fingerprint": self._seen}
         with folders.write_folder(path, KIND, 1, fields) as draft:
-            self._resources.save(draft, methods.needs_of(self.members))
+            self._save_resources(draft)
             for file, system in self._maps(draft).items():
                 assert system.map is not None
                 system.map.save(file)
@@ -50,7 +53,7 @@ class Ensemble(Fitted):
         return {folder / "ensemble.json": self, **fitted}
 
     def _fit(self, examples: Pairs, labels: Labels) -> LinearMap:
-        self._seen = fingerprint.of(examples.texts)
+        self._seen = fingerprint(examples.texts)
         for member in self.members.values():
             if hasattr(member, "fit"):
                 member.fit(examples)
@@ -81,18 +84,6 @@ class Average(Ensemble):
         slope = (labels.high - labels.low) / (most - least)
         weights = np.full(len(self.members), slope / len(self.members))
         return LinearMap(weights, float(labels.low - slope * least), labels)
-
-
-def load_ensemble(path: str | os.PathLike[str]) -> Ensemble:
-    """The ensemble that `smd sts --save` or its own `save` wrote."""
-    rules, folder = {rule.RULE: rule for rule in (Ensemble, Average)}, Path(path)
-    with folders.loading(path, KIND, 1) as manifest:
-        rule, members = rules[manifest["rule"]], methods.check_members(manifest["members"])
-    ensemble = rule(members, Resources.saved(folder, methods.needs_of(members)))
-    ensemble._seen = manifest.get("fingerprint", "")
-    for file, system in ensemble._maps(folder).items():
-        system.map = LinearMap.load(file)
-    return ensemble
 
 
 def _similarities(member: Scorer, pairs: Sequence[tuple[str, str]]) -> Float[np.ndarray, " pairs"]:

@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 from jaxtyping import Float
 
-from baselines.cosine import Embed, embed_pairs, in_chunks
 from baselines.ridge import LinearMap, fit_ridge, training_pairs
+from smd_jax.base.errors import InputError
 from smd_jax.data import Labels, Pairs
-from smd_jax.errors import InputError
+from smd_jax.inference.cosine import Embed, embed_pairs, in_chunks
 
 
 class Fitted(abc.ABC):

@@ -15,7 +15,7 @@ from baselines.corpus.corpus import Corpus
 from baselines.corpus.counts import WordCounts
 from baselines.optional import require
 from baselines.tokens import baseline_words
-from smd_jax.errors import InputError
+from smd_jax.base.errors import InputError
 from smd_jax.storage import folders
 
 _WORDFREQ_DOCUMENTS = 1_000_000

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from jaxtyping import Float
 
-from baselines.cosine import Embed
+from smd_jax.inference.cosine import Embed
 
 
 class Memo:

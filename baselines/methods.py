@@ -2,16 +2,21 @@
 
 import dataclasses
 import functools
+import os
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
 
 import smd_jax
 from baselines import word_vectors
-from baselines.bag_of_words import BagOfWords
-from baselines.cosine import Cosine
+from baselines.bag_of_words import counted
+from baselines.ensembles import KIND, Average, Ensemble
 from baselines.fitted import VectorRegression
 from baselines.resources import Resources
-from smd_jax.errors import InputError
-from smd_jax.scorer import Scorer
+from smd_jax.base.errors import InputError
+from smd_jax.inference.cosine import Cosine
+from smd_jax.inference.scorer import Scorer
+from smd_jax.storage import folders
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,30 +35,28 @@ class Method:
     default: bool = True
 
 
+def _cosine(embed: Callable[..., Any], *resources: Any, **options: Any) -> Cosine:
+    # The paper scores 0.5 where a text has no vector, and its figures depend on that rule.
+    return Cosine(functools.partial(embed, *resources, **options), empty=0.5)
+
+
+_STOP, _THOUGHTS = ("stopwords",), ("skip_thoughts",)
 METHODS: dict[str, Method] = {
-    "baseline-bin": Method(lambda r: BagOfWords(r.stopwords.words, binary=True), ("stopwords",)),
-    "baseline-freq": Method(lambda r: BagOfWords(r.stopwords.words), ("stopwords",)),
+    "baseline-bin": Method(lambda r: _cosine(counted, r.stopwords.words, binary=True), _STOP),
+    "baseline-freq": Method(lambda r: _cosine(counted, r.stopwords.words), _STOP),
     "baseline-tfidf": Method(
-        lambda r: BagOfWords(r.stopwords.words, idf=r.idf), ("stopwords", "idf")
+        lambda r: _cosine(counted, r.stopwords.words, idf=r.idf), (*_STOP, "idf")
     ),
-    "word2vec-prod": Method(
-        lambda r: Cosine(functools.partial(word_vectors.multiplied, r.vectors)), ("vectors",)
-    ),
-    "word2vec-sum": Method(
-        lambda r: Cosine(functools.partial(word_vectors.summed, r.vectors)), ("vectors",)
-    ),
-    "paragraph-vectors": Method(lambda r: Cosine(r.embed_paragraphs), ("paragraph_vectors",)),
-    "skip-thoughts": Method(lambda r: Cosine(r.embed_thoughts), ("skip_thoughts",)),
-    "skip-thoughts-reg": Method(lambda r: VectorRegression(r.embed_thoughts), ("skip_thoughts",)),
+    "word2vec-prod": Method(lambda r: _cosine(word_vectors.multiplied, r.vectors), ("vectors",)),
+    "word2vec-sum": Method(lambda r: _cosine(word_vectors.summed, r.vectors), ("vectors",)),
+    "paragraph-vectors": Method(lambda r: _cosine(r.embed_paragraphs), ("paragraph_vectors",)),
+    "skip-thoughts": Method(lambda r: _cosine(r.embed_thoughts), _THOUGHTS),
+    "skip-thoughts-reg": Method(lambda r: VectorRegression(r.embed_thoughts), _THOUGHTS),
     "skip-thoughts-uni": Method(
-        lambda r: Cosine(functools.partial(r.skip_thoughts.embed, part="uni")),
-        ("skip_thoughts",),
-        default=False,
+        lambda r: _cosine(r.skip_thoughts.embed, part="uni"), _THOUGHTS, default=False
     ),
     "skip-thoughts-bi": Method(
-        lambda r: Cosine(functools.partial(r.skip_thoughts.embed, part="bi")),
-        ("skip_thoughts",),
-        default=False,
+        lambda r: _cosine(r.skip_thoughts.embed, part="bi"), _THOUGHTS, default=False
     ),
     "mover": Method(lambda r: smd_jax.Mover(r.vectors_source), ("vectors",)),
     "wmd": Method(lambda r: smd_jax.WordMoversDistance(r.vectors_source), ("vectors",)),
@@ -75,18 +78,32 @@ ENSEMBLES = {
 def build(
     name: str, resources: Resources | None = None, *, members: Sequence[str] | None = None
 ) -> Scorer:
-    """The system of this name, not yet fitted. `members` replaces an ensemble's own."""
+    """Makes the system of this name. One that learns from scored pairs has a `fit` to call first.
+
+    Args:
+        name: A key of `METHODS`, or one of the ensembles, `average` and `regression`.
+        resources: By default whatever is prepared in the cache.
+        members: For an ensemble, the methods to combine in place of the paper's.
+    """
     check_names([name])
     resources = resources or Resources()
     if name not in ENSEMBLES:
         if members is not None:
             raise InputError(f"Only {' and '.join(ENSEMBLES)} have members, not {name}.")
         return METHODS[name].make(resources)
-
-    from baselines.ensembles import Average, Ensemble  # Which build their members through us.
-
     chosen = check_members(ENSEMBLES[name] if members is None else members)
-    return (Average if name == "average" else Ensemble)(chosen, resources)
+    systems = {member: METHODS[member].make(resources) for member in chosen}
+    save = functools.partial(resources.save, needs=needs_of(chosen))
+    return (Average if name == "average" else Ensemble)(systems, save)
+
+
+def load_ensemble(path: str | os.PathLike[str]) -> Ensemble:
+    """Opens the ensemble that `smd sts --save`, or its own `save`, wrote in this folder."""
+    with folders.loading(path, KIND, 1) as manifest:
+        rule, members = manifest["rule"], check_members(manifest["members"])
+    ensemble: Any = build(rule, Resources.saved(Path(path), needs_of(members)), members=members)
+    ensemble.restore(Path(path), manifest.get("fingerprint", ""))
+    return ensemble
 
 
 def check_names(names: Iterable[str]) -> None:

@@ -3,7 +3,7 @@
 import importlib
 from types import ModuleType
 
-from smd_jax.errors import InputError
+from smd_jax.base.errors import InputError
 
 
 def require(module: str, purpose: str) -> ModuleType:

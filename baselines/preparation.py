@@ -11,8 +11,8 @@ from baselines.corpus.corpus import Corpus, open_corpus
 from baselines.idf import Idf
 from baselines.optional import require
 from baselines.settings import PREPARED, ParagraphSettings, SkipThoughtSettings
+from smd_jax.base.errors import InputError
 from smd_jax.data.overwriting import refuse_overwrite
-from smd_jax.errors import InputError
 from smd_jax.storage import folders
 from smd_jax.text import Vectors, load_vectors
 

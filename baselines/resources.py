@@ -7,13 +7,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from baselines.cosine import Embed
 from baselines.idf import Idf
 from baselines.memo import Memo
 from baselines.settings import PREPARED
 from baselines.stopwords import StopList, load_stopwords
+from smd_jax.base.errors import InputError
 from smd_jax.data import Layout, Pairs, load_split
-from smd_jax.errors import InputError
+from smd_jax.inference.cosine import Embed
 from smd_jax.storage import folders
 from smd_jax.storage.cache import cache_dir
 from smd_jax.text import Vectors, load_vectors

@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 from jaxtyping import Float, Int
 
+from smd_jax.base.errors import InputError
 from smd_jax.data import Labels, Pairs
-from smd_jax.errors import InputError
 from smd_jax.storage import folders
 
 _log = logging.getLogger(__name__)
@@ -39,11 +39,9 @@ class LinearMap:
     @classmethod
     def load(cls, file: Path) -> Self:
         saved = folders.read_json(file)
-        try:
+        with folders.blaming_damage(file):
             weights, labels = np.array(saved["weights"], float), Labels.from_json(saved["labels"])
             return cls(weights, float(saved["bias"]), labels)
-        except (LookupError, TypeError, ValueError) as error:
-            raise InputError(f"{file} is damaged: {error}.") from None
 
 
 def training_pairs(

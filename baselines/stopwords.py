@@ -9,8 +9,8 @@ from typing import Self
 
 from baselines.corpus.lines import open_text, read_lines
 from baselines.tokens import baseline_words
+from smd_jax.base.errors import InputError, option
 from smd_jax.data.named import ONIX
-from smd_jax.errors import InputError
 from smd_jax.storage import downloads, folders
 
 _log = logging.getLogger(__name__)
@@ -43,7 +43,7 @@ def load_stopwords(source: str | os.PathLike[str] | None) -> StopList:
             _log.warning("scikit-learn's stop list stands in for Onix. %s", error)
             return StopList("stand-in sklearn stop list", load_stopwords("sklearn").words)
     if source == "onix":
-        file = downloads.fetch(ONIX, advice="--stopwords=sklearn needs no download.")
+        file = downloads.fetch(ONIX, advice=f"{option('stopwords', 'sklearn')} needs no download.")
         return StopList("Onix stop list", _read(file))
     if source == "sklearn":
         from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
@@ -68,5 +68,7 @@ def _read(path: Path) -> frozenset[str]:
         raise InputError(f"{path} is a web page, not a stop list. Download it again.")
     words = frozenset(baseline_words(re.sub("[,;|]", " ", content)))
     if not words:
-        raise InputError(f"{path} holds no words. For no stop list, give --stopwords=none.")
+        raise InputError(
+            f"{path} holds no words. For no stop list, give {option('stopwords', 'none')}."
+        )
     return words

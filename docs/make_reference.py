@@ -94,7 +94,7 @@ def _signature(function: Any) -> str:
     if dataclasses.is_dataclass(function) and "parent" in function.__dataclass_fields__:
         hidden |= {"parent", "name"}  # Flax adds these to every module.
     if len(parameters) > 20:  # The settings, which `smd train` lists.
-        from smd_jax.settings import Settings
+        from smd_jax.models.settings import Settings
 
         hidden |= {field.name for field in dataclasses.fields(Settings)}
         parameters.append(inspect.Parameter("settings", inspect.Parameter.VAR_KEYWORD))

@@ -22,8 +22,8 @@ from pathlib import Path
 from absl import flags
 
 from launch import runner
+from smd_jax.base.errors import InputError
 from smd_jax.bench.options import SUITES, Options
-from smd_jax.errors import InputError
 
 _log = logging.getLogger("launch.bench")
 
@@ -150,7 +150,7 @@ def _parse_size(size: str) -> tuple[int, int]:
 
 def _check_paths(options: Options) -> None:
     """Now, and not after minutes of timing."""
-    from smd_jax.data.writing import refuse_overwrite
+    from smd_jax.data.overwriting import refuse_overwrite
     from smd_jax.storage import folders
 
     for model in options.models:

@@ -8,7 +8,7 @@ import sys
 from absl import flags
 
 from launch import runner
-from smd_jax.errors import InputError
+from smd_jax.base.errors import InputError
 
 _DISTRIBUTED = flags.DEFINE_bool(
     "distributed", False, "Share the work with the other hosts of a TPU pod, Slurm or MPI job."
@@ -36,7 +36,7 @@ def join(*sources: str | None) -> bool:
     sys.stdout = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, errors=sys.stdout.errors)
     os.dup2(2, 1)
 
-    from smd_jax.models import devices
+    from smd_jax.inference import devices
 
     logging.getLogger("launch").info("Waiting for the other processes.")
     # Python's own handlers would not run until the wait is over.

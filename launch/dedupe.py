@@ -14,7 +14,7 @@ import logging
 from absl import flags
 
 from launch import list_flags, loading, runner
-from smd_jax.errors import InputError
+from smd_jax.base.errors import InputError
 
 _THRESHOLD = flags.DEFINE_float(
     "threshold", None, "The lowest score of a duplicate. By default a strict one for the model."
@@ -36,13 +36,13 @@ def main(words: list[str]) -> None:
     if _JSON.value and (out == "-" or (_DROP.value and not out)):
         raise InputError("--json takes standard output, so give the table a file with --out.")
 
-    from smd_jax.data import writing
-    from smd_jax.data.lists import read_list
+    from smd_jax.data.text_lists import read_list
+    from smd_jax.tables import names, writing
 
     writing.check_format(out)
     table = read_list(source, list_flags.COLUMN.value, list_flags.layout())
 
-    from smd_jax.lists import find_duplicates
+    from smd_jax.matching import find_duplicates
 
     found = find_duplicates(
         table.texts,
@@ -60,7 +60,7 @@ def main(words: list[str]) -> None:
             for number, (group, scores) in enumerate(zip(found.groups, found.scores, strict=True))
             for row, score in zip(group, scores, strict=True)
         )
-        header = list_flags.beside(["group", "row", "keep", "score"], table.names)
+        header = names.beside(["group", "row", "keep", "score"], table.names, str.lower)
         writing.write_table(out, header, rows)
     if _JSON.value:
         report = {"groups": found.groups, "keepers": found.keepers, "scores": found.scores}

@@ -12,7 +12,7 @@ from pathlib import Path
 from absl import flags
 
 from launch import data_flags, loading, report, runner
-from smd_jax.errors import InputError
+from smd_jax.base.errors import InputError
 
 _MODEL = flags.DEFINE_string("model", None, "A saved model's folder, or its name on the hub.")
 _DATA = flags.DEFINE_string("data", None, "A file, a folder or a named set. Required.")
@@ -34,14 +34,16 @@ def main(words: list[str]) -> None:
     if not _DATA.value:
         raise InputError("Give --data, with a file of labelled pairs or the name of a data set.")
 
-    from smd_jax import data, evaluation
+    from smd_jax import data
+    from smd_jax.api import evaluation
+    from smd_jax.inference.scorer import gives_classes
 
     if _REPORT.value is not None:
         from smd_jax.reports import evaluation_page
 
         evaluation_page.check_path(_REPORT.value, _DATA.value, _MODEL.value)
     scorer = loading.load_scorer(_MODEL.value)
-    scores = _TASK.value == "regression" or not evaluation.gives_classes(scorer)
+    scores = _TASK.value == "regression" or not gives_classes(scorer)
     layout = dataclasses.replace(data_flags.layout(), prefer_scores=scores)
     pairs = data.load_split(_DATA.value, _SPLIT.value, layout, seed=loading.seed_of(scorer))
     task, positive = _TASK.value, _POSITIVE.value

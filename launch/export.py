@@ -5,17 +5,21 @@ Example:
   python exported/scorer.py "Where is my parcel?" "My delivery has not come"
 """
 
+import json
 import logging
 
 from absl import flags
 
 from launch import loading, runner
-from smd_jax.errors import InputError
+from smd_jax.base.errors import InputError
 
 _log = logging.getLogger("launch.export")
 
 _MODEL = flags.DEFINE_string("model", None, "A saved model's folder, or its name on the hub.")
 _OUT = flags.DEFINE_string("out", None, "The folder to write. Required.")
+_JSON = flags.DEFINE_bool(
+    "json", False, "Print the folder, its platforms and its files' sizes as JSON."
+)
 
 
 def main(words: list[str]) -> None:
@@ -23,9 +27,14 @@ def main(words: list[str]) -> None:
     if not _OUT.value:
         raise InputError("Give --out=FOLDER, where the scorer is to be written.")
 
-    from smd_jax.exporting import export
+    from smd_jax.saving.exporting import export
+    from smd_jax.storage.folders import read_manifest
 
     export(loading.load_scorer(_MODEL.value), _OUT.value)
+    if _JSON.value:
+        manifest = read_manifest(_OUT.value)
+        shown = {key: manifest[key] for key in ("version", "jax", "platforms", "files")}
+        print(json.dumps({"out": _OUT.value, **shown}))
     _log.info("Wrote the scorer in %s. Its README.md says how to run it.", _OUT.value)
 
 

@@ -1,12 +1,11 @@
-"""The flags that `dedupe` and `match` share, and the naming of their output's columns."""
+"""The flags that `dedupe` and `match` share."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from absl import flags
 
 from launch import data_flags
-from smd_jax.errors import InputError
+from smd_jax.base.errors import InputError
 
 if TYPE_CHECKING:
     from smd_jax.data import Layout
@@ -37,13 +36,3 @@ def layout() -> "Layout":
     if given := [flag.name for flag in _PAIR_FLAGS if flag.present]:
         raise InputError(f"--{given[0]} is for pairs. Choose a list's texts with --column.")
     return data_flags.layout()
-
-
-def beside(own: Sequence[str], others: Sequence[str]) -> list[str]:
-    """`own`, then `others` with `input_` before any name that is taken."""
-    names = list(own)
-    for name in others:
-        while name in names or name.lower() in own:
-            name = f"input_{name}"
-        names.append(name)
-    return names

@@ -15,11 +15,11 @@ from typing import TYPE_CHECKING, Any
 from absl import flags
 
 from launch import list_flags, loading, runner
-from smd_jax.errors import InputError
+from smd_jax.base.errors import InputError, naming_flags
 
 if TYPE_CHECKING:
-    from smd_jax.data.lists import TextList
-    from smd_jax.lists import Matches
+    from smd_jax.data.text_lists import TextList
+    from smd_jax.matching import Matches
 
 _AGAINST = flags.DEFINE_string("against", None, "The list to look in. Required.")
 _AGAINST_COLUMN = flags.DEFINE_string(
@@ -49,19 +49,19 @@ def main(words: list[str]) -> None:
     if _JSON.value and out == "-":
         raise InputError("--json takes standard output, so give the table a file with --out.")
 
-    from smd_jax.data import Layout, writing
-    from smd_jax.data.lists import read_list
+    from smd_jax.data import Layout
+    from smd_jax.data.text_lists import read_list
+    from smd_jax.tables import names, writing
 
     writing.check_format(out)
     layout = list_flags.layout()
     left = read_list(source, column, layout)
     given = {name: flag.value for name, flag in _AGAINST_LAYOUT.items()}
-    layout = Layout(**given, skip_bad_rows=layout.skip_bad_rows)
-    right = read_list(
-        _AGAINST.value, _AGAINST_COLUMN.value, layout, flag="--against_column", or_else=column
-    )
+    with naming_flags({f"Layout.{name}": flag.name for name, flag in _AGAINST_LAYOUT.items()}):
+        layout, chosen = Layout(**given, skip_bad_rows=layout.skip_bad_rows), _AGAINST_COLUMN.value
+        right = read_list(_AGAINST.value, chosen, layout, argument="against_column", or_else=column)
 
-    from smd_jax.lists import match
+    from smd_jax.matching import match
 
     found = match(
         left.texts,
@@ -74,7 +74,7 @@ def main(words: list[str]) -> None:
     )
     if out or not _JSON.value:
         others = [*left.names, *(f"match_{name}" for name in right.names)]
-        header = list_flags.beside(["row", "rank", "match_row", "score"], others)
+        header = names.beside(["row", "rank", "match_row", "score"], others, str.lower)
         writing.write_table(out, header, _lines(found, left, right))
     if _JSON.value:
         print(json.dumps({"matches": found.rows, "scores": found.scores, "version": 1}))

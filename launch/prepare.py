@@ -14,7 +14,7 @@ from absl import flags
 
 from baselines.settings import PREPARED, ParagraphSettings, SkipThoughtSettings
 from launch import runner
-from smd_jax.errors import InputError
+from smd_jax.base.errors import InputError
 
 _CORPUS = flags.DEFINE_string("corpus", None, "A file of text, or a folder of such files.")
 _OUT = flags.DEFINE_string(

@@ -14,9 +14,10 @@ from typing import NoReturn
 from absl import flags
 
 from launch import compile_cache, outputs
-from smd_jax.errors import InputError
+from smd_jax.base.errors import InputError, naming_flags
 
 _QUIET = flags.DEFINE_bool("quiet", False, "Show warnings only, and no progress.")
+_FLAGS_OF_ARGUMENTS = {f"Layout.{name}": f"{name}_column" for name in ("left", "right", "label")}
 _abrupt = False
 
 
@@ -43,7 +44,8 @@ def run(main: Callable[[list[str]], None], arguments: Sequence[str] | None = Non
         _start_logging()
         if command not in ("smd bench", "smd study"):  # They report the time that compiling takes.
             compile_cache.enable()
-        main(words)
+        with naming_flags(_FLAGS_OF_ARGUMENTS):
+            main(words)
         sys.stdout.flush()
         gc.freeze()  # Spares the last collection, at exit.
     except flags.Error as error:

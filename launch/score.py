@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any
 from absl import flags
 
 from launch import cluster_flags, data_flags, loading, runner
-from smd_jax.errors import InputError
+from smd_jax.base.errors import InputError
 
 if TYPE_CHECKING:
     from smd_jax import Scorer
@@ -53,10 +53,10 @@ def main(words: list[str]) -> None:
     writes = cluster_flags.join(_DATA.value)
 
     from smd_jax import data
-    from smd_jax.data import writing
-    from smd_jax.evaluation import gives_classes
+    from smd_jax.inference.scorer import gives_classes
     from smd_jax.models import compiling
-    from smd_jax.text import troubles
+    from smd_jax.tables import writing
+    from smd_jax.text import input_warnings
 
     if _OUT.value:
         writing.check_format(_OUT.value)
@@ -71,7 +71,7 @@ def main(words: list[str]) -> None:
     rows = _scored(scorer, itertools.chain(iter([first]), chunks), has_labels)
     del first
 
-    with troubles.gathered(), compiling.precision(_PRECISION.value):
+    with input_warnings.gathered(), compiling.precision(_PRECISION.value):
         if not writes:
             collections.deque(rows, 0)
         elif _JSON.value:
@@ -91,7 +91,7 @@ def _share_one_heap() -> None:
 
 
 def _scored(scorer: "Scorer", chunks: Iterable["Chunk"], has_labels: bool) -> Iterator[Row]:
-    from smd_jax.scorer import predict
+    from smd_jax.inference.scorer import predict
 
     for chunk in chunks:
         scores, labels = predict(scorer, chunk.pairs.texts)
@@ -102,7 +102,7 @@ def _scored(scorer: "Scorer", chunks: Iterable["Chunk"], has_labels: bool) -> It
 
 def _print_json(header: list[str], rows: Iterable[Row], has_labels: bool) -> None:
     """The two lists wait in files, so that memory stays flat and a failure prints nothing."""
-    from smd_jax.data import writing
+    from smd_jax.tables import writing
 
     with tempfile.TemporaryFile("w+") as scores, tempfile.TemporaryFile("w+") as labels:
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from absl import flags
 
-from smd_jax.settings import PRESETS, Settings, value_type
+from smd_jax.models.settings import PRESETS, Settings, value_type
 
 _DEFINE: dict[type, Callable[..., Any]] = {
     bool: flags.DEFINE_bool,

@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING
 from absl import flags
 
 from launch import data_flags, loading, runner
-from smd_jax.errors import InputError
+from smd_jax.base.errors import InputError
 
 if TYPE_CHECKING:
     from baselines import Resources
@@ -104,7 +104,7 @@ def _check_outputs(methods: list[str]) -> None:
         if flag.value == "" or (flag.value and os.path.isfile(flag.value)):
             raise InputError(f"--{flag.name} takes a folder to write, not {flag.value!r}.")
         if flag.value:
-            _check_writable(Path(flag.value), flag.value)
+            folders.check_writable(Path(flag.value), flag.value)
     if _SAVE.value:
         if not {"average", "regression"} & set(methods):
             raise InputError("--save saves an ensemble. Add regression or average to --methods.")
@@ -136,12 +136,13 @@ def _refuse_overwrite(out: str | Path) -> None:
 
 def _check_table_place(file: Path) -> None:
     from smd_jax.data.named import NAMED
-    from smd_jax.data.tables import SUFFIXES
+    from smd_jax.storage import folders
+    from smd_jax.tables.opening import SUFFIXES
 
     if file.is_dir():
         raise InputError(f"{file} is a folder. Give the name of a file to write.")
     if not file.exists():
-        _check_writable(file.parent, file)
+        folders.check_writable(file.parent, file)
     for flag in (_DATA, _TRAIN):
         is_path = flag.value and flag.value not in NAMED
         beside_sets = is_path and Path(str(flag.value)).resolve() == file.resolve().parent
@@ -150,12 +151,6 @@ def _check_table_place(file: Path) -> None:
                 f"{file} is in the --{flag.name} folder, so the next run would read it as a set of "
                 "pairs. Change --out."
             )
-
-
-def _check_writable(folder: Path, output: str | Path) -> None:
-    nearest = next(p for p in (folder, *folder.resolve().parents) if p.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise InputError(f"Cannot write {output}: {nearest} is not a folder that you can write to.")
 
 
 def _check_unscored() -> None:
@@ -174,7 +169,7 @@ def _check_unscored() -> None:
 
 
 def _model(path: str, sets: Mapping[str, "Pairs"]) -> "Scorer":
-    from smd_jax.data import fingerprint
+    from smd_jax.data.overlap import count_in_fingerprint
     from smd_jax.storage import folders, hub
 
     model = loading.load_scorer(path)
@@ -182,7 +177,7 @@ def _model(path: str, sets: Mapping[str, "Pairs"]) -> "Scorer":
     if len(classes) > 2:
         raise InputError(f"{path} chooses among {len(classes)} classes, so gives no similarity.")
     seen = str(folders.read_manifest(hub.saved_folder(path)).get("fingerprint", ""))
-    if known := [name for name, pairs in sets.items() if fingerprint.overlap(seen, pairs.texts)]:
+    if known := [name for name, pairs in sets.items() if count_in_fingerprint(seen, pairs.texts)]:
         _log.warning(
             "%s was trained on pairs that are also in %s, which flatters its row.",
             *(path, ", ".join(map(repr, known))),

@@ -12,12 +12,15 @@ Examples:
   smd study deletion --model=model
 """
 
+import json
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from absl import flags
 
 from launch import runner
-from smd_jax.errors import InputError
+from smd_jax.base.errors import InputError
 
 _OUT = flags.DEFINE_string("out", None, "The folder for the records, models and plots.")
 _DATA = flags.DEFINE_list(
@@ -37,57 +40,76 @@ _VECTORS = flags.DEFINE_string("vectors", None, "For the paper preset, and for h
 _MODEL = flags.DEFINE_list("model", [], "For deletion: saved models, seeds of one another.")
 _SPLIT = flags.DEFINE_enum("split", "test", ["dev", "test"], "For deletion.")
 _SEEDS = flags.DEFINE_integer("seeds", 3, "Runs of each trained model.", lower_bound=1)
+_JSON = flags.DEFINE_bool("json", False, "Print every run's record as one JSON object, not tables.")
+
+Results = Iterator[tuple[str, list[dict[str, Any]], str]]  # Each part's name, records and table.
 
 _PUBLIC_SETS = ["mrpc", "quora", "sick-e", "sick-r", "stsb", "sts16"]
 
 
 def main(words: list[str]) -> None:
-    if words not in (["presets"], ["hypothesis"], ["duplicates"], ["deletion"]):
+    studies = dict(
+        presets=_presets, hypothesis=_hypothesis, duplicates=_duplicates, deletion=_deletion
+    )
+    if len(words) != 1 or words[0] not in studies:
         raise InputError("Give one study: presets, hypothesis, duplicates or deletion.")
     _check("--data", _DATA.value or [], [*_PUBLIC_SETS, "sample"])
-    if words == ["deletion"]:
-        from baselines.studies import deletion
-
-        for name in _DATA.value or ["stsb"]:
-            print(deletion.tables(deletion.run(_MODEL.value, name, _SPLIT.value)))
-        return
-    if not _OUT.value:
+    if not _OUT.value and words != ["deletion"]:
         raise InputError("Give --out=FOLDER, for the study's records.")
-    folder = Path(_OUT.value)
-    if words == ["duplicates"]:
-        _duplicates(folder)
-        return
+    results = {}
+    for part, runs, table in studies[words[0]](Path(_OUT.value or "")):
+        results[part] = runs
+        if not _JSON.value:
+            print("\n" * (len(results) > 1) + table, flush=True)
+    if _JSON.value:
+        print(json.dumps({"version": 1, "study": words[0], "results": results}))
 
-    from baselines.studies import hypothesis, presets
 
-    if words == ["presets"]:
-        methods = _methods([name for name in presets.METHODS if name != "paper"], "paper")
-        sets = _DATA.value or _PUBLIC_SETS
-        runs = presets.run(methods, sets, _SEEDS.value, _VECTORS.value, folder)
-        print(presets.tables(runs))
-        presets.plot(runs, folder / "presets.png")
-        return
+def _presets(folder: Path) -> Results:
+    from smd_jax.bench.studies import presets
+
+    methods = _methods([name for name in presets.METHODS if name != "paper"], "paper")
+    runs = presets.run(methods, _DATA.value or _PUBLIC_SETS, _SEEDS.value, _VECTORS.value, folder)
+    yield "presets", runs, presets.tables(runs)
+    presets.plot(runs, folder / "presets.png")
+
+
+def _hypothesis(folder: Path) -> Results:
+    from smd_jax.bench.studies import hypothesis
+
     for name in _DATA.value or ["stsb"]:
         runs = hypothesis.run(name, _SEEDS.value, _VECTORS.value, folder)
-        print(hypothesis.tables(runs))
+        yield name, runs, hypothesis.tables(runs)
         hypothesis.plot(runs, folder / f"hypothesis-{name}.png")
 
 
-def _duplicates(folder: Path) -> None:
+def _deletion(folder: Path) -> Results:
+    from smd_jax.bench.studies import deletion
+
+    for name in _DATA.value or ["stsb"]:
+        runs = deletion.run(_MODEL.value, name, _SPLIT.value)
+        yield name, runs, deletion.tables(runs)
+
+
+def _duplicates(folder: Path) -> Results:
     parts = _PARTS.value
     _check("--parts", parts or [""], ["defaults", "quora", "questions", "million"])
     if "million" in parts and not _CORPUS.value:
         raise InputError("The million texts come from Wikipedia: give it with --corpus.")
 
-    from baselines.studies import duplicate_defaults, duplicate_scale, duplicates
+    from baselines.studies import duplicate_scale
+    from smd_jax.bench.studies import duplicate_defaults, duplicates
 
     methods = _methods(list(duplicates.METHODS))
     if "defaults" in parts:
-        print(duplicate_defaults.table(duplicate_defaults.run(folder)), end="\n\n")
+        runs = duplicate_defaults.run(folder)
+        yield "defaults", runs, duplicate_defaults.table(runs)
     if "quora" in parts:
-        print(duplicates.table(duplicates.run(methods, _SEEDS.value, folder)), end="\n\n")
+        runs = duplicates.run(methods, _SEEDS.value, folder)
+        yield "quora", runs, duplicates.table(runs)
     if lists := [part for part in parts if part in ("questions", "million")]:
-        print(duplicate_scale.table(duplicate_scale.run(lists, methods, _CORPUS.value, folder)))
+        runs = duplicate_scale.run(lists, methods, _CORPUS.value, folder)
+        yield "scale", runs, duplicate_scale.table(runs)
 
 
 def _methods(usual: list[str], *others: str) -> list[str]:

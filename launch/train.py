@@ -16,8 +16,8 @@ from pathlib import Path
 from absl import flags
 
 from launch import cluster_flags, data_flags, report, runner, setting_flags
-from smd_jax.errors import InputError
-from smd_jax.settings import CHECKPOINT_SECONDS, PRESETS
+from smd_jax.base.errors import InputError
+from smd_jax.models.settings import CHECKPOINT_SECONDS, PRESETS
 
 _log = logging.getLogger("launch.train")
 
@@ -57,7 +57,8 @@ def main(words: list[str]) -> None:
         raise InputError("--out is replaced whole, so give --tensorboard a folder outside it.")
     writes = cluster_flags.join(_DATA.value, _DEV.value, _TEST.value)
 
-    from smd_jax import PairModel, data, model_folder
+    from smd_jax import PairModel, data
+    from smd_jax.saving import model_folder
     from smd_jax.storage import folders
     from smd_jax.training import checkpoints
 

@@ -1,20 +1,21 @@
 """Compare two texts with models that learn how meaning moves between their tokens."""
 
+import sys
 from typing import TYPE_CHECKING
 
-from smd_jax import lazy
+from smd_jax.base import lazy, moved
 
 if TYPE_CHECKING:
-    from smd_jax.errors import InputError
-    from smd_jax.estimators import PairClassifier, PairRegressor
-    from smd_jax.evaluation import evaluate
+    from smd_jax.api.estimators import PairClassifier, PairRegressor
+    from smd_jax.api.evaluation import evaluate
+    from smd_jax.api.pair_model import PairModel
+    from smd_jax.api.untrained import Mover, WordMoversDistance
+    from smd_jax.base.errors import InputError
     from smd_jax.explaining import Explanation, explain, explain_pairs
-    from smd_jax.exporting import export
-    from smd_jax.lists import Duplicates, Matches, find_duplicates, match
-    from smd_jax.pair_model import PairModel
+    from smd_jax.inference.scorer import Scorer
+    from smd_jax.matching import Duplicates, Matches, find_duplicates, match
     from smd_jax.reports import write_report
-    from smd_jax.scorer import Scorer
-    from smd_jax.untrained import Mover, WordMoversDistance
+    from smd_jax.saving.exporting import export
 
 __all__ = [
     "Duplicates",
@@ -37,15 +38,16 @@ __all__ = [
 ]
 
 _HOMES = {
-    "InputError": "errors",
-    "PairModel": "pair_model",
-    "Scorer": "scorer",
-    "evaluate": "evaluation",
-    "export": "exporting",
-    "write_report": "reports",
-    **dict.fromkeys(["Mover", "WordMoversDistance"], "untrained"),
-    **dict.fromkeys(["PairClassifier", "PairRegressor"], "estimators"),
-    **dict.fromkeys(["Explanation", "explain", "explain_pairs"], "explaining"),
-    **dict.fromkeys(["Duplicates", "Matches", "find_duplicates", "match"], "lists"),
+    ".api.estimators": "PairClassifier PairRegressor",
+    ".api.evaluation": "evaluate",
+    ".api.pair_model": "PairModel",
+    ".api.untrained": "Mover WordMoversDistance",
+    ".base.errors": "InputError",
+    ".explaining": "Explanation explain explain_pairs",
+    ".inference.scorer": "Scorer",
+    ".matching": "Duplicates Matches find_duplicates match",
+    ".reports": "write_report",
+    ".saving.exporting": "export",
 }
 __getattr__, __dir__ = lazy.exports(__name__, _HOMES)
+sys.meta_path.insert(0, moved.MovedModules())

@@ -1,20 +1,37 @@
+import gc
 import json
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
+import filelock
 import hypothesis
 import pytest
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 # Otherwise the first process to use a GPU would leave no memory for the others.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+# Tracing makes many objects and few cycles, so collecting often only costs time.
+gc.set_threshold(100_000)
 
 hypothesis.settings.register_profile(
     "quick", derandomize=True, max_examples=40, deadline=None, database=None
 )
 hypothesis.settings.load_profile("quick")
+
+
+def pytest_configure(config):
+    """One folder for the whole run, in which all its processes share compilations and models."""
+    if hasattr(config, "workerinput"):
+        return
+    folder = os.environ["SMD_TEST_FOLDER"] = tempfile.mkdtemp(prefix="smd-")
+    config.add_cleanup(lambda: shutil.rmtree(folder))
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = os.path.join(folder, "compiled")
+    os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.05"
+    os.environ["JAX_COMPILATION_CACHE_MAX_SIZE"] = str(10**10)  # With a limit, JAX locks it.
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -42,26 +59,55 @@ def public_data(shared, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def smd(tmp_path_factory):
-    """Runs the installed command outside the checkout. `ok=False` expects a clean failure."""
-    command = [Path(sys.executable).with_name("smd")]
-    if not command[0].exists():  # .ci/device runs from a checkout.
-        command = [sys.executable, "-c", "from launch.main import main; main()"]
-    elsewhere = tmp_path_factory.mktemp("elsewhere")
+def python(private_folders):
+    """A command that runs a script as `python` does, but with JAX imported already."""
+    if sys.platform != "linux":
+        yield [sys.executable]
+        return
+    address = os.path.join(os.environ["SMD_TEST_FOLDER"], f"{os.getpid()}.socket")
+    script, pipes = Path(__file__).with_name("forking.py"), subprocess.PIPE
+    with subprocess.Popen([sys.executable, script, address], stdin=pipes, stdout=pipes) as server:
+        server.stdout.readline()
+        yield [sys.executable, "-S", str(script), address]
+
+
+@pytest.fixture(scope="session")
+def smd(python, tmp_path_factory):
+    """Runs the installed command outside the checkout. `ok=False` expects a clean failure.
+
+    With `env`, in which None unsets a variable, it starts from a new interpreter.
+    """
+    elsewhere, script = tmp_path_factory.mktemp("elsewhere"), Path(sys.executable).with_name("smd")
+    if not script.exists():  # .ci/device runs from a checkout.
+        script = elsewhere / "smd"
+        script.write_text("from launch.main import main; main()")
 
     def run(*arguments, ok=True, env=None):
         result = subprocess.run(
-            [*command, *map(str, arguments)],
+            [*(python if env is None else [sys.executable]), script, *map(str, arguments)],
             capture_output=True,
             encoding="utf-8",
             cwd=elsewhere,
-            env={**os.environ, **(env or {})},
+            env={k: v for k, v in {**os.environ, **(env or {})}.items() if v is not None},
         )
         assert "Traceback" not in result.stderr, result.stderr
         assert (result.returncode == 0) == ok, result.stderr
         return result
 
     return run
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes text as UTF-8, or bytes as they are, and gives the path."""
+
+    def write(content, name="pairs.csv"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
 
 
 @pytest.fixture(scope="session")
@@ -72,10 +118,20 @@ def sample():
 
 
 @pytest.fixture(scope="session")
-def fast_model(sample):
+def default_model(smd):
+    """The folder of the README's `smd train --out=model`, which runs once for all the workers."""
+    folder = Path(os.environ["SMD_TEST_FOLDER"], "model")
+    with filelock.FileLock(f"{folder}.lock"):
+        if not folder.exists():
+            smd("train", f"--out={folder}", env={})
+    return folder
+
+
+@pytest.fixture(scope="session")
+def fast_model(default_model):
     from smd_jax import PairModel
 
-    return PairModel().fit(sample)
+    return PairModel.load(default_model)
 
 
 @pytest.fixture(scope="session")
@@ -129,3 +185,33 @@ def small_task(tmp_path_factory):
     ]
     (folder / "pairs.csv").write_text("\n".join(["text1,text2,label", *rows]))
     return folder / "pairs.csv", folder / "vectors.txt"
+
+
+@pytest.fixture(scope="session")
+def random_model():
+    """Makes a model with noise in every weight, and a calibration that is not the identity."""
+    import jax
+    import numpy as np
+
+    from smd_jax import PairModel
+    from smd_jax.data import Labels
+    from smd_jax.models.network import Network
+    from smd_jax.models.readout import Calibration, Readout
+    from smd_jax.training.trained import Trained
+
+    def make(preset, classes, **settings):
+        model = PairModel(preset, **{"hidden_size": 6, "relation_size": 5} | settings)
+        labels = Labels(classes, 1.0, 9.0)
+        outputs, random = Readout(labels).outputs, np.random.default_rng(0)
+        network = Network.pretrained(model.settings, outputs)
+        batch = network.encode([("a", "a")]).batch(np.array([0]), 1, 4)
+        shapes = jax.eval_shape(network.module.init, jax.random.key(0), batch)["params"]
+        missing = {name: part for name, part in shapes.items() if name not in network.params}
+        drawn = jax.tree.map(lambda x: random.normal(0, 0.3, x.shape).astype("f4"), missing)
+        scales = (0.5, 1.5) if network.family.term_count == 2 else (1.3,)
+        calibration = Calibration(scales, tuple(random.normal(0, 0.3, outputs)), 0.45)
+        readout = Readout(labels, calibration)
+        model._trained = Trained(network.with_params(drawn), readout, model.settings, 0, [], {})
+        return model
+
+    return make

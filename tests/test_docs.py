@@ -7,6 +7,7 @@ import json
 import os
 import re
 import runpy
+import shlex
 import socket
 import subprocess
 import sys
@@ -31,15 +32,14 @@ for line, language, code in blocks:
         sys.exit(f"{page}, line {line}: this example failed:\\n{code}")
 """
 
-# Many pages start by training the default model. The first to do so leaves it for the others.
+# Many pages start by training the default model, which the tests do once for all of them.
 SHELL = """
 set -e
 smd() {
   if [[ $# == 2 && $1 == train && $2 == --out=* && ! -e ${2#--out=} ]]; then
-    [[ -d $DEFAULT_MODEL ]] || command smd train --out="$DEFAULT_MODEL" || return
     cp -r "$DEFAULT_MODEL" "${2#--out=}"
   else
-    command smd "$@"
+    eval "$FORKED_PYTHON"' "$(type -P smd)" "$@"'
   fi
 }
 """
@@ -55,8 +55,9 @@ def blocks(page):
 
 def run_page(page, folder, environment):
     examples = [block for block in blocks(page) if block[1] in RUN]
+    (runner := folder.with_name(f"{folder.name}.py")).write_text(RUNNER)
     return subprocess.run(
-        [sys.executable, "-c", RUNNER],
+        [*shlex.split(environment["FORKED_PYTHON"]), runner],
         input=json.dumps([str(page), SHELL, examples]),
         capture_output=True,
         encoding="utf-8",
@@ -84,7 +85,7 @@ def unknown_usage(page, commands):
 
 
 @pytest.fixture(scope="module")
-def environment(tmp_path_factory):
+def environment(tmp_path_factory, python, default_model):
     shared = tmp_path_factory.mktemp("docs")
     with socket.socket() as closed:  # Bound but not listening: a proxy that refuses everything.
         closed.bind(("127.0.0.1", 0))
@@ -95,9 +96,8 @@ def environment(tmp_path_factory):
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
             "HF_HUB_CACHE": str(shared / "hub"),
             "SMD_CACHE_DIR": str(shared / "cache"),
-            "DEFAULT_MODEL": str(shared / "model"),
-            "JAX_COMPILATION_CACHE_DIR": str(shared / "compiled"),
-            "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0.05",
+            "DEFAULT_MODEL": str(default_model),
+            "FORKED_PYTHON": shlex.join(python),
         }
 
 

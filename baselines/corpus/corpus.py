@@ -10,9 +10,9 @@ from pathlib import Path
 from baselines.corpus.formats import read_paragraphs
 from baselines.corpus.lines import open_text
 from baselines.corpus.parallel import Result, map_chunks
-from smd_jax.errors import InputError
-from smd_jax.progress import progress
-from smd_jax.storage.limits import check_expansion
+from smd_jax.base.errors import InputError
+from smd_jax.base.progress import progress
+from smd_jax.storage.compression import check_expansion
 from smd_jax.text.tokens import normalise
 
 

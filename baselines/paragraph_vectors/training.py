@@ -14,8 +14,8 @@ from baselines.optional import require
 from baselines.paragraph_vectors.documents import Documents, write_documents
 from baselines.paragraph_vectors.model import ParagraphVectors
 from baselines.settings import ParagraphSettings
-from smd_jax.errors import InputError
-from smd_jax.progress import progress
+from smd_jax.base.errors import InputError
+from smd_jax.base.progress import progress
 
 _LAST_RATE = 1e-4
 

@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Float
 
 from smd_jax.data import Labels, Pairs
-from smd_jax.scorer import Scorer
+from smd_jax.inference.scorer import Scorer
 from smd_jax.storage.atomic import atomic_file
 
 

@@ -11,10 +11,10 @@ from rich.cells import cell_len
 
 from baselines import correlations
 from baselines.comparison import Row
-from smd_jax.data.writing import write_table
-from smd_jax.errors import InputError
+from smd_jax.base.errors import InputError
+from smd_jax.data import metrics
 from smd_jax.storage.atomic import atomic_file
-from smd_jax.training import metrics
+from smd_jax.tables.writing import write_table
 
 _SUFFIXES = (".txt", ".md", ".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".parquet")
 _MARKDOWN_SIGNS = re.compile(r"[\\`*_\[\]<>|&~$]")

@@ -12,7 +12,6 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
-from baselines.cosine import unit_rows
 from baselines.skip_thoughts.gru import GRU, run_gru
 from baselines.skip_thoughts.lexicon import Lexicon
 from baselines.tokens import treebank_words
@@ -62,7 +61,8 @@ class SkipThoughts:
             forward = _last_states(self.forward, rows, ids)
             backward = _last_states(self.backward, rows, [sentence[::-1] for sentence in ids])
             parts.append(np.hstack([forward, backward]))
-        return np.hstack([unit_rows(states) for states in parts])
+        norms = (np.linalg.norm(states, axis=1, keepdims=True) for states in parts)
+        return np.hstack([x / np.where(n > 0, n, 1) for x, n in zip(parts, norms, strict=True)])
 
     def save(self, path: str | os.PathLike[str]) -> None:
         fields = {"name": self.name, "lower_case": self.lower_case}

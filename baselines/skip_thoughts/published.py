@@ -14,7 +14,7 @@ from baselines.skip_thoughts.encoder import SkipThoughts
 from baselines.skip_thoughts.gru import GRU
 from baselines.skip_thoughts.lexicon import Lexicon
 from baselines.skip_thoughts.object_arrays import read_rows
-from smd_jax.errors import InputError
+from smd_jax.base.errors import InputError
 from smd_jax.storage.cache import made_once
 
 _log = logging.getLogger(__name__)

@@ -17,8 +17,8 @@ from baselines.skip_thoughts.encoder import SkipThoughts
 from baselines.skip_thoughts.lexicon import Expansion, Lexicon
 from baselines.skip_thoughts.network import Network, init_network, train_step
 from baselines.skip_thoughts.triples import SPECIAL_WORDS, Triples, write_triples
-from smd_jax.errors import InputError
-from smd_jax.progress import progress
+from smd_jax.base.errors import InputError
+from smd_jax.base.progress import progress
 from smd_jax.text import Vectors
 
 _log = logging.getLogger(__name__)

@@ -13,11 +13,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from baselines.corpus.corpus import open_corpus
-from baselines.studies import records
-from baselines.studies.duplicates import fast_model
+from smd_jax.base.errors import InputError
+from smd_jax.bench.studies import records
+from smd_jax.bench.studies.duplicates import fast_model
 from smd_jax.data import load_dataset
-from smd_jax.data.writing import write_table
-from smd_jax.errors import InputError
+from smd_jax.tables.writing import write_table
 
 _log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from smd_jax.bench import memory
-from smd_jax.bench.comparison import Comparison, Contender, Outputs
+from smd_jax.bench.contest import Contender, Contest, Outputs
 from smd_jax.bench.timing import Timing, time_in_turns
 
 # A short trial is noisy, so a form this near the quickest is timed in full as well.
@@ -21,28 +21,28 @@ class Disagreement(RuntimeError):
     """Two contenders gave different results."""
 
 
-def measure(comparison: Comparison, seconds: float, peak_gflops: float) -> list[dict[str, Any]]:
+def measure(contest: Contest, seconds: float, peak_gflops: float) -> list[dict[str, Any]]:
     """One row for each name, in its quickest form. `seconds` is the time for each figure."""
     entries = [
         entry
-        for name in dict.fromkeys(contender.name for contender in comparison.contenders)
-        for entry in _shortlist([c for c in comparison.contenders if c.name == name], seconds)
+        for name in dict.fromkeys(contender.name for contender in contest.contenders)
+        for entry in _shortlist([c for c in contest.contenders if c.name == name], seconds)
     ]
     contenders = [contender for contender, _ in entries]
-    first_ms, errors = _first_calls(contenders, comparison.tolerance)
-    timings, peaks = _time(contenders, seconds, comparison.calls)
+    first_ms, errors = _first_calls(contenders, contest.tolerance)
+    timings, peaks = _time(contenders, seconds, contest.calls)
 
     rows: dict[str, dict[str, Any]] = {}
     for index in sorted(range(len(entries)), key=lambda i: timings[i].median_ms, reverse=True):
         (contender, compile_ms), timing = entries[index], timings[index]
-        flops = comparison.work.flops if contender.counted else None
+        flops = contest.work.flops if contender.counted else None
         if compile_ms is None:
             compile_ms = first_ms[index] - timing.median_ms
         rows[contender.name] = {
             "implementation": contender.name,
             "role": contender.role,
             "form": contender.form,
-            **dataclasses.asdict(_per_step(timing, comparison.steps)),
+            **dataclasses.asdict(_per_step(timing, contest.steps)),
             "compile_ms": max(compile_ms, 0),
             "relative_error": errors[index],
             "peak_bytes": contender.peak_bytes() if contender.peak_bytes else peaks.get(index),

@@ -11,24 +11,24 @@ from typing import Any
 
 import jax
 
+from smd_jax.base.errors import InputError
 from smd_jax.bench import machine
-from smd_jax.bench.comparison import Comparison
-from smd_jax.bench.materials import Materials
+from smd_jax.bench.contest import Contest
 from smd_jax.bench.measuring import Disagreement, measure
 from smd_jax.bench.options import Options
 from smd_jax.bench.suites import commands, lstm, relation, scoring, training, wmd
-from smd_jax.errors import InputError
+from smd_jax.bench.workloads import Workloads
 
 _log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
-_SUITES: dict[str, Callable[[Materials], Iterator[Comparison]]] = {
-    "relation": relation.comparisons,
-    "lstm": lstm.comparisons,
+_SUITES: dict[str, Callable[[Workloads], Iterator[Contest]]] = {
+    "relation": relation.contests,
+    "lstm": lstm.contests,
     "epoch": training.epochs,
     "embedding": training.table_sizes,
-    "scoring": scoring.comparisons,
-    "wmd": wmd.comparisons,
+    "scoring": scoring.contests,
+    "wmd": wmd.contests,
     "startup": commands.startup,
     "streaming": commands.streaming,
 }
@@ -42,9 +42,9 @@ def run(options: Options) -> dict[str, Any]:
     failures: list[str] = []
     with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as stack:
         stack.enter_context(_library_silent())
-        materials = Materials(options, Path(scratch))
+        workloads = Workloads(options, Path(scratch))
         uses_torch = {"relation", "lstm", "epoch", "scoring"} & set(options.suites)
-        torch_device = materials.torch_device if uses_torch else None
+        torch_device = workloads.torch_device if uses_torch else None
         if torch_device:
             from smd_jax.bench.peers.torch_device import arithmetic_like_xla
 
@@ -52,13 +52,13 @@ def run(options: Options) -> dict[str, Any]:
         peak = machine.peak(options.precision, torch_device, 3 * options.seconds)
         for name in (name for name in _SUITES if name in options.suites):
             try:
-                for comparison in _SUITES[name](materials):
+                for contest in _SUITES[name](workloads):
                     try:
-                        results.append({"suite": name, **_result(comparison, options, peak)})
+                        results.append({"suite": name, **_result(contest, options, peak)})
                     except Disagreement as error:
-                        failures.append(f"{comparison.work.title}: {error}")
+                        failures.append(f"{contest.work.title}: {error}")
             except InputError as error:
-                materials.note(f"The {name} suite stopped: {error}")
+                workloads.note(f"The {name} suite stopped: {error}")
     return {
         "format_version": FORMAT_VERSION,
         "hardware": machine.hardware(),
@@ -69,34 +69,34 @@ def run(options: Options) -> dict[str, Any]:
         "peak": peak,
         "results": results,
         "memory": relation.long_pair_memory(options) if "relation" in options.suites else None,
-        "notes": materials.notes,
+        "notes": workloads.notes,
         "failures": failures,
     }
 
 
-def _result(comparison: Comparison, options: Options, peak: dict[str, Any]) -> dict[str, Any]:
+def _result(contest: Contest, options: Options, peak: dict[str, Any]) -> dict[str, Any]:
     # A line for each, because a live progress bar would redraw itself during the timings.
-    _log.info("Timing %s.", comparison.work.title)
-    tolerance = comparison.tolerance
+    _log.info("Timing %s.", contest.work.title)
+    tolerance = contest.tolerance
     if options.precision == "bfloat16":
         tolerance = max(tolerance, _TOLERANCE_OF_BFLOAT16)
     elif jax.default_backend() != "cpu":
         tolerance = max(tolerance, _TOLERANCE_OF_ACCELERATORS)
-    comparison = dataclasses.replace(comparison, tolerance=tolerance)
-    timings = measure(comparison, options.seconds, peak["gflops"])
+    contest = dataclasses.replace(contest, tolerance=tolerance)
+    timings = measure(contest, options.seconds, peak["gflops"])
     if options.trace:
-        _trace(comparison, Path(options.trace))
-    return {**dataclasses.asdict(comparison.work), "timings": timings}
+        _trace(contest, Path(options.trace))
+    return {**dataclasses.asdict(contest.work), "timings": timings}
 
 
-def _trace(comparison: Comparison, folder: Path) -> None:
+def _trace(contest: Contest, folder: Path) -> None:
     """Profiles one more call, so that the timings carry none of the profiler's cost."""
-    here = [c for c in comparison.contenders if c.role == "ours" and not c.peak_bytes]
+    here = [c for c in contest.contenders if c.role == "ours" and not c.peak_bytes]
     if not here:
         return
     settings = jax.profiler.ProfileOptions()
     settings.python_tracer_level = 0  # Every Python call would drown the rest.
-    name = "-".join(re.findall(r"\w+", comparison.work.title.lower()))
+    name = "-".join(re.findall(r"\w+", contest.work.title.lower()))
     with jax.profiler.trace(folder / name, create_perfetto_trace=True, profiler_options=settings):
         for contender in here:
             with jax.profiler.TraceAnnotation(contender.name):

@@ -2,10 +2,10 @@
 
 from smd_jax.data.datasets import Dataset, iter_split, load_dataset, load_sets, load_split
 from smd_jax.data.labels import Labels
-from smd_jax.data.layout import Layout
 from smd_jax.data.pairs import Pairs
 from smd_jax.data.reading import Chunk, iter_pairs, read_pairs
 from smd_jax.data.splitting import split_off
+from smd_jax.tables.layout import Layout
 
 __all__ = [
     "Chunk",

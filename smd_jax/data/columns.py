@@ -5,11 +5,11 @@ import logging
 import re
 import statistics
 
-from smd_jax.data import names
-from smd_jax.data.layout import Layout
-from smd_jax.data.rows import Table
-from smd_jax.data.spelling import clean_label, number, polarity, show
-from smd_jax.errors import InputError
+from smd_jax.base.errors import InputError, option
+from smd_jax.tables import names
+from smd_jax.tables.layout import Layout
+from smd_jax.tables.rows import Table
+from smd_jax.tables.spelling import clean_label, number, polarity, show
 
 _log = logging.getLogger(__name__)
 _CODE = re.compile(r"[!-~]*\d[!-~]*")
@@ -25,12 +25,12 @@ class Columns:
 
 
 def find_columns(table: Table, layout: Layout, *, labelled: bool = True) -> Columns:
-    left = resolve(table, layout.left, "--left_column")
-    right = resolve(table, layout.right, "--right_column")
-    label = resolve(table, layout.label, "--label_column")
+    options = [option(f"Layout.{name}") for name in ("left", "right", "label")]
+    choices = layout.left, layout.right, layout.label
+    left, right, label = (resolve(table, *given) for given in zip(choices, options, strict=True))
     given = [column for column in (left, right, label) if column is not None]
     if len(set(given)) < len(given):
-        raise InputError("--left_column, --right_column and --label_column must all differ.")
+        raise InputError("{}, {} and {} must all differ.".format(*options))
     if left is None or right is None:
         left, right = _find_texts(table, left, right, label)
     if label is None and labelled:
@@ -39,12 +39,12 @@ def find_columns(table: Table, layout: Layout, *, labelled: bool = True) -> Colu
         if has_namesake(table, column) and not str(choice).isdecimal():
             raise InputError(
                 f"{table.source} has several columns named {describe(table, column)}. Choose by "
-                f"number with --left_column and --right_column. {listing(table)}"
+                f"number with {options[0]} and {options[1]}. {listing(table)}"
             )
     if label is not None and has_namesake(table, label) and not str(layout.label).isdecimal():
         _log.warning(  # Not an error, since scoring needs no labels.
-            "%s has several columns named %s, so none is read. Give --label_column a number.",
-            *(table.source, describe(table, label)),
+            "%s has several columns named %s, so none is read. Give %s a number.",
+            *(table.source, describe(table, label), options[2]),
         )
         label = None
     return Columns(left, right, label)
@@ -86,7 +86,7 @@ def _find_texts(
     if len(table.sample[0]) < 2:
         raise InputError(
             f"{table.source} has one column, and pairs need two. If its fields are separated by "
-            "something other than tabs, commas, semicolons or |, set --separator."
+            f"something other than tabs, commas, semicolons or |, set {option('Layout.separator')}."
         )
     taken = {left, right, label}
     wanted = [left, right].count(None)
@@ -97,7 +97,7 @@ def _find_texts(
     if len(found) != wanted:
         raise InputError(
             f"{table.source}: cannot tell which two columns hold the texts. Choose them with "
-            f"--left_column and --right_column. {listing(table)}"
+            f"{option('Layout.left')} and {option('Layout.right')}. {listing(table)}"
         )
     left = found.pop(0) if left is None else left
     right = found.pop(0) if right is None else right
@@ -139,7 +139,7 @@ def _find_label(table: Table, texts: tuple[int, int], prefer_scores: bool) -> in
     if len(found) > 1 or not by_name:
         rival = f", not {describe(table, found[1])}" if found[1:] else ""
         chosen = describe(table, found[0]) + rival
-        _log.info("%s: the label is %s (--label_column chooses).", table.source, chosen)
+        _log.info("%s: the label is %s (%s chooses).", table.source, chosen, option("Layout.label"))
     return found[0]
 
 

@@ -1,4 +1,4 @@
-"""Turns what `--data` says, a name, a file or a folder, into pairs."""
+"""Turns a name, a file or a folder into pairs."""
 
 import dataclasses
 import logging
@@ -7,13 +7,13 @@ import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from smd_jax.base.errors import InputError
 from smd_jax.data import discovery, quora
-from smd_jax.data.layout import DETECT, Layout
 from smd_jax.data.named import NAMED, SAMPLE
 from smd_jax.data.pairs import Pairs, join
 from smd_jax.data.reading import Chunk, iter_chunks, iter_pairs, read_pairs
-from smd_jax.errors import InputError
 from smd_jax.storage.downloads import fetch
+from smd_jax.tables.layout import DETECT, Layout
 
 _log = logging.getLogger(__name__)
 _SPLITS = ("train", "dev", "test")
@@ -25,8 +25,11 @@ NameOrPath = str | os.PathLike[str]
 class Dataset:
     """Labelled pairs to train, tune and test on. Any split may be missing.
 
-    `task` is "classification" or "regression", and `symmetric` says whether swapping a pair's
-    texts keeps its label. Both are None where they are not known.
+    Attributes:
+        name: The set's name or path, for messages.
+        train, dev, test: The splits.
+        task: "classification" or "regression", if that is known.
+        symmetric: Whether swapping a pair's texts keeps its label, if that is known.
     """
 
     name: str
@@ -38,9 +41,16 @@ class Dataset:
 
 
 def load_dataset(name_or_path: NameOrPath, layout: Layout = DETECT, *, seed: int = 0) -> Dataset:
-    """A named set, a file to train on, or a folder with files named train, dev and test.
+    """Loads the labelled pairs of each split of a data set.
 
-    A bare name always means the named set. `seed` splits the whole Quora release, and no other.
+    Args:
+        name_or_path: A named set, a file to train on, or a folder with files named train, dev and
+            test. A bare name, such as `mrpc`, always means the named set.
+        layout: Whatever is not to be detected in the files.
+        seed: Splits the whole Quora release, which has no splits of its own.
+
+    >>> load_dataset("sample").train
+    <896 pairs from sample>
     """
     name = os.fspath(name_or_path)
     task, symmetric = None, None
@@ -63,9 +73,10 @@ def load_dataset(name_or_path: NameOrPath, layout: Layout = DETECT, *, seed: int
 def load_split(
     name_or_path: NameOrPath, split: str, layout: Layout = DETECT, *, seed: int = 0
 ) -> Pairs:
-    """One split, with its unlabelled pairs. Only the files of that split are fetched.
+    """Loads the split "train", "dev" or "test" alone, with its unlabelled pairs too.
 
-    A file gives all its pairs, as does a folder whose files' names give no splits.
+    The other arguments are those of `load_dataset`. A file gives all its pairs, as does a folder
+    whose files' names give no splits.
     """
     if split not in _SPLITS:
         raise InputError(f"The split is train, dev or test, not {split!r}.")
@@ -204,7 +215,7 @@ def _named_splits(
 
 def _named_files(name: str, split: str) -> dict[str, Path]:
     remotes = NAMED[name].remotes(split)
-    files = [fetch(remote, advice="--data=sample needs no download.") for remote in remotes]
+    files = [fetch(remote, advice="The set 'sample' needs no download.") for remote in remotes]
     if len({Path(remote.path).parent for remote in remotes}) > 1:  # Names recur across the years.
         return {f"{file.parent.name}/{file.stem}": file for file in files}
     return discovery.by_set_name(files)

@@ -8,16 +8,16 @@ import logging
 import math
 import numbers
 import sys
-from collections.abc import Callable, Mapping, Set, Sized
+from collections.abc import Callable, Iterable, Mapping, Set, Sized
 from typing import Any
 
 import numpy as np
 
-from smd_jax.data import names
+from smd_jax.base.errors import InputError
 from smd_jax.data.columns import Columns, find_columns
-from smd_jax.data.layout import Layout
-from smd_jax.data.rows import SAMPLE_ROWS, Table
-from smd_jax.errors import InputError
+from smd_jax.tables import names
+from smd_jax.tables.layout import Layout
+from smd_jax.tables.rows import SAMPLE_ROWS, Table
 
 _log = logging.getLogger(__name__)
 
@@ -48,7 +48,8 @@ class _Frame:
 def is_table(value: Any) -> bool:
     if isinstance(value, list | tuple):
         return bool(value) and all(isinstance(row, Mapping) for row in value)
-    return isinstance(value, Mapping) or hasattr(value, "column_names") or hasattr(value, "columns")
+    has_columns = hasattr(value, "column_names") or hasattr(value, "columns")
+    return isinstance(value, Mapping) or (has_columns and getattr(value, "ndim", 2) == 2)
 
 
 def has_splits(value: Any) -> bool:
@@ -84,6 +85,35 @@ def read_table(
         return texts, None
     feature = (frame.features or {}).get(frame.header[found.label])
     return texts, _label_column(_plain(columns[found.label]), feature)
+
+
+def read_texts(data: Any, column: Any, argument: str = "column", or_else: Any = None) -> list[str]:
+    """The texts of a sequence, or of one column of a table. A missing value is a blank text.
+
+    `argument` is what set `column`. With no `column`, one that is named `or_else` comes first.
+    """
+    if not is_table(data):
+        if isinstance(data, str | bytes | Set) or not isinstance(data, Iterable):
+            raise InputError(f"Expected a list of texts, but got {type(data).__name__}.")
+        data = _plain(
+            data[:, 0] if isinstance(data, np.ndarray) and data.shape[1:] == (1,) else data
+        )
+    if is_table(data):  # Which a stream of records has now become.
+        frame = _frame(data)
+        header = frame.header
+        if column is None:
+            usual = 0 if len(header) == 1 else names.text_column(list(map(str, header)))
+            column = or_else if or_else in header else None if usual is None else header[usual]
+        if header.count(column) != 1:
+            fault = "" if column is None else f"There is no one column {column!r}. "
+            raise InputError(
+                f"{fault}Say which holds the texts with {argument}=. There are: {header!r:.300}."
+            )
+        return read_texts(frame.column(header.index(column)), None)
+    for row, item in enumerate(data):
+        if not isinstance(item, str) and not _is_missing(item):
+            raise InputError(f"Row {row} holds {item!r:.60} where one text should be.")
+    return [str(item) if isinstance(item, str) else "" for item in data]
 
 
 def read_labels(column: Any) -> LabelColumn | None:
@@ -134,7 +164,7 @@ def _find(header: list[Any], columns: list[Any], labelled: bool, scores: bool) -
     table = Table(SOURCE, None if numbered else spelt, sample, iter(()))
     try:
         return find_columns(table, Layout(prefer_scores=scores), labelled=labelled)
-    except InputError:  # Its advice is about flags.
+    except InputError:  # Its advice is about a `Layout`.
         raise InputError(
             f"Cannot tell which two columns of {SOURCE} hold the texts. Keep only those two, or "
             f"name them text1 and text2. Its columns are {spelt!r:.300}."

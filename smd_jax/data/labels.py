@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from smd_jax.base.errors import InputError, option
 from smd_jax.data.pairs import Pairs
-from smd_jax.data.spelling import PLAIN_NO, PLAIN_YES, class_key, number, polarity, show
-from smd_jax.errors import InputError
+from smd_jax.tables.spelling import PLAIN_NO, PLAIN_YES, class_key, number, polarity, show
 
 _log = logging.getLogger(__name__)
 
@@ -37,14 +37,16 @@ class Labels:
         names the positive one of two classes.
         """
         if task not in (None, "classification", "regression"):
-            raise InputError(f"--task is classification or regression, not {task!r}.")
+            raise InputError(f"{option('task')} is classification or regression, not {task!r}.")
         if not any(pairs.labels or ()):
             pairs.labelled()  # Raises the error that says what is missing.
         spellings = [label for label in dict.fromkeys(pairs.labels or ()) if label is not None]
         if (task or _infer_task(pairs, spellings)) == "classification":
             return cls(_order(_classes(pairs, spellings), positive))
         if positive is not None:
-            raise InputError(f"--positive needs two classes, but {pairs.source} holds scores.")
+            raise InputError(
+                f"{option('positive')} needs two classes, but {pairs.source} holds scores."
+            )
         scores = _look_up(pairs, spellings, number, "is not a number, as a score must be")
         low, high = min(scores.values()), max(scores.values())
         if low == high:
@@ -99,8 +101,8 @@ def _infer_task(pairs: Pairs, spellings: list[str]) -> str:
     few = len(values) == 3 and max(values) - min(values) == 2
     task, other = ("classification", "regression") if few else ("regression", "classification")
     _log.info(
-        "The labels are whole numbers from %g to %g: took them for %s. If not, pass --task=%s.",
-        *(min(values), max(values), "classes" if few else "scores", other),
+        "The labels are whole numbers from %g to %g: took them for %s. If not, pass %s.",
+        *(min(values), max(values), "classes" if few else "scores", option("task", other)),
     )
     return task
 
@@ -113,7 +115,7 @@ def _mixed_error(pairs: Pairs) -> InputError:
     odd, kind = (words[0], "is not") if len(words) <= len(numbers) else (numbers[0], "is")
     return InputError(
         f"{pairs.where(odd)}: the label {show(labels[odd])} {kind} a number, unlike most others. "
-        "Correct it, or pass --task=classification if every label is a class."
+        f"Correct it, or pass {option('task', 'classification')} if every label is a class."
     )
 
 
@@ -128,13 +130,13 @@ def _classes(pairs: Pairs, spellings: list[str]) -> list[str]:
     if len(classes) == 1:
         raise InputError(
             f"Every label in {pairs.source} is {show(classes[0])}. Training needs two classes or "
-            "more: add pairs of another class, or choose another --label_column."
+            f"more: add pairs of another class, or choose another {option('Layout.label')}."
         )
     if len(classes) > min(MAX_CLASSES, max(_FEW_CLASSES, len(pairs) // 2)):
         raise InputError(
             f"{pairs.source} has {len(classes):,} different labels in {len(pairs):,} pairs "
-            f"({_listing(classes)}), too many to be classes. Choose another --label_column, or "
-            "pass --task=regression if they are scores."
+            f"({_listing(classes)}), too many to be classes. Choose another "
+            f"{option('Layout.label')}, or pass {option('task', 'regression')} if they are scores."
         )
     return classes
 
@@ -146,14 +148,15 @@ def _order(classes: list[str], positive: str | None) -> tuple[str, ...]:
         index = _class_finder(tuple(classes))(positive)
         if len(classes) != 2 or index is None:
             raise InputError(
-                f"--positive={positive} must name one of two classes, but the classes are "
-                f"{_listing(classes)}."
+                f"{option('positive', positive)} must name one of two classes, but the classes "
+                f"are {_listing(classes)}."
             )
         return classes[1 - index], classes[index]
     if len(classes) == 2 and not numeric:
         classes.sort(key=polarity)
         if polarity(classes[0]) == polarity(classes[1]):
-            _log.warning("Took %s for the positive class. --positive chooses.", show(classes[1]))
+            message = "Took %s for the positive class. %s chooses."
+            _log.warning(message, show(classes[1]), option("positive"))
     return tuple(classes)
 
 

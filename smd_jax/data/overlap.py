@@ -1,24 +1,53 @@
 """Finds test pairs that training has seen."""
 
+import hashlib
+import heapq
 import logging
+import re
+from collections.abc import Iterable
 
 from smd_jax.data.pairs import Pairs
-from smd_jax.text.tokens import normalise
 
 _log = logging.getLogger(__name__)
 
+_KEPT = 256
+_NOT_A_LETTER = re.compile(r"[\W_]+")
+
+Texts = Iterable[tuple[str, str]]
+
+
+def seen_in(known: Texts, texts: Texts) -> list[int]:
+    """The positions of the `texts` that are among the `known` pairs."""
+    keys = set(map(_key, known))
+    return [i for i, pair in enumerate(texts) if _key(pair) in keys]
+
 
 def warn_of_overlap(train: Pairs, test: Pairs) -> None:
-    """Pairs count as the same in either order, and whatever their case and spacing."""
-    seen = set(map(_key, train.texts))
-    shared = [i for i, pair in enumerate(test.texts) if _key(pair) in seen]
-    if shared:
+    if seen := seen_in(train.texts, test.texts):
         _log.warning(
             "%s of %s test pairs also occur in training (the first: %s), which flatters the test "
             "figures.",
-            *(f"{len(shared):,}", f"{len(test):,}", test.where(shared[0])),
+            *(f"{len(seen):,}", f"{len(test):,}", test.where(seen[0])),
         )
 
 
-def _key(pair: tuple[str, str]) -> frozenset[str]:
-    return frozenset(normalise(text).casefold().replace(" ", "") for text in pair)
+def fingerprint(texts: Texts, earlier: str = "") -> str:
+    """The smallest few hashes of a model's training pairs: a fair sample, which holds no text.
+
+    `earlier` is that of the pairs that the model had already learnt from.
+    """
+    return " ".join(heapq.nsmallest(_KEPT, {*map(_hash, texts), *earlier.split()}))
+
+
+def count_in_fingerprint(fingerprint: str, texts: Texts) -> int:
+    """How many of these pairs are surely among the training pairs. More of them may be."""
+    return len(set(fingerprint.split()).intersection(map(_hash, texts)))
+
+
+def _key(pair: tuple[str, str]) -> str:
+    """What a pair keeps whatever its order, case, spacing and punctuation."""
+    return " ".join(sorted(_NOT_A_LETTER.sub("", text.lower()) for text in pair))
+
+
+def _hash(pair: tuple[str, str]) -> str:
+    return hashlib.blake2b(_key(pair).encode(), digest_size=6).hexdigest()

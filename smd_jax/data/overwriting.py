@@ -6,12 +6,12 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from smd_jax.base.errors import InputError
 from smd_jax.data.named import NAMED, REMOTES, SAMPLE
 from smd_jax.data.reading import gold_file
-from smd_jax.data.sources import table_suffix
-from smd_jax.data.tables import SUFFIXES
-from smd_jax.errors import InputError
 from smd_jax.storage import downloads, folders
+from smd_jax.tables.opening import SUFFIXES
+from smd_jax.tables.streams import table_suffix
 
 _Place = str | os.PathLike[str]
 _TABLES = set(SUFFIXES) - {".json", ".txt"}  # Folders of models and vectors have those two.

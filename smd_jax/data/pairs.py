@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from smd_jax.base.errors import InputError, option
 from smd_jax.data import in_memory
-from smd_jax.data.spelling import clean_label
-from smd_jax.errors import InputError
+from smd_jax.tables.spelling import clean_label
 
 _log = logging.getLogger(__name__)
 
@@ -92,7 +92,9 @@ class Pairs:
     def labelled(self) -> "Pairs":
         """The pairs that have a label. Warns of those left out, and refuses to leave none."""
         if self.labels is None:
-            hint = "Name their column with --label_column." if self.lines else "Pass them too."
+            hint = (
+                f"Name their column with {option('Layout.label')}." if self.lines else "Pass them."
+            )
             raise InputError(f"Found no labels in {self.source}. {hint}")
         kept = [i for i, label in enumerate(self.labels) if label is not None]
         if not kept:

@@ -3,13 +3,13 @@
 import logging
 from pathlib import Path
 
-from smd_jax.data.fingerprint import pair_key
-from smd_jax.data.layout import Layout
+from smd_jax.base.errors import InputError
+from smd_jax.data.overlap import seen_in
 from smd_jax.data.pairs import Pairs
 from smd_jax.data.splitting import split_off
-from smd_jax.data.tables import open_table
-from smd_jax.errors import InputError
 from smd_jax.storage.downloads import find, where_to_put
+from smd_jax.tables.layout import Layout
+from smd_jax.tables.opening import open_table
 
 _log = logging.getLogger(__name__)
 
@@ -59,8 +59,8 @@ def split_release(pairs: Pairs, seed: int) -> dict[str, Pairs]:
 
 def without_held_out(train: Pairs, *held_out: Pairs) -> Pairs:
     """Drops training pairs that are also held out, whatever their order, case and spacing."""
-    seen = {pair_key(pair) for pairs in held_out for pair in pairs.texts}
-    kept = [i for i, pair in enumerate(train.texts) if pair_key(pair) not in seen]
+    seen = set(seen_in((pair for pairs in held_out for pair in pairs.texts), train.texts))
+    kept = [i for i in range(len(train)) if i not in seen]
     if len(kept) == len(train):
         return train
     count = f"{len(train) - len(kept):,}"

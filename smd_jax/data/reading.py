@@ -9,17 +9,17 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from smd_jax.data.cells import NotText
+from smd_jax.base.errors import InputError
 from smd_jax.data.columns import Columns, describe, find_columns
-from smd_jax.data.escaping import unescape
-from smd_jax.data.layout import DETECT, Layout
-from smd_jax.data.names import name_key
 from smd_jax.data.pairs import Pairs
-from smd_jax.data.rows import Table, Tally, characters
-from smd_jax.data.sources import MAX_ROW_CHARACTERS, open_text, read_lines
-from smd_jax.data.spelling import clean_label
-from smd_jax.data.tables import open_table
-from smd_jax.errors import InputError
+from smd_jax.tables.cells import NotText
+from smd_jax.tables.escaping import unescape
+from smd_jax.tables.layout import DETECT, Layout
+from smd_jax.tables.names import beside, name_key
+from smd_jax.tables.opening import open_table
+from smd_jax.tables.rows import Table, Tally, characters
+from smd_jax.tables.spelling import clean_label
+from smd_jax.tables.streams import MAX_ROW_CHARACTERS, open_source
 
 # SemEval's organisers publish STS2016.input.headlines.txt beside STS2016.gs.headlines.txt.
 ORGANISERS_NAME = re.compile(r"(?P<task>STS[^.]*)\.(?P<role>input|gs)\.(?P<set>.+)")
@@ -36,7 +36,13 @@ class _Faults(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Chunk:
-    """Some pairs of a file, and beside each the rest of its row, under `names`."""
+    """Some pairs of a file, as `iter_split` yields them.
+
+    Attributes:
+        pairs: The texts, with any labels.
+        names: The names of the file's other columns.
+        others: For each pair, its row's cells in those columns.
+    """
 
     pairs: Pairs
     names: list[str]
@@ -44,18 +50,18 @@ class Chunk:
 
     def header(self, *own: str) -> list[str]:
         """The given names, then those of the other columns, changed where they would clash."""
-        header = list(own)
-        for name in self.names:
-            while name_key(name) in map(name_key, own) or name in header:
-                name = f"input_{name}"
-            header.append(name)
-        return header
+        return beside(own, self.names, name_key)
 
 
 def read_pairs(path: str | os.PathLike[str], layout: Layout = DETECT) -> Pairs:
-    """Every pair of a CSV, TSV, JSON, JSON Lines, xlsx or Parquet file, gzipped or not.
+    """Reads every pair of a CSV, TSV, JSON, JSON Lines, xlsx or Parquet file, gzipped or not.
 
-    `-` is standard input.
+    Args:
+        path: The file, or `-` for standard input.
+        layout: Whatever is not to be detected, such as the columns or the encoding.
+
+    Raises:
+        InputError: If a row cannot be read. The message names its line.
     """
     first, *rest = iter_pairs(path, layout, chunk_size=sys.maxsize)
     for more in rest:
@@ -77,7 +83,7 @@ def iter_chunks(
 ) -> Iterator[Chunk]:
     """With `others`, each pair comes with the rest of its row."""
     if chunk_size < 1:
-        raise InputError(f"chunk_size must be at least 1, not {chunk_size}.")
+        raise InputError(f"`chunk_size` must be at least 1, not {chunk_size}.")
     name = ORGANISERS_NAME.fullmatch(Path(path).name)
     if name is None or layout.label is not None:
         return _chunks(path, layout, chunk_size, others=others)
@@ -165,8 +171,8 @@ def _is_total(cells: list[str], text: str) -> bool:
 
 def _with_gold(chunks: Iterable[Chunk], gold: Path) -> Iterator[Chunk]:
     """Gives each pair the score on the same line of the `gs` file."""
-    with open_text(gold, None) as text:
-        scores = map(clean_label, read_lines(text, str(gold)))
+    with open_source(gold, None) as source:
+        scores = map(clean_label, source.lines())
         used = 0
         for chunk in chunks:
             pairs, lines = chunk.pairs, chunk.pairs.lines or []

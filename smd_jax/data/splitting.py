@@ -5,9 +5,9 @@ import re
 
 import numpy as np
 
+from smd_jax.base.errors import InputError
 from smd_jax.data.pairs import Pairs
-from smd_jax.data.spelling import class_key
-from smd_jax.errors import InputError
+from smd_jax.tables.spelling import class_key
 
 _MIN_GROUPS = 3
 _YEAR_OR_SPLIT = re.compile(r"^.*/|\.(?:train|dev|test)$")
@@ -16,9 +16,15 @@ _YEAR_OR_SPLIT = re.compile(r"^.*/|\.(?:train|dev|test)$")
 def split_off(pairs: Pairs, fraction: float, seed: int, *, stratify: bool) -> tuple[Pairs, Pairs]:
     """The rest, and about `fraction` of the pairs held out, each in their original order.
 
-    Pairs from three groups or more are held out by whole groups, because a random split cannot
-    show how a model does on text from a new source. With `stratify`, the labels are classes and
-    the rest keeps every one. Nothing is held out only if no pair can be spared.
+    Pairs from three `groups` or more are held out by whole groups, because a random split cannot
+    show how a model does on text from a new source. Nothing is held out only if no pair can be
+    spared.
+
+    Args:
+        pairs: The pairs to split.
+        fraction: Between 0 and 1.
+        seed: Chooses the pairs.
+        stratify: Take the labels for classes, and hold them out in proportion.
     """
     if not 0 < fraction < 1:
         raise InputError(f"The fraction to hold out must be between 0 and 1, not {fraction}.")

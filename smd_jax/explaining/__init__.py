@@ -2,18 +2,18 @@
 
 from typing import TYPE_CHECKING
 
-from smd_jax import lazy
+from smd_jax.base import lazy
 
 if TYPE_CHECKING:
-    from smd_jax.explaining.explanation import Explanation, Word
-    from smd_jax.explaining.pairs import explain, explain_pairs
+    from smd_jax.explaining.alignment import Word
+    from smd_jax.explaining.explainer import explain, explain_pairs
+    from smd_jax.explaining.explanation import Explanation
 
 __all__ = ["Explanation", "Word", "explain", "explain_pairs"]
 
 _HOMES = {
-    "Explanation": "explanation",
-    "Word": "explanation",
-    "explain": "pairs",
-    "explain_pairs": "pairs",
+    ".alignment": "Word",
+    ".explanation": "Explanation",
+    ".explainer": "explain explain_pairs",
 }
 __getattr__, __dir__ = lazy.exports(__name__, _HOMES)

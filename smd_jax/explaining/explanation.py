@@ -1,45 +1,20 @@
 """Why a pair of texts got its score, in whole words."""
 
-import dataclasses
 import json
 import os
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-import numpy as np
-from jaxtyping import Float
-
-from smd_jax.errors import InputError
+from smd_jax.base.errors import InputError
+from smd_jax.explaining import markup, terminal, web
+from smd_jax.explaining.alignment import Alignment, Word
 from smd_jax.storage.atomic import atomic_file
 
 _VERSION = 1
 _SUFFIXES = (".html", ".htm", ".json", ".txt")
 
 
-@dataclasses.dataclass(frozen=True)
-class Word:
-    """A word as the user spelt it.
-
-    Attributes:
-      side, index: its text (0 for the left, 1 for the right) and its place among that text's words.
-      start, end: its place among that text's characters.
-      effect: an estimate of how much lower `Explanation.output` would be without it.
-      partner: the index of the other text's word that it moved to, or None if it found none.
-      cosine: how like its nearest choice it is. The paper's model has none.
-    """
-
-    text: str
-    side: int
-    index: int
-    start: int
-    end: int
-    effect: float
-    partner: int | None
-    cosine: float | None
-
-
-@dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Explanation:
+class Explanation(Alignment):
     """What `explain` returns. Print it, show it in a notebook, or `save` it.
 
     Attributes:
@@ -53,32 +28,6 @@ class Explanation:
         down, and then the rest.
       cut: whether each text goes on past what the model read.
     """
-
-    texts: tuple[str, str]
-    score: float
-    label: str | int | None
-    output: float
-    output_name: str
-    left: tuple[Word, ...]
-    right: tuple[Word, ...]
-    kind: Literal["flow", "contributions"]
-    matrix: Float[np.ndarray, "left_words right_words"]
-    bias: float | None
-    ranking: tuple[Word, ...]
-    cut: tuple[bool, bool]
-
-    @property
-    def links(self) -> list[tuple[Word, Word]]:
-        """The left and right words of which at least one moved to the other, in reading order."""
-        there = {(word.index, word.partner) for word in self.left if word.partner is not None}
-        back = {(word.partner, word.index) for word in self.right if word.partner is not None}
-        return [(self.left[i], self.right[j]) for i, j in sorted(there | back)]
-
-    @property
-    def unmatched(self) -> list[Word]:
-        """The words that found no partner, and were not found by one."""
-        linked = {word for link in self.links for word in link}
-        return [word for word in self.left + self.right if word not in linked]
 
     def to_json(self) -> dict[str, Any]:
         """A dictionary of plain values."""
@@ -105,8 +54,6 @@ class Explanation:
 
     def to_html(self) -> str:
         """A whole page, which needs no network and runs no script."""
-        from smd_jax.explaining import markup, web
-
         return markup.page("Why this score", f"<h1>Why this score</h1>{web.view(self)}")
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -120,8 +67,6 @@ class Explanation:
             draft.write_text(content, encoding="utf-8")
 
     def __str__(self) -> str:
-        from smd_jax.explaining import terminal
-
         return terminal.view(self)
 
     def __repr__(self) -> str:
@@ -129,8 +74,6 @@ class Explanation:
         return f"<Explanation of the score {self.score:.4f}: {self.kind}, {sizes}>"
 
     def _repr_html_(self) -> str:
-        from smd_jax.explaining import markup, web
-
         return markup.fragment(web.view(self))
 
 

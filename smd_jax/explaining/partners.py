@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from jaxtyping import Float
 
-from smd_jax.explaining.explanation import Word
+from smd_jax.explaining.alignment import Word
 
 Matrix = Float[np.ndarray, "words other_words"]
 

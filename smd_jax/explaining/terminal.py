@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from rich.cells import cell_len
 
 from smd_jax.explaining import wording
-from smd_jax.explaining.explanation import Explanation, Word
+from smd_jax.explaining.alignment import Alignment, Word
 from smd_jax.explaining.wording import SIDES, visible
 
 _LINKS, _UNMATCHED, _STRONGEST = 30, 20, 5
 _WORD_WIDTH, _TEXT_WIDTH = 24, 300
 
 
-def view(explanation: Explanation) -> str:
+def view(explanation: Alignment) -> str:
     label = "" if explanation.label is None else f", label {visible(str(explanation.label))}"
     head = [f"Score {explanation.score:.4f}{label}"]
     for side, text in zip(SIDES, explanation.texts, strict=True):
@@ -24,7 +24,7 @@ def view(explanation: Explanation) -> str:
     return "\n\n".join("\n".join(lines) for lines in parts if lines)
 
 
-def _links(explanation: Explanation) -> list[str]:
+def _links(explanation: Alignment) -> list[str]:
     links, flow = wording.heaviest_links(explanation, _LINKS), explanation.kind == "flow"
     if not links:
         return []
@@ -39,7 +39,7 @@ def _links(explanation: Explanation) -> list[str]:
     return _table(rows, 3) + [f"... and {rest:,} lighter links, which the JSON lists."] * (rest > 0)
 
 
-def _unmatched(explanation: Explanation) -> list[str]:
+def _unmatched(explanation: Alignment) -> list[str]:
     lines, unmatched = [], explanation.unmatched
     for side, name in enumerate(SIDES):
         if words := [_spelt(word) for word in unmatched if word.side == side]:
@@ -48,7 +48,7 @@ def _unmatched(explanation: Explanation) -> list[str]:
     return lines
 
 
-def _strongest(explanation: Explanation) -> list[str]:
+def _strongest(explanation: Alignment) -> list[str]:
     rows = []
     for sign in wording.directions(explanation):
         if words := wording.strongest(explanation, sign, _STRONGEST):

@@ -6,7 +6,7 @@ import io
 import numpy as np
 
 from smd_jax.explaining import markup, wording
-from smd_jax.explaining.explanation import Explanation, Word
+from smd_jax.explaining.alignment import Alignment, Word
 from smd_jax.explaining.markup import colour, isolated, text
 from smd_jax.explaining.wording import SIDES
 
@@ -23,7 +23,7 @@ LEGEND = (
 )
 
 
-def view(explanation: Explanation) -> str:
+def view(explanation: Alignment) -> str:
     label, name = explanation.label, text(explanation.output_name)
     head = f'<p><span class="big">{explanation.score:.4f}</span> <span class="soft">score</span>'
     if label is not None:
@@ -55,7 +55,7 @@ def view(explanation: Explanation) -> str:
     )
 
 
-def passages(explanation: Explanation) -> str:
+def passages(explanation: Alignment) -> str:
     """Both texts, with each word tinted by its effect."""
     largest, alone = _largest_effect(explanation), set(explanation.unmatched)
     lines = []
@@ -80,7 +80,7 @@ def passage(side: int, content: str) -> str:
     return f'<div class="passage">{name}<div dir="auto">{content}</div></div>'
 
 
-def alignment(explanation: Explanation) -> str:
+def alignment(explanation: Alignment) -> str:
     """The texts as two columns, with a line for each link."""
     size, links = _size(explanation), explanation.links
     if size > _MOST_FOR_RIBBONS:
@@ -114,7 +114,7 @@ def alignment(explanation: Explanation) -> str:
     )
 
 
-def _link_table(explanation: Explanation) -> str:
+def _link_table(explanation: Alignment) -> str:
     rows = "".join(
         f"<tr><td>{_spelt(left)}</td><td>{_spelt(right)}</td><td class='number'>"
         f"{wording.amount(explanation, explanation.matrix[left.index, right.index])}</td></tr>"
@@ -125,7 +125,7 @@ def _link_table(explanation: Explanation) -> str:
     return f'<table class="rows">{head}{rows}</table>'
 
 
-def _heat_map(explanation: Explanation) -> str:
+def _heat_map(explanation: Alignment) -> str:
     shades = explanation.matrix / (np.abs(explanation.matrix).max() or 1)
     if explanation.kind == "flow":
         shades = np.sqrt(shades)  # Or only the heaviest words would show.
@@ -166,7 +166,7 @@ def _picture(shades: np.ndarray) -> str:
     return f'<img alt="The heat map of all pairs of words" src="{source}">'
 
 
-def _strongest(explanation: Explanation, sign: int) -> str:
+def _strongest(explanation: Alignment, sign: int) -> str:
     largest = _largest_effect(explanation)
     rows = "".join(
         f'<tr><td>{_spelt(word)} <span class="soft">{SIDES[word.side]}</span></td>'
@@ -183,7 +183,7 @@ def _strongest(explanation: Explanation, sign: int) -> str:
     )
 
 
-def _about(explanation: Explanation, left: Word, right: Word) -> str:
+def _about(explanation: Alignment, left: Word, right: Word) -> str:
     amount = wording.amount(explanation, explanation.matrix[left.index, right.index])
     return f"{text(left.text, _WORD_WIDTH)} – {text(right.text, _WORD_WIDTH)}: {amount}"
 
@@ -192,9 +192,9 @@ def _spelt(word: Word) -> str:
     return isolated(word.text, _WORD_WIDTH)
 
 
-def _size(explanation: Explanation) -> int:
+def _size(explanation: Alignment) -> int:
     return max(explanation.matrix.shape)
 
 
-def _largest_effect(explanation: Explanation) -> float:
+def _largest_effect(explanation: Alignment) -> float:
     return max([1e-3, *(abs(word.effect) for word in explanation.ranking)])

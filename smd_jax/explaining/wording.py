@@ -2,7 +2,7 @@
 
 import re
 
-from smd_jax.explaining.explanation import Explanation, Word
+from smd_jax.explaining.alignment import Alignment, Word
 
 SIDES = ("left", "right")
 
@@ -19,7 +19,7 @@ def visible(text: str, most: int | None = None) -> str:
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], _BREAKS.sub(" ", text))
 
 
-def notes(explanation: Explanation) -> list[str]:
+def notes(explanation: Alignment) -> list[str]:
     """What the reader must know of texts that were cut or empty."""
     found = []
     for side, words, cut in zip(
@@ -32,32 +32,32 @@ def notes(explanation: Explanation) -> list[str]:
     return found
 
 
-def sum_of_parts(explanation: Explanation) -> str:
+def sum_of_parts(explanation: Alignment) -> str:
     return (
         f"Word pairs {explanation.matrix.sum():+.4f} and bias {explanation.bias:+.4f} "
         f"make the {visible(explanation.output_name)}, {explanation.output:+.4f}."
     )
 
 
-def directions(explanation: Explanation) -> tuple[int, int]:
+def directions(explanation: Alignment) -> tuple[int, int]:
     """Up (1) and down (-1), in the order of the ranking."""
     return (-1, 1) if explanation.ranking and explanation.ranking[0].effect < 0 else (1, -1)
 
 
-def strongest(explanation: Explanation, sign: int, most: int) -> list[Word]:
+def strongest(explanation: Alignment, sign: int, most: int) -> list[Word]:
     """The words that raise (1) or lower (-1) the output most."""
     words = sorted(explanation.ranking, key=lambda word: -abs(word.effect))
     least = max(_LEAST_SHARE * abs(words[0].effect), 5e-4) if words else 0
     return [word for word in words if sign * word.effect > least][:most]
 
 
-def heaviest_links(explanation: Explanation, most: int) -> list[tuple[Word, Word]]:
+def heaviest_links(explanation: Alignment, most: int) -> list[tuple[Word, Word]]:
     """In reading order."""
     links = explanation.links
     sizes = [abs(explanation.matrix[left.index, right.index]) for left, right in links]
     return [links[i] for i in sorted(sorted(range(len(links)), key=lambda i: -sizes[i])[:most])]
 
 
-def amount(explanation: Explanation, value: float) -> str:
+def amount(explanation: Alignment, value: float) -> str:
     """A cell of the matrix."""
     return f"{value:.1%}" if explanation.kind == "flow" else f"{value:+.4f}"

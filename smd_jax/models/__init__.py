@@ -1,7 +1,15 @@
 """Flax modules. Each maps a `Batch` to logits, or to one real-valued output."""
 
-from smd_jax.data.batching import Batch
-from smd_jax.models.flow import FlowModel
-from smd_jax.models.paper import SupervisedMoversDistance
+from typing import TYPE_CHECKING
+
+from smd_jax.base import lazy
+
+if TYPE_CHECKING:
+    from smd_jax.batching.encoded import Batch
+    from smd_jax.models.flow import FlowModel
+    from smd_jax.models.paper import SupervisedMoversDistance
 
 __all__ = ["Batch", "FlowModel", "SupervisedMoversDistance"]
+
+_HOMES = {"..batching.encoded": "Batch", ".flow": "FlowModel", ".paper": "SupervisedMoversDistance"}
+__getattr__, __dir__ = lazy.exports(__name__, _HOMES)

@@ -1,11 +1,14 @@
 """`jax.jit`, set up for short runs, in which compiling takes about as long as computing."""
 
 import functools
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
+
+Work = TypeVar("Work")
 
 # XLA's older CPU code generator compiles our models in 60% of the time, and they run as fast.
 _QUICK_ON_CPU = {"xla_cpu_use_fusion_emitters": False}
@@ -16,10 +19,33 @@ def precision(name: str) -> AbstractContextManager[Any]:
     return jax.default_matmul_precision({"float32": "highest", "bfloat16": "BF16_BF16_F32"}[name])
 
 
+def scoring_precision() -> AbstractContextManager[Any]:
+    """Float32 unless the caller has chosen, since coarser rounding ties a score to its batch."""
+    return jax.default_matmul_precision(jax.default_matmul_precision.value or "highest")
+
+
+def run(function: Callable[..., Any], module: Any, *arrays: Any) -> Any:
+    """Starts `function(module, *arrays)`, which is compiled once for each module and shape."""
+    with scoring_precision():
+        return _compiled(function, module, *arrays)
+
+
+def one_ahead(started: Iterable[Work]) -> Iterator[Work]:
+    """Yields each piece of work only once the next is under way."""
+    for work, _ in itertools.pairwise(itertools.chain(started, [None])):
+        assert work is not None
+        yield work
+
+
 def jit(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """Waits for the first call before it looks at the devices, so importing starts no back end."""
     compiled = functools.cache(lambda: jax.jit(function, compiler_options=_options(), **options))
     return lambda *args, **kwargs: compiled()(*args, **kwargs)
+
+
+@functools.partial(jit, static_argnums=(0, 1))
+def _compiled(function: Callable[..., Any], module: Any, *arrays: Any) -> Any:
+    return function(module, *arrays)
 
 
 @functools.cache

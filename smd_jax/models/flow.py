@@ -1,24 +1,39 @@
 """The flow model: the untrained mover's score, and a learnt correction to it."""
 
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
 import flax.linen as nn
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Bool, Float
 
-from smd_jax.data.batching import Batch
-from smd_jax.models import matching
-from smd_jax.models.bert import Bert, BertShape
-from smd_jax.models.layers import Dense, Embedding, drop_channels
-from smd_jax.models.matching import Mask, Matches, States, other, share, shift
+from smd_jax.batching.encoded import IDENTICAL, Batch, EncodedPairs
+from smd_jax.models import flow_features
+from smd_jax.models.encoders.bert import BertShape
+from smd_jax.models.encoders.encoder import Encoder, Params
+from smd_jax.models.encoders.reads_tokens import ReadsTokens
+from smd_jax.models.family import Family, sizes
+from smd_jax.models.flow_attribution import find_flows
+from smd_jax.models.flow_features import FlowFeatures, Mask, masked_softmax, other, shift
+from smd_jax.models.layers import Dense, drop_channels
+from smd_jax.models.settings import Settings
+from smd_jax.text.encoding import TextReader
 
 
-class FlowModel(nn.Module):
+class FlowModel(ReadsTokens):
     """Moves each token to the other text, compares it with what it met, and pools the results.
 
     Attributes:
-      tokens, vector_size: the shape of the embedding table.
-      outputs: the number of classes, or 1 for a real-valued score.
-      bert: the shape of an encoder between the table and the comparison, if there is one.
-      members: heads that learn apart and vote together.
+        tokens, vector_size: The shape of the embedding table.
+        outputs: The number of classes, or 1 for a real-valued score.
+        layers: Convolutions over each text, which are `hidden_size` wide.
+        relation_size: The width of the layer that compares a token with what it met.
+        symmetric: Give a swapped pair the same outputs.
+        dropout: The share of channels dropped in training, by the "dropout" random stream.
+        members: Heads that learn apart, and whose corrections are averaged.
+        bert: The shape of a transformer between the table and the comparison, if there is one.
+        tuned_layers: Its top layers that are fine-tuned. `Batch.states` lies below those.
     """
 
     tokens: int
@@ -34,8 +49,7 @@ class FlowModel(nn.Module):
     tuned_layers: int = 0
 
     def setup(self) -> None:
-        self.embedding = Embedding(self.tokens, self.vector_size)
-        self.encoder = Bert(self.bert, self.tuned_layers) if self.bert else None
+        super().setup()
         self.start = Dense(self.outputs, nn.initializers.zeros)
         sizes = (self.outputs, self.layers, self.hidden_size, self.relation_size)
         heads = nn.vmap(
@@ -59,33 +73,12 @@ class FlowModel(nn.Module):
 
     def similarity(self, batch: Batch) -> Float[Array, " pairs"]:
         """The untrained score. It needs the `embedding` and `encoder` parameters only."""
-        return matching.untrained_similarity(self.states(batch), batch.mask)
-
-    def states(self, batch: Batch) -> States:
-        """The token states that the heads compare."""
-        lower = self.lower_states(batch) if batch.states is None else batch.states
-        lower = lower.astype(jnp.float32)
-        return self.encoder.upper(lower, batch.mask) if self.encoder else lower
-
-    def lower_states(self, batch: Batch) -> States:
-        """What `Batch.states` may hold: the vectors, or the states below the fine-tuned layers."""
-        vectors = self.embedding(batch.ids)
-        return self.encoder.lower(vectors, batch.mask) if self.encoder else vectors
-
-    def packed_states(
-        self, inputs: Array, segments: Int[Array, "rows tokens"]
-    ) -> Float[Array, "rows tokens width"]:
-        """The states of texts that share rows, from their ids or their `lower_states`."""
-        if inputs.ndim == segments.ndim:
-            inputs = self.embedding(inputs)
-            inputs = self.encoder.lower(inputs, segments) if self.encoder else inputs
-        inputs = inputs.astype(jnp.float32)
-        return self.encoder.upper(inputs, segments) if self.encoder else inputs
+        return flow_features.untrained_similarity(self.states(batch), batch.mask)
 
     def _run(self, batch: Batch, train: bool) -> tuple[Array, Array]:
-        matches = matching.find_matches(self.states(batch), batch)
-        corrections = self.heads(matches, batch.mask, train)
-        return self.start(matches.similarity[:, None]), corrections
+        features = flow_features.find_features(self.states(batch), batch)
+        corrections = self.heads(features, batch.mask, train)
+        return self.start(features.similarity[:, None]), corrections
 
 
 class _Head(nn.Module):
@@ -97,33 +90,96 @@ class _Head(nn.Module):
     dropout: float
 
     @nn.compact
-    def __call__(self, matches: Matches, mask: Mask, train: bool) -> Float[Array, "pairs outputs"]:
+    def __call__(
+        self, features: FlowFeatures, mask: Mask, train: bool
+    ) -> Float[Array, "pairs outputs"]:
         rate, real = self.dropout * train, mask[..., None]
-        scale = matches.directions.shape[-1] ** 0.5
-        own = Dense(self.hidden_size, name="project")(drop_channels(matches.directions, rate))
+        scale = features.directions.shape[-1] ** 0.5
+        own = Dense(self.hidden_size, name="project")(drop_channels(features.directions, rate))
         own = own * (scale / 2)
 
         # Each token's state, in the light of its neighbours and of how they match.
-        states = (own + Dense(self.hidden_size, name="mark")(matches.of_tokens)) * real
+        states = (own + Dense(self.hidden_size, name="mark")(features.of_tokens)) * real
         for layer in range(self.layers):
             window = jnp.concatenate([shift(states, 1), states, shift(states, -1)], axis=-1)
             states += nn.relu(Dense(self.hidden_size, name=f"convolve_{layer}")(window)) * real
 
         sharpness = 10 * self.param("sharpness", nn.initializers.ones, ())
-        logits = sharpness * matches.cosines + matching.all_pairs(states) / self.hidden_size**0.5
-        flow = share(logits, other(mask)[:, :, None])
+        logits = (
+            sharpness * features.cosines + flow_features.all_pairs(states) / self.hidden_size**0.5
+        )
+        flow = masked_softmax(logits, other(mask)[:, :, None])
         met = flow @ other(states)
 
-        seen = [states, states - met, states * met, matches.of_tokens]
+        seen = [states, states - met, states * met, features.of_tokens]
         compared = nn.relu(Dense(self.relation_size, name="compare")(jnp.concatenate(seen, -1)))
         weight = Dense(1, nn.initializers.zeros, name="weigh")(compared)[..., 0]
-        mass = share(matches.log_mass / 2 + weight, mask)
+        mass = masked_softmax(features.log_mass / 2 + weight, mask)
         self.sow("intermediates", "moves", (mass, flow))
         means, peaks = (mass[:, :, None] @ compared)[:, :, 0], (compared * real).max(2)
         pooled = jnp.concatenate([means, peaks], axis=-1)
 
-        texts = jnp.concatenate([drop_channels(pooled, rate), matches.of_texts], axis=-1)
+        texts = jnp.concatenate([drop_channels(pooled, rate), features.of_texts], axis=-1)
         gap = texts[:, 0] - texts[:, 1]
         pair = jnp.concatenate([texts.mean(1), jnp.abs(gap) if self.symmetric else gap], axis=-1)
         hidden = nn.relu(Dense(self.relation_size, name="combine")(pair))
         return Dense(self.outputs, nn.initializers.zeros, name="output")(hidden)
+
+
+def zero_correction_for_identical(
+    module: nn.Module, params: Params, terms: Any, identical: Bool[Any, " pairs"]
+) -> Float[Any, "pairs 2 outputs"]:
+    """In a symmetric task, drops any correction that would make a text less like itself.
+
+    Training sets seldom hold identical texts, and their nearest pairs are often hard negatives.
+    `terms` may be a NumPy or a JAX array.
+    """
+    if not module.symmetric or module.outputs > 2:
+        return terms
+    xp = terms.__array_namespace__()
+    alike = xp.asarray(params["start"]["kernel"])[0]  # Which way a higher similarity moves them.
+    alike = alike - alike.mean() if module.outputs == 2 else alike
+    dropped = identical & (terms[:, 1] @ alike < 0)
+    return xp.stack([terms[:, 0], xp.where(dropped[:, None], 0, terms[:, 1])], axis=1)
+
+
+def _build(settings: Settings, encoder: Encoder, **given: Any) -> FlowModel:
+    given |= {"members": settings.members, "tuned_layers": settings.tuned_layers}
+    return FlowModel(**given, **sizes(settings), bert=encoder.shape)
+
+
+def _encode(
+    pairs: Sequence[tuple[str, str]], reader: TextReader, encoder: Encoder, params: Params
+) -> EncodedPairs:
+    """Whole words match better than their pieces."""
+    return encoder.words(params, EncodedPairs.of(pairs, reader))
+
+
+def _terms(module: nn.Module, params: Params, batch: Any) -> Float[Array, "pairs 2 outputs"]:
+    terms = module.apply({"params": params}, batch, method="terms")
+    return zero_correction_for_identical(
+        module, params, terms, batch.kinds[:, 0, 0] & IDENTICAL > 0
+    )
+
+
+def _similarity(module: nn.Module, params: Params, batch: Batch) -> Float[Array, "pairs 1 1"]:
+    return jnp.reshape(module.apply({"params": params}, batch, method="similarity"), (-1, 1, 1))  # type: ignore[arg-type]
+
+
+FLOW = Family(
+    title="The flow model",
+    build=_build,
+    encode=_encode,
+    terms=_terms,
+    term_count=2,
+    symmetric=None,
+    start_layer="start",
+    output_layers=("start", "output"),
+    cpu_steps_per_dispatch=1,  # One step keeps a CPU busy for long enough.
+    explain=find_flows,
+    kernel="flow",
+)
+# The untrained score: a flow model that has no heads.
+MOVER = dataclasses.replace(
+    FLOW, terms=_similarity, term_count=1, least_cosine=flow_features.least_cosine
+)

@@ -1,39 +1,37 @@
-"""A module with its parameters and its tokeniser, built from settings and run over pairs."""
+"""A module with its family, its encoder and its parameters."""
 
-import contextvars
 import dataclasses
 import functools
-import itertools
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from typing import Any, Self
 
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
-from jaxtyping import Float
+from jaxtyping import Array, Float
 
-from smd_jax.data.batching import Batch, EncodedPairs, Rows
-from smd_jax.models import compiling, devices, scoring
-from smd_jax.models.bert import BertShape
-from smd_jax.models.flow import FlowModel
-from smd_jax.models.paper import SupervisedMoversDistance
-from smd_jax.models.pretrained import load_encoder
-from smd_jax.settings import Settings
-from smd_jax.text import load_vectors, troubles
+from smd_jax.base.errors import InputError
+from smd_jax.batching.encoded import Batch, EncodedPairs, padded_length
+from smd_jax.models import compiling, flow, paper
+from smd_jax.models.encoders import loading
+from smd_jax.models.encoders.encoder import PARTS, Encoder, Params
+from smd_jax.models.encoders.reads_tokens import lower_states
+from smd_jax.models.family import Family
+from smd_jax.models.settings import Settings
+from smd_jax.models.user_module import USER_MODULE, UserModule
 from smd_jax.text.encoding import TextReader
-from smd_jax.text.vectors import Tokenizer
 
-Module = SupervisedMoversDistance | FlowModel
-Params = dict[str, Any]
-
-_PAIRS_AT_ONCE = 8192
+# By the setting `relation`.
+FAMILIES = {"flow": flow.FLOW, "paper": paper.PAPER, "energy": paper.ENERGY, "module": USER_MODULE}
 
 
 @dataclasses.dataclass(frozen=True)
 class Network:
-    module: Module
+    family: Family
+    encoder: Encoder
+    module: nn.Module
     params: Params
     reader: TextReader
 
@@ -42,62 +40,45 @@ class Network:
         cls,
         settings: Settings,
         outputs: int,
-        tokenizer: Tokenizer,
-        bert: BertShape | None,
+        encoder: Encoder,
         params: Params,
+        module: nn.Module | None = None,
     ) -> Self:
-        """`params` holds at least the pretrained parts; see `with_missing_params`."""
-        tokens, vector_size = params["embedding"]["table"].shape
-        common: dict[str, Any] = {
-            "tokens": tokens,
-            "vector_size": vector_size,
-            "outputs": outputs,
-            "layers": settings.layers,
-            "hidden_size": settings.hidden_size,
-            "relation_size": settings.relation_size,
-            "symmetric": bool(settings.symmetric),
-            "dropout": settings.dropout,
-        }
-        module: Module
-        if settings.relation == "flow":
-            module = FlowModel(
-                **common, members=settings.members, bert=bert, tuned_layers=settings.tuned_layers
-            )
-        else:
-            module = SupervisedMoversDistance(
-                **common, bidirectional=settings.bidirectional, energy=settings.relation == "energy"
-            )
-        max_tokens = min(settings.max_tokens, bert.positions) if bert else settings.max_tokens
-        reader = TextReader(tokenizer, max_tokens, contextual=bert is not None)
-        return cls(module, jax.tree.map(jnp.asarray, params), reader)
+        """`params` holds at least the encoder's. `module` is the user's own, if there is one."""
+        family, (tokens, size) = FAMILIES[settings.relation], params["embedding"]["table"].shape
+        if module is not None and family is not USER_MODULE:
+            raise InputError("This model was not trained with a `module`. Leave that out.")
+        given: dict[str, Any] = {"tokens": tokens, "vector_size": size, "outputs": outputs}
+        given |= {} if module is None else {"module": module}
+        symmetric = bool(settings.symmetric or family.symmetric)
+        built = family.build(settings, encoder, symmetric=symmetric, **given)
+        params = jax.tree.map(jnp.asarray, params)
+        return cls(family, encoder, built, params, encoder.reader(settings.max_tokens))
 
     @classmethod
-    def pretrained(cls, settings: Settings, outputs: int) -> Self:
-        """A network that has only the parameters of its vectors or its encoder."""
-        if settings.encoder:
-            return cls.assemble(settings, outputs, *load_encoder(settings.encoder))
-        vectors = load_vectors(settings.vectors)
-        params = {"embedding": {"table": vectors.full_table()}}
-        return cls.assemble(settings, outputs, vectors.tokenizer, None, params)
+    def pretrained(cls, settings: Settings, outputs: int, module: nn.Module | None = None) -> Self:
+        """A network that has only its encoder's parameters. See `with_missing_params`."""
+        return cls.assemble(settings, outputs, *loading.pretrained(settings), module)
 
-    @property
-    def bert(self) -> BertShape | None:
-        return getattr(self.module, "bert", None)
+    @classmethod
+    def untrained(cls, vectors: Any = "builtin", encoder: Any = None) -> Self:
+        """The network whose one term is the untrained score."""
+        network = cls.pretrained(Settings(vectors=vectors, encoder=encoder, symmetric=True), 1)
+        return dataclasses.replace(network, family=flow.MOVER)
 
     def with_params(self, params: Params) -> Self:
-        """Replaces the given top-level parts."""
-        return dataclasses.replace(
-            self, params={**self.params, **jax.tree.map(jnp.asarray, params)}
-        )
-
-    def with_weights(self, weights: Params) -> Self:
         """Replaces the given leaves."""
-        flat = flatten_dict(self.params) | flatten_dict(jax.tree.map(jnp.asarray, weights))
+        flat = flatten_dict(self.params) | flatten_dict(jax.tree.map(jnp.asarray, params))
         return dataclasses.replace(self, params=unflatten_dict(flat))
+
+    def with_table(self, table: Float[np.ndarray, "tokens size"]) -> Self:
+        """Replaces the table of token vectors by one of any length."""
+        resized = dataclasses.replace(self, module=self.module.clone(tokens=len(table)))
+        return resized.with_params({"embedding": {"table": table}})
 
     def with_missing_params(self, seed: int) -> Self:
         """Draws the parameters that it lacks."""
-        return self.with_weights(_draw(self.module, frozenset(flatten_dict(self.params)), seed))
+        return self.with_params(_draw(self.module, frozenset(flatten_dict(self.params)), seed))
 
     def fits_module(self) -> bool:
         """Whether the parameters are the ones, and of the shapes, that the module needs."""
@@ -105,85 +86,61 @@ class Network:
         return jax.tree.map(np.shape, needed) == jax.tree.map(np.shape, self.params)
 
     def encode(self, pairs: Sequence[tuple[str, str]]) -> EncodedPairs:
-        """On static vectors the flow model compares whole words, which match better than pieces."""
-        encoded = EncodedPairs.of(pairs, self.reader)
-        if isinstance(self.module, FlowModel) and not self.bert:
-            return encoded.whole_words(np.asarray(self.params["embedding"]["table"]))
-        return encoded
+        return self.family.encode(pairs, self.reader, self.encoder, self.params)
 
-    def over_texts(
-        self, pairs: Sequence[tuple[str, str]], compute: Callable[[EncodedPairs], np.ndarray]
-    ) -> np.ndarray:
-        """Computes on a part of the pairs at a time, while a thread tokenises the next part."""
-        # An encoder's tokenising takes no time beside the rest, and it gains from shared texts.
-        size = _PAIRS_AT_ONCE * (8 if self.bert else 1)
-        if len(pairs) <= size // 2:
-            return compute(self.encode(pairs))
-        parts = max(-(-len(pairs) // size), 2)
-        ends = [len(pairs) * part // parts for part in range(parts + 1)]
-        with troubles.gathered(), ThreadPoolExecutor(1) as thread:
-            started = (
-                thread.submit(contextvars.copy_context().run, self.encode, pairs[start:end])
-                for start, end in itertools.pairwise(ends)
-            )
-            return np.concatenate([compute(part.result()) for part in scoring.one_ahead(started)])
+    @property
+    def user_module(self) -> nn.Module | None:
+        return self.module.held.module if isinstance(self.module, UserModule) else None
 
-    def terms(
-        self, pairs: EncodedPairs, advance: Callable[[float], None] | None = None
-    ) -> Float[np.ndarray, "pairs terms outputs"]:
-        """Terms that add up to the outputs, and that calibration may weigh apart."""
-        module = self.module
-        if isinstance(module, FlowModel):
-            terms = self._collect("terms", pairs, module.symmetric, (2, module.outputs), advance)
-            return self.sparing_equal_texts(terms, pairs)
-        symmetric = module.symmetric or module.energy
-        return self._collect("__call__", pairs, symmetric, (module.outputs,), advance)[:, None]
+    @property
+    def identity(self) -> list[Any]:
+        """Arrays and strings that differ if a run would start from another encoder or module."""
+        shapes = repr(jax.tree.map(np.shape, self.public_params)) if self.user_module else None
+        return [*map(self.params.get, PARTS), shapes]
 
-    def sparing_equal_texts(
-        self, terms: Float[np.ndarray, "pairs terms outputs"], pairs: EncodedPairs
-    ) -> Float[np.ndarray, "pairs terms outputs"]:
-        """Drops any correction that makes a text less like itself, in a symmetric task.
+    # What `PairModel` shows. A user's module comes back as it was given, without our encoder.
 
-        Training sets seldom hold equal texts, and their nearest pairs are often hard negatives.
-        """
-        if not (isinstance(self.module, FlowModel) and self.module.symmetric) or terms.shape[2] > 2:
-            return terms
-        alike = np.asarray(self.params["start"]["kernel"])[0]
-        alike = alike - alike.mean() if len(alike) == 2 else alike
-        terms = terms.copy()
-        terms[(pairs.pairs[:, 0] == pairs.pairs[:, 1]) & (terms[:, 1] @ alike < 0), 1] = 0
-        return terms
+    @property
+    def public_params(self) -> Params:
+        own = self.params.get("module", {}) if self.user_module else self.params
+        return jax.tree.map(lambda x: x, own)  # New dictionaries, which the caller may change.
 
-    def similarities(
-        self, pairs: EncodedPairs, advance: Callable[[float], None] | None = None
-    ) -> Float[np.ndarray, " pairs"]:
-        """The flow model's untrained score."""
-        return self._collect("similarity", pairs, True, (), advance)
+    def public_batch(self, pairs: Sequence[tuple[str, str]]) -> Batch:
+        encoded = self.encode(pairs)
+        length = int(padded_length(encoded.lengths.max(initial=0), costly=self.encoder.costly))
+        batch = encoded.batch(np.arange(len(encoded)), len(encoded), length)
+        if self.user_module:
+            states = compiling.run(lower_states, self.module, self.params, batch)
+            batch = batch._replace(states=states)
+        return jax.tree.map(jnp.asarray, batch)
 
-    def run(self, method: str, pairs: EncodedPairs) -> Iterator[tuple[Rows, np.ndarray]]:
-        """Yields a method's results, a batch at a time, preparing each while the last one runs."""
-        return scoring.on_best(self.module, self.params, method, pairs)
-
-    def _collect(
-        self,
-        method: str,
-        pairs: EncodedPairs,
-        symmetric: bool,
-        shape: tuple[int, ...],
-        advance: Callable[[float], None] | None,
-    ) -> np.ndarray:
-        devices.check_same("their model or their pairs", [self.params, pairs.content])
-        return scoring.collect(
-            functools.partial(self.run, method), pairs, symmetric, shape, advance
-        )
+    def public_terms(self, params: Params, batch: Batch) -> Float[Array, "pairs terms outputs"]:
+        params = {**self.params, "module": params} if self.user_module else params
+        with compiling.scoring_precision():
+            return self.family.terms(self.module, params, batch)
 
 
-def _init(module: Module, seed: Any) -> Params:
+def same_kind(first: Settings, second: Settings) -> bool:
+    """Whether the way that one of them trains suits a model of the other."""
+    builders = {FAMILIES[settings.relation].build for settings in (first, second)}
+    alike = len(builders) == 1 or USER_MODULE.build in builders
+    return alike and bool(first.encoder) == bool(second.encoder)
+
+
+def _init(module: nn.Module, seed: Any) -> Params:
     ids = jnp.zeros((1, 2, 4), jnp.int32)
-    return dict(module.init(jax.random.key(seed), Batch(ids, ids == 0, ids, ids))["params"])
+    variables = dict(module.init(jax.random.key(seed), Batch(ids, ids == 0, ids, ids)))
+    params = dict(variables.pop("params"))
+    if variables:
+        raise InputError(f"`module` has {min(variables)!r}, but only 'params' can be trained.")
+    for path, leaf in flatten_dict(params).items():
+        if not hasattr(leaf, "dtype") or "/" in "".join(path):
+            raise InputError(f"The parameter {path[1:]} must be one array, named without a slash.")
+    return params
 
 
-@functools.partial(compiling.jit, static_argnums=(0, 1))  # Which drops the work on the others.
-def _draw(module: Module, present: frozenset[tuple[str, ...]], seed: int) -> Params:
+# Under jit, the parameters that are not returned are never computed.
+@functools.partial(compiling.jit, static_argnums=(0, 1))
+def _draw(module: nn.Module, present: frozenset[tuple[str, ...]], seed: int) -> Params:
     drawn = flatten_dict(_init(module, seed))
     return unflatten_dict({path: x for path, x in drawn.items() if path not in present})

@@ -1,22 +1,37 @@
 """Supervised Mover's Distance (Srivastava, 2018)."""
 
+import dataclasses
+from typing import Any
+
 import flax.linen as nn
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from smd_jax import ops
-from smd_jax.data.batching import Batch
+from smd_jax.batching.encoded import Batch
+from smd_jax.models.encoders.encoder import Encoder
+from smd_jax.models.family import Family, sizes
 from smd_jax.models.layers import Dense, Embedding, drop_channels
+from smd_jax.models.paper_attribution import find_contributions
+from smd_jax.models.settings import Settings
 
 
 class SupervisedMoversDistance(nn.Module):
     """A shared LSTM, one dense layer over all pairs of its states, their mean, and the classes.
 
     Attributes:
-      tokens, vector_size: the shape of the embedding table.
-      outputs: the number of classes, or 1 for a real-valued score.
-      energy: subtract each text's relation with itself, which also makes the model symmetric.
-      symmetric: average the relation over both orders of the texts. The paper does not.
+        tokens, vector_size: The shape of the embedding table.
+        outputs: The number of classes, or 1 for a real-valued score.
+        layers: LSTM layers, each `hidden_size` wide, and twice that if `bidirectional`.
+        relation_size: The width of the dense layer over all pairs.
+        energy: Subtract each text's relation with itself, which also makes the model symmetric.
+        symmetric: Average the relation over both orders of the texts. The paper does not.
+        dropout: The share of channels dropped in training, by the "dropout" random stream.
+
+    >>> batch = Batch(jnp.zeros((3, 2, 5), int), mask=jnp.ones((3, 2, 5), bool))
+    >>> model = SupervisedMoversDistance(tokens=10, vector_size=4)
+    >>> jax.eval_shape(model.init_with_output, jax.random.key(0), batch)[0].shape
+    (3, 2)
     """
 
     tokens: int
@@ -32,11 +47,13 @@ class SupervisedMoversDistance(nn.Module):
 
     @nn.compact
     def __call__(self, batch: Batch, *, train: bool = False) -> Float[Array, "pairs outputs"]:
+        """Each pair's logits or score. `train` turns dropout on."""
         states = batch.states
         if states is None:
             states = Embedding(self.tokens, self.vector_size, name="embedding")(batch.ids)
         for layer in range(self.layers):
             states = self._lstm(layer, drop_channels(states, self.dropout * train), batch.mask)
+        self.sow("intermediates", "states", states)
 
         params = self.param("relation", ops.init_relation, states.shape[-1], self.relation_size)
         left, right = states[:, 0], states[:, 1]
@@ -61,3 +78,12 @@ class SupervisedMoversDistance(nn.Module):
         if self.bidirectional:
             states = jnp.concatenate([states, run(f"reverse_lstm_{layer}", True)], axis=-1)
         return states
+
+
+def _build(settings: Settings, encoder: Encoder, **given: Any) -> SupervisedMoversDistance:
+    given |= {"bidirectional": settings.bidirectional, "energy": settings.relation == "energy"}
+    return SupervisedMoversDistance(**given, **sizes(settings))
+
+
+PAPER = Family(title="Supervised Mover's Distance", build=_build, explain=find_contributions)
+ENERGY = dataclasses.replace(PAPER, title=f"{PAPER.title} in its energy form", symmetric=True)

@@ -8,20 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from smd_jax import evaluation
+from smd_jax.base.errors import InputError
 from smd_jax.data import Labels, Pairs
 from smd_jax.data.overwriting import refuse_overwrite
-from smd_jax.errors import InputError
-from smd_jax.evaluation import Answers
 from smd_jax.explaining import markup, web
+from smd_jax.explaining.explainer import can_explain, explain_pairs
 from smd_jax.explaining.markup import isolated, panels, section, text
-from smd_jax.explaining.pairs import can_explain, explain_pairs
-from smd_jax.pair_model import PairModel
+from smd_jax.inference.answers import Answers, answer, pairs_for
+from smd_jax.inference.predictor import predictor_of
+from smd_jax.inference.scorer import Scorer, unwrapped
 from smd_jax.reports import charts, statistics
-from smd_jax.scorer import Scorer, unwrapped
 from smd_jax.storage.atomic import atomic_file
-from smd_jax.text import troubles
-from smd_jax.untrained import Mover
+from smd_jax.text import input_warnings
+from smd_jax.training.trained import Trained
 
 _TITLES = {"accuracy": "Accuracy", "f1": "F1", "pearson": "Pearson", "spearman": "Spearman"}
 _WORST, _MOST_CLASSES, _NAME_WIDTH, _TEXT_WIDTH = 10, 12, 40, 2000
@@ -56,12 +55,19 @@ def write_report(
 ) -> dict[str, Any]:
     """Does what `evaluate` does, and also writes an HTML page that needs no network or script.
 
-    The metrics that it returns have `intervals` too, drawn with `seed`. `name` heads the page.
+    Args:
+        scorer, pairs, labels, task, positive: As for `evaluate`.
+        path: The page to write, whose name ends in `.html`.
+        name: What the page calls the scorer.
+        seed: Seeds the bootstrap.
+
+    Returns:
+        The metrics of `evaluate`, and their 95% `intervals`.
     """
     scorer = unwrapped(scorer)
-    examples = evaluation.pairs_for(scorer, pairs, labels, task)
+    examples = pairs_for(scorer, pairs, labels, task)
     check_path(path, examples.source)
-    answers = evaluation.answer(scorer, examples, task, positive)
+    answers = answer(scorer, examples, task, positive)
     metrics, intervals = answers.metrics(), statistics.intervals(answers, seed)
     metrics["intervals"] = intervals[None]
     for key, figures in metrics.get("sets", {}).items():
@@ -71,14 +77,16 @@ def write_report(
     source = Path(examples.source).name or examples.source
     shown = dataclasses.replace(answers.examples, source=source)
     answers = dataclasses.replace(answers, examples=shown)
-    name = name or ("The untrained score" if isinstance(scorer, Mover) else type(scorer).__name__)
+    predictor = predictor_of(scorer)
+    untrained = predictor and predictor.readout.labels is None
+    name = name or ("The untrained score" if untrained else type(scorer).__name__)
     title = f"{name} on {source}"
     own_scale = _has_scale_of(getattr(scorer, "labels", None), answers)
     body = [
         f"<h1>{isolated(name)} on {isolated(source)}</h1>",
         _metrics(metrics, answers),
         panels(_answers(answers, own_scale), _calibration(answers, own_scale)),
-        _learning(scorer) if isinstance(scorer, PairModel) else "",
+        _learning(predictor) if isinstance(predictor, Trained) else "",
         _worst(scorer, answers, own_scale),
     ]
     with atomic_file(path) as draft:
@@ -187,8 +195,8 @@ def _calibration(answers: Answers, own_scale: bool) -> str:
     )
 
 
-def _learning(model: PairModel) -> str:
-    history, kept = model.history, model._fitted.epoch
+def _learning(model: Trained) -> str:
+    history, kept = model.history, model.epoch
     metric = "pearson" if model.labels.classes is None else "accuracy"
     loss = charts.curves(history, ["train_loss", "dev_loss"], "Loss", kept)
     quality = charts.curves(history, [f"dev_{metric}"], _TITLES[metric], kept)
@@ -211,7 +219,7 @@ def _worst(scorer: Scorer, answers: Answers, own_scale: bool) -> str:
         return section("Worst errors", "There are none.", "")
     texts = [examples.texts[row] for row in rows]
     if can_explain(scorer):
-        with troubles.gathered(silent=True):  # Scoring has already warned of them.
+        with input_warnings.gathered(silent=True):  # Scoring has already warned of them.
             explanations = explain_pairs(scorer, texts)
         hint += f" A word {web.LEGEND.format('model’s output')}."
         views = [

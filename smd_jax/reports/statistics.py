@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
-from smd_jax.evaluation import Answers
-from smd_jax.training import metrics
+from smd_jax.data import metrics
+from smd_jax.inference.answers import Answers
 
 Interval = tuple[float, float]
 Rows = Int[np.ndarray, " rows"]

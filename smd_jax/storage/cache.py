@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from smd_jax.errors import InputError
+from smd_jax.base.errors import InputError
 
 _Made = TypeVar("_Made")
 

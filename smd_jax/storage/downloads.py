@@ -5,11 +5,10 @@ import dataclasses
 import hashlib
 import logging
 import os
-from collections.abc import Callable
 from pathlib import Path
 
-from smd_jax.errors import InputError
-from smd_jax.progress import progress
+from smd_jax.base.errors import InputError
+from smd_jax.base.progress import progress
 from smd_jax.storage.atomic import atomic_file
 from smd_jax.storage.cache import cache_dir
 
@@ -95,18 +94,22 @@ def _matches(file: Path, remote: Remote) -> bool:
 
 def _download_once(remote: Remote, target: Path) -> None:
     import filelock
-    import pooch
+    import requests
 
     target.parent.mkdir(parents=True, exist_ok=True)
     with filelock.FileLock(target.with_name(f".{target.name}.lock")):
         if _looks_whole(target, remote):  # Another process fetched it while we waited.
             return
         _log.info("Downloading %s", remote.url)
-        with atomic_file(target) as draft, contextlib.closing(_Bar(target.name)) as bar:
-            download = pooch.HTTPDownloader(
-                progressbar=bar, chunk_size=1 << 16, timeout=_TIMEOUT_SECONDS
-            )
-            download(remote.url, str(draft), None)
+        with (
+            atomic_file(target) as draft,
+            requests.get(remote.url, stream=True, timeout=_TIMEOUT_SECONDS) as response,
+        ):
+            response.raise_for_status()
+            size = int(response.headers.get("content-length", 0)) / 1e3
+            with draft.open("wb") as file, progress(target.name, size, "kB") as advance:
+                for block in response.iter_content(1 << 16):
+                    advance(file.write(block) / 1e3)
             if not _matches(draft, remote):
                 raise OSError("what arrived has the wrong checksum, and was discarded")
 
@@ -124,26 +127,3 @@ def _reason(error: OSError) -> str:
     if isinstance(error, requests.RequestException):
         return "the connection failed or was cut"
     return str(error)
-
-
-class _Bar:
-    """Our progress display, with the methods that pooch expects of one."""
-
-    def __init__(self, title: str) -> None:
-        self.total = 0
-        self._title = title
-        self._stack = contextlib.ExitStack()
-        self._advance: Callable[[float], None] | None = None
-
-    def update(self, size: int) -> None:
-        if self._advance is None:  # pooch sets the total only once the server has answered.
-            display = progress(self._title, self.total / 1e3 or None, "kB")
-            self._advance = self._stack.enter_context(display)
-        self._advance(size / 1e3)
-
-    def reset(self) -> None:
-        """pooch ends by counting the whole file again, which we need not show."""
-        self._advance = lambda amount: None
-
-    def close(self) -> None:
-        self._stack.close()

@@ -15,7 +15,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from smd_jax.errors import InputError
+from smd_jax.base.errors import InputError
 from smd_jax.storage import checksums
 from smd_jax.storage.atomic import atomic_folder, set_aside
 
@@ -51,9 +51,7 @@ def write_folder(
 def check_replaceable(path: str | os.PathLike[str], kind: str) -> None:
     """Refuses a destination that holds anything but an earlier folder of this kind."""
     folder = Path(path)
-    nearest = next((p for p in folder.resolve().parents if p.exists()), folder)
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise InputError(f"Cannot write {path}: {nearest} is not a folder that you can write to.")
+    check_writable(folder.resolve().parent, path)
     if not folder.exists():
         return
     if not folder.is_dir():
@@ -79,6 +77,13 @@ def check_replaceable(path: str | os.PathLike[str], kind: str) -> None:
             f"{path} holds {stranger}, which is not part of a saved {kind}, so the folder will not "
             "be replaced. Choose another one."
         )
+
+
+def check_writable(folder: Path, output: object) -> None:
+    """Refuses an output whose folder can be neither written to nor made."""
+    nearest = next(p for p in (folder, *folder.resolve().parents) if p.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise InputError(f"Cannot write {output}: {nearest} is not a folder that you can write to.")
 
 
 def read_manifest(path: str | os.PathLike[str]) -> dict[str, Any]:
@@ -139,8 +144,15 @@ def loading(
 ) -> Iterator[dict[str, Any]]:
     """`open_folder`, for a block that may trip over damage in a folder with no checksums."""
     manifest = open_folder(path, kind, version, checked_bytes=checked_bytes)
-    try:
+    with blaming_damage(path):
         yield manifest
+
+
+@contextlib.contextmanager
+def blaming_damage(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Takes a missing key, or a value of the wrong type or shape, for damage to what was saved."""
+    try:
+        yield
     except InputError:
         raise
     except (AttributeError, LookupError, TypeError, ValueError) as error:

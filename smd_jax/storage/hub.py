@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from smd_jax.errors import InputError
+from smd_jax.base.errors import InputError
 from smd_jax.storage import folders
 
 _log = logging.getLogger(__name__)

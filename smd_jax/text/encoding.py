@@ -8,9 +8,9 @@ from collections.abc import Sequence
 import numpy as np
 from jaxtyping import Float, Int
 
+from smd_jax.text.input_warnings import InputWarnings
 from smd_jax.text.subwords import SubwordTokenizer
 from smd_jax.text.tokens import Tokens, normalise
-from smd_jax.text.troubles import Troubles
 from smd_jax.text.vectors import Tokenizer
 
 # Bits of a token's kind.
@@ -79,12 +79,19 @@ class TextReader:
         # A piece includes the space before it, so `(why ?)` and `( why? )` would share none.
         return _MARK_BEFORE_LETTER.sub(_spaced, _SPACE_BEFORE_MARK.sub("", text.lower()))
 
+    def frame(self) -> tuple[list[int], list[int]]:
+        """The special tokens that stand before and after each text."""
+        if self.contextual and isinstance(self.tokenizer, SubwordTokenizer):
+            return self.tokenizer.frame()
+        return [], []
+
+    def uncut_tokens(self, texts: Sequence[str]) -> Tokens:
+        """Takes raw texts, and adds no special tokens."""
+        return self.tokenizer.tokens([self.prepare(text) for text in texts])
+
     def encode(self, texts: Sequence[str]) -> EncodedTexts:
         """Takes texts from `prepare`."""
-        before: list[int] = []
-        after: list[int] = []
-        if self.contextual and isinstance(self.tokenizer, SubwordTokenizer):
-            before, after = self.tokenizer.frame()
+        before, after = self.frame()
         room = self.max_tokens - len(before) - len(after)
         characters = room * _CHARACTERS_PER_TOKEN
         tokens = self.tokenizer.tokens([text[:characters] for text in texts])
@@ -93,16 +100,15 @@ class TextReader:
         if before or after or cut.any():
             kept = (tokens[i][:room].tolist() for i in range(len(tokens)))
             tokens = Tokens.of([before + ids + after if ids else ids for ids in kept])
-        strange = self.strange(tokens, len(before) + len(after))
-        example = texts[strange[0]] if len(strange) else ""
-        Troubles(int(cut.sum()), room, int(empty.sum()), len(strange), example).report()
-        return EncodedTexts(tokens, *_words_and_kinds(tokens, self._traits(tokens.ids)))
+        traits = self._traits(tokens.ids)
+        unreadable = _mostly_unknown(tokens, traits, len(before) + len(after))
+        example = texts[unreadable[0]] if len(unreadable) else ""
+        InputWarnings(int(cut.sum()), room, int(empty.sum()), len(unreadable), example).report()
+        return EncodedTexts(tokens, *_words_and_kinds(tokens, traits))
 
-    def strange(self, tokens: Tokens, framing: int = 0) -> Int[np.ndarray, " texts"]:
-        """The texts of which the model knows few words. Each has `framing` special tokens."""
-        unknown = self._traits(tokens.ids) & _UNKNOWN > 0
-        counts = np.diff(np.concatenate([[0], np.cumsum(unknown)])[tokens.offsets])
-        return np.flatnonzero(counts > _UNKNOWN_SHARE * np.maximum(tokens.lengths - framing, 1))
+    def unreadable(self, tokens: Tokens) -> Int[np.ndarray, " texts"]:
+        """The texts of which the model knows few words."""
+        return _mostly_unknown(tokens, self._traits(tokens.ids), 0)
 
     @functools.cached_property
     def _known_traits(self) -> Int[np.ndarray, " ids"]:
@@ -122,6 +128,11 @@ class TextReader:
         known[new] = traits
         vars(self)["_known_traits"] = known  # Replaced whole, so that threads may share a reader.
         return known[ids]
+
+
+def _mostly_unknown(tokens: Tokens, traits: np.ndarray, framing: int) -> Int[np.ndarray, " texts"]:
+    counts = np.diff(np.concatenate([[0], np.cumsum(traits & _UNKNOWN > 0)])[tokens.offsets])
+    return np.flatnonzero(counts > _UNKNOWN_SHARE * np.maximum(tokens.lengths - framing, 1))
 
 
 def _spaced(mark: re.Match[str]) -> str:

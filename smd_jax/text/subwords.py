@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 from jaxtyping import Bool, Int
 
-from smd_jax.errors import InputError
+from smd_jax.base.errors import InputError
 from smd_jax.text.tokens import Tokens
 
 _OTHER_SCRIPT = re.compile("[\u0370-\u1dff\u3040-\ud7ff]")

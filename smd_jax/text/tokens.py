@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
-from jaxtyping import Bool, Int
+from jaxtyping import Bool, Float, Int
 
 # Soft hyphens, zero-width spaces, direction marks, stray byte-order marks and lone surrogates.
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff\ud800-\udfff]")
@@ -44,6 +44,13 @@ class Tokens:
     @property
     def lengths(self) -> Int[np.ndarray, " texts"]:
         return np.diff(self.offsets)
+
+    def sums(self, table: Float[np.ndarray, "ids width"]) -> Float[np.ndarray, "texts width"]:
+        """For each text, the sum of its tokens' rows."""
+        import scipy.sparse
+
+        counts = np.ones(len(self.ids), np.float32), self.ids, self.offsets
+        return scipy.sparse.csr_array(counts, shape=(len(self), len(table))) @ table
 
     def take(self, texts: Int[np.ndarray, " chosen"]) -> tuple[Self, Int[np.ndarray, " tokens"]]:
         """The chosen texts, and where in `ids` their tokens lay."""

@@ -1,16 +1,12 @@
 """Streams the words and vectors of a GloVe or word2vec file, whatever its packaging."""
 
-import bz2
 import codecs
 import contextlib
-import gzip
 import itertools
 import logging
-import lzma
 import re
 import statistics
 import zipfile
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
@@ -18,16 +14,14 @@ from typing import IO, Any
 import numpy as np
 from jaxtyping import Float
 
-from smd_jax.errors import InputError
-from smd_jax.storage.limits import check_expansion
+from smd_jax.base.errors import InputError
+from smd_jax.storage.compression import check_expansion, decompressed, unpacking
 
 _log = logging.getLogger(__name__)
 
 Vector = Float[np.ndarray, " size"]
 _Record = tuple[str, bytes, Vector]  # Its place in the file, its word and its vector.
 
-# A zip file that has a password, or a method that Python lacks, raises RuntimeError.
-_UNPACKING_ERRORS = (EOFError, RuntimeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
 _BLOCK = 1 << 20
 _LONGEST_WORD = 1000
 _LARGEST_SIZE = 16_384
@@ -40,21 +34,15 @@ _BINARY_WORD = re.compile(rb"\n?([^ ]{0,%d}) " % _LONGEST_WORD)
 def read_vector_file(path: Path) -> Iterator[tuple[str, Vector]]:
     """Yields each word with its float32 vector. `path` may be `archive.zip/member`."""
     broken: list[str] = []
-    try:
-        with contextlib.ExitStack() as stack:
-            for place, spelling, vector in _records(_open(path, stack), path):
-                if not np.isfinite(vector).all():
-                    raise InputError(f"{path}, {place}: the vector holds NaN or infinity.")
-                try:
-                    word = spelling.decode()
-                except UnicodeDecodeError:
-                    word = spelling.decode(errors="replace")
-                    broken.append(place)
-                yield word, vector
-    except (OSError, UnicodeError, *_UNPACKING_ERRORS) as error:
-        if isinstance(error, OSError) and error.errno:  # The system's, not a decompressor's.
-            raise InputError(f"{path}: {error.strerror}.") from None
-        raise InputError(f"{path} is cut or damaged: {error}.") from None
+    # A zip file that has a password, or a method that Python lacks, raises RuntimeError.
+    with unpacking(path, RuntimeError, UnicodeError), contextlib.ExitStack() as stack:
+        for place, spelling, vector in _records(_open(path, stack), path):
+            if not np.isfinite(vector).all():
+                raise InputError(f"{path}, {place}: the vector holds NaN or infinity.")
+            word = spelling.decode(errors="replace")
+            if word.encode() != spelling:
+                broken.append(place)
+            yield word, vector
     if broken:
         _log.warning(
             "%s: %d word(s) are not valid UTF-8, the first at %s. Their vectors are kept, with the "
@@ -66,19 +54,12 @@ def read_vector_file(path: Path) -> Iterator[tuple[str, Vector]]:
 def _open(path: Path, stack: contextlib.ExitStack) -> IO[bytes]:
     inside = not path.exists()
     file: Any = stack.enter_context((path.parent if inside else path).open("rb"))
-    magic = file.peek(4)[:4]
-    if magic == b"PK\x03\x04":
+    if file.peek(4).startswith(b"PK\x03\x04"):
         archive = stack.enter_context(zipfile.ZipFile(file))
-        file = stack.enter_context(archive.open(_member(archive, path, inside)))
-    elif inside:
+        return stack.enter_context(archive.open(_member(archive, path, inside)))
+    if inside:
         raise InputError(f"{path}: no such file.")
-    elif magic.startswith(b"\x1f\x8b"):
-        file = stack.enter_context(gzip.open(file))  # noqa: SIM115
-    elif re.match(rb"BZh\d", magic):
-        file = stack.enter_context(bz2.open(file))  # noqa: SIM115
-    elif magic == b"\xfd7zX":
-        file = stack.enter_context(lzma.open(file))  # noqa: SIM115
-    return file
+    return decompressed(file)
 
 
 def _member(archive: zipfile.ZipFile, path: Path, inside: bool) -> str:
@@ -90,7 +71,7 @@ def _member(archive: zipfile.ZipFile, path: Path, inside: bool) -> str:
         zipped = path.parent if inside else path
         raise InputError(
             f"{zipped} holds {', '.join(names) or 'no vector file'}. "
-            f"Name one file in it, as --vectors={zipped}/NAME."
+            f"Name one file in it, as {zipped}/NAME."
         )
     return chosen[0]
 

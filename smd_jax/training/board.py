@@ -4,8 +4,8 @@ import contextlib
 import os
 from collections.abc import Callable, Iterator, Mapping
 
-from smd_jax.errors import InputError
-from smd_jax.models import devices
+from smd_jax.base.errors import InputError
+from smd_jax.inference import devices
 
 Record = Callable[[int, Mapping[str, float]], None]
 

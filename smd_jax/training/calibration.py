@@ -1,16 +1,12 @@
 """Straight-line fits from a model's raw outputs to its targets, and the choice of a threshold."""
 
 import dataclasses
-from collections.abc import Mapping
-from typing import Any, Self
 
 import numpy as np
 from jaxtyping import Float, Int, Shaped
 
-from smd_jax.models.matching import THRESHOLD
+from smd_jax.models.readout import UNTRAINED_THRESHOLD, Calibration, Outputs, Terms, softmax
 
-Outputs = Float[np.ndarray, "pairs outputs"]
-Terms = Float[np.ndarray, "pairs terms outputs"]
 Targets = Shaped[np.ndarray, " pairs"]  # Integers for classes, reals for scores.
 
 # How firmly calibration holds to "no change": 1 / variance of a normal prior. A dozen dev pairs
@@ -19,33 +15,6 @@ _FIRMNESS = 25.0
 _RARE_CLASS = 0.25
 _FEWEST_FOR_THRESHOLD = 12
 _FEWEST_FOR_FREE_START = 200
-
-
-@dataclasses.dataclass(frozen=True)
-class Calibration:
-    """A weight for each term and a shift for each output. A positive class needs `threshold`."""
-
-    scales: tuple[float, ...] = (1.0,)
-    shift: tuple[float, ...] = (0.0,)
-    threshold: float = 0.5
-
-    @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        scales, shift = (tuple(map(float, stored[key])) for key in ("scales", "shift"))
-        return cls(scales, shift, float(stored["threshold"]))
-
-    def __call__(self, terms: Terms) -> Outputs:
-        return (np.asarray(self.scales)[:, None] * terms).sum(axis=1) + np.asarray(self.shift)
-
-    def classes(self, calibrated: Outputs) -> Int[np.ndarray, " pairs"]:
-        if calibrated.shape[1] == 2:
-            return (probabilities(calibrated)[:, 1] >= self.threshold).astype(np.int32)
-        return calibrated.argmax(axis=1)
-
-
-def probabilities(outputs: Outputs) -> Outputs:
-    exponentials = np.exp(outputs - outputs.max(axis=1, keepdims=True))
-    return exponentials / exponentials.sum(axis=1, keepdims=True)
 
 
 def pair_losses(outputs: Outputs, targets: Targets) -> Float[np.ndarray, " pairs"]:
@@ -63,7 +32,7 @@ def fit_start(
     if len(targets) < _FEWEST_FOR_FREE_START:
         # A few pairs could tilt the line either way, so they start from "alike is positive".
         usual = {1: [4.0], 2: [-6.0, 6.0]}
-        centre, slope, firmness = THRESHOLD, slope + usual.get(outputs, 0.0), 0.3
+        centre, slope, firmness = UNTRAINED_THRESHOLD, slope + usual.get(outputs, 0.0), 0.3
     terms = np.repeat(similarities[:, None, None] - centre, outputs, axis=2)
     slope, shift = _fit_line(terms, targets, slope, np.zeros(outputs), firmness)
     return {"kernel": slope.astype("f4"), "bias": (shift - slope[0] * centre).astype("f4")}
@@ -77,7 +46,7 @@ def calibrate(terms: Terms, targets: Targets, before: Calibration) -> Calibratio
     fitted = Calibration(tuple(scales[:, 0].tolist()), tuple(shift.tolist()), before.threshold)
     if len(shift) != 2 or len(targets) < _FEWEST_FOR_THRESHOLD:
         return fitted
-    threshold = choose_threshold(probabilities(fitted(terms))[:, 1], targets)
+    threshold = choose_threshold(softmax(fitted(terms))[:, 1], targets)
     return dataclasses.replace(fitted, threshold=threshold)
 
 
@@ -124,7 +93,7 @@ def _fit_line(
         if targets.dtype.kind == "f":
             errors = 2 * (outputs - targets[:, None])
         else:
-            errors = probabilities(outputs)
+            errors = softmax(outputs)
             errors[np.arange(len(targets)), targets] -= 1
         by_slope = (errors[:, None] * terms).sum(axis=0).reshape(slopes.size, -1).sum(axis=1)
         away = line - prior

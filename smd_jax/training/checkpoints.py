@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
 
-from smd_jax.errors import InputError
-from smd_jax.models import devices
+from smd_jax.base.errors import InputError, option
+from smd_jax.inference import devices
 from smd_jax.models.network import Network
-from smd_jax.settings import Settings
+from smd_jax.models.readout import Calibration, Terms
+from smd_jax.models.settings import Settings
 from smd_jax.storage import folders
-from smd_jax.training.calibration import Calibration
 from smd_jax.training.step import Params
 from smd_jax.training.trainer import Examples
 
@@ -38,6 +38,7 @@ class Outcome:
     calibration: Calibration
     epoch: int
     dev_losses: np.ndarray
+    dev_terms: Terms = None  # They are not stored.
 
 
 @dataclasses.dataclass
@@ -105,22 +106,25 @@ class Checkpoints:
             if devices.is_first():
                 self._make_room(found)
             return None
-        advice = "leave --resume out to start afresh."
+        advice = f"leave {option('resume')} out to start afresh."
         try:
             manifest = folders.open_folder(self.folder, KIND, VERSION)
         except InputError as error:
             raise InputError(f"{error} Or {advice}") from None
-        advice = f"Repeat that run's flags, or {advice}"
+        advice = f"Repeat that run's settings, or {advice}"
         ours = dataclasses.asdict(self.settings)
         saved = dataclasses.asdict(Settings()) | manifest.get("settings", {})
         changed = [name for name in ours if saved[name] != ours[name] and name not in _MAY_CHANGE]
         if set(changed) - set(_IN_DIGEST):
             # Those that follow from the data or from other flags say least.
             changed.sort(key=lambda name: name in ("task", "positive", "symmetric"))
-            flags = " ".join(f"--{name}={saved[name]}" for name in changed)
-            raise InputError(f"{self.folder} is of a run with {flags}. {advice}")
+            theirs = ", ".join(
+                option(name, saved[name]) if saved[name] is not None else f"no {option(name)}"
+                for name in changed
+            )
+            raise InputError(f"{self.folder} is of a run with {theirs}. {advice}")
         if manifest.get("data") != self.data:
-            raise InputError(f"{self.folder} is of a run on other pairs or vectors. {advice}")
+            raise InputError(f"{self.folder} is of a run on other pairs or another model. {advice}")
         return manifest
 
     def _make_room(self, found: bool) -> None:
@@ -131,8 +135,8 @@ class Checkpoints:
             os.rename(self.folder, old)
             _log.warning(
                 "Starting afresh. A stopped run is now in %s. To go on with that one, rename it to "
-                "%s and give --resume.",
-                *(old, self.folder),
+                "%s and give %s.",
+                *(old, self.folder, option("resume", True)),
             )
         elif self.resume:
             _log.info("%s holds no earlier run, so training starts afresh.", self.folder)
@@ -143,7 +147,7 @@ class Checkpoints:
     ) -> tuple[Progress, list[np.ndarray]]:
         """The progress, and leaves for a state that now has the leaves `like`."""
         arrays = unflatten_dict(folders.read_arrays(Path(self.folder, _ARRAYS)), sep="/")
-        try:
+        with folders.blaming_damage(self.folder):
             state = [arrays["state"][str(i)] for i in range(len(arrays["state"]))]
             if [(x.shape, x.dtype) for x in state] != [(x.shape, x.dtype) for x in like]:
                 raise ValueError("its arrays do not fit the model")
@@ -151,16 +155,12 @@ class Checkpoints:
             epoch = manifest["best"]["epoch"]
             best = Outcome(arrays.get("best", {}), calibration, epoch, arrays["dev_losses"])
             return Progress(best, manifest["history"], *manifest["position"]), state
-        except (KeyError, TypeError, ValueError) as error:
-            cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-            raise InputError(f"{self.folder} is damaged: {cause}.") from None
 
 
 def digest(network: Network, *sets: Examples) -> str:
     """Differs if the pairs, their labels or the pretrained weights do."""
-    pretrained = [network.params.get(part) for part in ("embedding", "encoder")]
     pairs = [[examples.pairs.content, examples.targets] for examples in sets]
-    return f"{devices.checksum([pretrained, pairs]):08x}"
+    return f"{devices.checksum([network.identity, pairs]):08x}"
 
 
 def remove(folder: str | os.PathLike[str]) -> None:

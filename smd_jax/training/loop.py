@@ -10,14 +10,16 @@ from typing import Any
 import jax
 import numpy as np
 
-from smd_jax.errors import InputError
-from smd_jax.models import devices
+from smd_jax.base.errors import InputError, option
+from smd_jax.base.progress import Advance, progress
+from smd_jax.data import metrics
+from smd_jax.inference import devices, scoring
 from smd_jax.models.network import Network
-from smd_jax.progress import progress
-from smd_jax.settings import Settings
-from smd_jax.training import metrics, shortcuts, start
+from smd_jax.models.readout import Readout
+from smd_jax.models.settings import Settings
+from smd_jax.training import precompute, start
 from smd_jax.training.board import Record
-from smd_jax.training.calibration import Calibration, calibrate, pair_losses
+from smd_jax.training.calibration import calibrate, pair_losses
 from smd_jax.training.checkpoints import Checkpoints, Outcome, Progress
 from smd_jax.training.interrupts import Interrupts
 from smd_jax.training.step import Params
@@ -31,40 +33,39 @@ _CLEAR_GAIN = 1.645
 _IN_FLIGHT = 4
 _RUINED = 10  # A best dev loss this many times that of the start gives no model.
 
-Judge = Callable[[Params, int, dict[str, float]], tuple[Outcome, dict[str, float]]]
+Evaluate = Callable[[Params, int, dict[str, float]], tuple[Outcome, dict[str, float]]]
 
 
 def fit(
     network: Network,
+    readout: Readout,
     train: Examples,
     dev: Examples,
     settings: Settings,
-    calibration: Calibration | None = None,
-    checkpoints: Checkpoints | None = None,
-    record: Record = lambda step, figures: None,
+    inherited: bool,
+    checkpoints: Checkpoints | None,
+    record: Record,
 ) -> tuple[Network, Outcome, list[dict[str, float]]]:
     """The network of the epoch that did best on dev, that epoch, and a summary of each.
 
-    `calibration` is given when the network's outputs are already trained.
+    `inherited` says that the network and the readout are already trained for these labels.
     """
     saved = checkpoints.check() if checkpoints else None
     sets = [train.pairs, dev.pairs]
     restore: Callable[[Network], Network] | None = None
     if settings.tune_vectors:
-        network, sets, restore = shortcuts.with_used_vectors(network, sets)
+        network, sets, restore = precompute.with_used_vectors(network, sets)
     elif settings.epochs != 0:
-        sets = [shortcuts.with_frozen_states(network, pairs) for pairs in sets]
+        sets = [precompute.with_frozen_states(network, pairs) for pairs in sets]
     train, dev = dataclasses.replace(train, pairs=sets[0]), dataclasses.replace(dev, pairs=sets[1])
 
-    useful_start = calibration is not None or settings.relation == "flow"
-    if useful_start and calibration is None:
+    useful_start = inherited or network.family.start_layer is not None
+    if useful_start and not inherited:
         network = start.from_similarity(network, train, settings.seed)
     if useful_start:
         train, dev = (start.without_set_biases(network, examples) for examples in (train, dev))
-    judge = functools.partial(
-        _judge, network, dev, calibration or Calibration(), settings.calibrate
-    )
-    first, summary = judge({}, 0, {})
+    evaluate = functools.partial(evaluate_dev, network, readout, dev, settings.calibrate)
+    first, summary = evaluate({}, 0, {})
     done = Progress(first, [summary])
     if settings.epochs != 0 or saved:
         trainer = Trainer(network, train, settings)
@@ -72,14 +73,16 @@ def fit(
             done, leaves = checkpoints.load(saved, jax.tree.leaves(trainer.state))
             trainer.restore(leaves)
             _log.info("Going on after %d epoch(s) and %d step(s).", done.epochs, done.steps)
-        _Run(trainer, done, settings, judge, useful_start, checkpoints, record).finish()
+        _Run(trainer, done, settings, evaluate, useful_start, checkpoints, record).finish()
 
     best = first if useful_start and not _clearly_better(done.best, first) else done.best
     if best.epoch:
         _log.info("Keeping the weights of epoch %d.", best.epoch)
     elif settings.epochs != 0:
         _log.warning("Training gave no clear gain on dev, so the model is kept as it started.")
-    network = network.with_weights(best.weights)
+    network = network.with_params(best.weights)
+    if best.dev_terms is None:  # It is from before the checkpoint.
+        best = dataclasses.replace(best, dev_terms=scoring.terms(network, dev.pairs))
     return restore(network) if restore else network, best, done.history
 
 
@@ -92,7 +95,7 @@ class _Run:
     trainer: Trainer
     done: Progress
     settings: Settings
-    judge: Judge
+    evaluate: Evaluate
     useful_start: bool
     checkpoints: Checkpoints | None
     record: Record
@@ -118,9 +121,9 @@ class _Run:
         except _Diverged:
             self._report_divergence()
         if self._worsening > _RUINED:
-            raise InputError("Training made the dev loss far worse. Try a lower --learning_rate.")
+            raise InputError(f"Training made the dev loss far worse. {_lower_rate()}")
 
-    def _train_epoch(self, advance: Callable[[float], None]) -> None:
+    def _train_epoch(self, advance: Advance) -> None:
         for pairs, steps, loss in self.trainer.run(self.done.epochs, self.done.dispatches):
             self._pending.append((steps, loss))
             self._collect_losses(_IN_FLIGHT)
@@ -145,7 +148,7 @@ class _Run:
     def _end_epoch(self) -> None:
         done = self.done
         figures = {"train_loss": done.loss / done.steps}
-        outcome, summary = self.judge(self.trainer.weights(), done.epochs + 1, figures)
+        outcome, summary = self.evaluate(self.trainer.weights(), done.epochs + 1, figures)
         # Random weights are no candidate, however well a constant answer happens to suit dev.
         unrivalled = outcome.epoch == 1 and not self.useful_start
         if unrivalled or outcome.dev_losses.mean() < done.best.dev_losses.mean():
@@ -168,22 +171,19 @@ class _Run:
         self.checkpoints.save(self.done, state)
         if signal:
             devices.from_all(wishes)  # No process leaves before the first has written.
-            _log.warning("Saved the run in %s. --resume goes on from it.", self.checkpoints.folder)
+            folder, resume = self.checkpoints.folder, option("resume", True)
+            _log.warning("Saved the run in %s. %s goes on from it.", folder, resume)
             self._interrupts.received = int(signal)
             raise KeyboardInterrupt
 
     def _report_divergence(self) -> None:
-        message = (
-            f"The loss stopped being finite in epoch {self.done.epochs + 1}. "
-            "Try a lower --learning_rate."
-        )
+        message = f"The loss stopped being finite in epoch {self.done.epochs + 1}. {_lower_rate()}"
         if self.done.epochs and self._worsening <= _RUINED:
             _log.warning("%s The best earlier epoch is kept.", message)
             return
         if not self.done.epochs and self.checkpoints and self.checkpoints.exists():
-            message += (
-                f" With --resume, it goes on from the good state in {self.checkpoints.folder}."
-            )
+            good = f"the good state in {self.checkpoints.folder}"
+            message += f" With {option('resume', True)}, it goes on from {good}."
         raise InputError(message)
 
     @property
@@ -199,16 +199,17 @@ class _Run:
         self.record(self._step, self.done.history[-1])
 
 
-def _judge(
+def evaluate_dev(
     network: Network,
+    readout: Readout,
     dev: Examples,
-    calibration: Calibration,
     recalibrate: bool,
     weights: Params,
     epoch: int,
     figures: dict[str, float],
 ) -> tuple[Outcome, dict[str, float]]:
-    terms = network.with_weights(weights).terms(dev.pairs)
+    """How these weights do on dev, and the epoch's `figures` with the dev figures added."""
+    terms, calibration = scoring.terms(network.with_params(weights), dev.pairs), readout.calibration
     if epoch and not np.isfinite(terms).all():
         raise _Diverged
     if recalibrate:
@@ -219,10 +220,11 @@ def _judge(
     if dev.targets.dtype.kind == "f":
         figures["dev_pearson"] = metrics.pearson(outputs[:, 0], dev.targets)
     else:
-        figures["dev_accuracy"] = float(np.mean(calibration.classes(outputs) == dev.targets))
+        chosen = Readout(readout.labels, calibration).choices(terms)
+        figures["dev_accuracy"] = float(np.mean(chosen == dev.targets))
     shown = ", ".join(f"{name.replace('_', ' ')} {value:.4f}" for name, value in figures.items())
     _log.info("Epoch %d: %s", epoch, shown)
-    return Outcome(weights, calibration, epoch, losses), {"epoch": epoch, **figures}
+    return Outcome(weights, calibration, epoch, losses, terms), {"epoch": epoch, **figures}
 
 
 def _clearly_better(outcome: Outcome, first: Outcome) -> bool:
@@ -230,3 +232,7 @@ def _clearly_better(outcome: Outcome, first: Outcome) -> bool:
     if len(gains) < 2:
         return False
     return bool(gains.mean() > _CLEAR_GAIN * gains.std(ddof=1) / np.sqrt(len(gains)))
+
+
+def _lower_rate() -> str:
+    return f"Try a lower {option('learning_rate')}."

@@ -16,7 +16,7 @@ import numpy as np
 import optax
 from jaxtyping import Array, Float, Int, Shaped
 
-from smd_jax.data.batching import Batch
+from smd_jax.batching.encoded import Batch
 from smd_jax.training.step import Params, TrainState, batch_loss, updated
 
 # A row holds a vector, its velocity and the steps that it has taken. In an array of their own, XLA

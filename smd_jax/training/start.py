@@ -1,9 +1,10 @@
-"""The flow model's starting point: the untrained score, on the scale of the labels."""
+"""Where training starts, in a family that has a `start_layer`: the untrained score, rescaled."""
 
 import dataclasses
 
 import numpy as np
 
+from smd_jax.inference import scoring
 from smd_jax.models.network import Network
 from smd_jax.training.calibration import fit_start
 from smd_jax.training.trainer import Examples
@@ -17,13 +18,11 @@ def from_similarity(network: Network, train: Examples, seed: int) -> Network:
     firsts = np.unique(train.targets, return_index=True)[1][: network.module.outputs]
     rows = np.union1d(order[:_PAIRS_FOR_START], firsts)
     # With an identity for its layer, the first term is the similarity, and nothing new compiles.
-    outputs = network.module.outputs
+    outputs, layer = network.module.outputs, str(network.family.start_layer)
     identity = {"kernel": np.ones((1, outputs), "f4"), "bias": np.zeros(outputs, "f4")}
-    terms = network.with_params({"start": identity}).terms(
-        train.pairs.with_pairs(train.pairs.pairs[rows])
-    )
-    start = fit_start(terms[:, 0, 0], train.targets[rows], outputs)
-    return network.with_params({"start": start})
+    pairs = train.pairs.with_pairs(train.pairs.pairs[rows])
+    terms = scoring.terms(network.with_params({layer: identity}), pairs)
+    return network.with_params({layer: fit_start(terms[:, 0, 0], train.targets[rows], outputs)})
 
 
 def without_set_biases(network: Network, examples: Examples) -> Examples:
@@ -34,6 +33,6 @@ def without_set_biases(network: Network, examples: Examples) -> Examples:
     if examples.groups is None or examples.targets.dtype.kind != "f":
         return examples
     sets = np.unique(examples.groups, return_inverse=True)[1]
-    errors = examples.targets - network.terms(examples.pairs).sum(axis=1)[:, 0]
+    errors = examples.targets - scoring.terms(network, examples.pairs).sum(axis=1)[:, 0]
     biases = np.bincount(sets, errors) / np.bincount(sets) - errors.mean()
     return dataclasses.replace(examples, targets=(examples.targets - biases[sets]).astype("f4"))

@@ -9,7 +9,7 @@ import optax
 from flax.traverse_util import flatten_dict, unflatten_dict
 from jaxtyping import Array, Float, Int, Shaped
 
-from smd_jax.data.batching import Batch
+from smd_jax.batching.encoded import Batch
 
 Params = dict[str, Any]
 

@@ -5,15 +5,19 @@ import logging
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 from jaxtyping import Array, Float, Int, Shaped
 
-from smd_jax.data.batching import Batch, EncodedPairs, Rows, Schedule
-from smd_jax.models import compiling, devices
-from smd_jax.models.network import Module, Network
-from smd_jax.settings import Settings
+from smd_jax.batching.encoded import Batch, EncodedPairs, Rows
+from smd_jax.batching.schedule import Schedule
+from smd_jax.inference import devices
+from smd_jax.models import compiling
+from smd_jax.models.network import Network
+from smd_jax.models.settings import Settings
 from smd_jax.training import sparse
 from smd_jax.training.calibration import Targets
 from smd_jax.training.optimizers import make_optimizer, partition
@@ -64,28 +68,30 @@ class Trainer:
             _log.info("Sharing each batch between %d devices.", self._devices.count)
         self._pairs = dataclasses.replace(examples.pairs, vectors=None)
         self._targets = examples.targets
+        on_cpu = jax.default_backend() == "cpu"
+        usual = network.family.cpu_steps_per_dispatch if on_cpu else _STEPS_IN_A_DISPATCH
         self.schedule = Schedule.of(
             examples.pairs.lengths,
             settings.batch_size,
             settings.buckets,
             settings.seed,
-            steps_per_dispatch(settings),
+            settings.steps_per_dispatch or usual,
         )
         params, frozen = partition(network, settings)
-        self._rule = Rule.of(network.module, settings)
+        self._config = StepConfig.of(network, settings)
         constants = Constants(frozen, examples.pairs.vectors, np.int32(settings.seed))  # type: ignore[arg-type]
         self._constants = self._devices.replicate(constants)
-        self.state: State = _begin(self._rule, self._devices.replicate(params))
+        self.state: State = _begin(self._config, self._devices.replicate(params))
 
     def run(self, epoch: int, skip: int = 0) -> Iterator[tuple[int, int, Float[Array, ""]]]:
         """Starts each dispatch after the first `skip`. Yields its pairs, steps and summed loss."""
-        dispatch = _dispatch_with_scatter if self._rule.settings.tune_vectors else _dispatch
+        dispatch = _dispatch_with_scatter if self._config.settings.tune_vectors else _dispatch
         for parts, size, length in self.schedule.dispatches(epoch)[skip:]:
             steps = self._steps(parts, self._devices.round_up(size), length)
             inputs = self.state, self._constants, self._devices.split(steps, axis=1)
             # Outside the jit, because some ops write their products only as they are lowered.
-            with compiling.precision(self._rule.settings.precision):
-                self.state, loss = dispatch(self._rule, self._devices.replicated, *inputs)
+            with compiling.precision(self._config.settings.precision):
+                self.state, loss = dispatch(self._config, self._devices.replicated, *inputs)
             yield sum(map(len, parts)), len(parts), loss
 
     def run_epoch(self, epoch: int) -> float:
@@ -95,10 +101,10 @@ class Trainer:
 
     def weights(self) -> Params:
         """A copy of the trained parameters as they are to be used: averaged, and caught up."""
-        return jax.tree.map(np.array, _weights(self._rule, self.state))
+        return jax.tree.map(np.array, _weights(self._config, self.state))
 
     def network(self) -> Network:
-        return self._network.with_weights(self.weights())
+        return self._network.with_params(self.weights())
 
     def restore(self, leaves: Sequence[np.ndarray]) -> None:
         """Takes up the state that had these leaves."""
@@ -115,29 +121,30 @@ class Trainer:
         return Steps(batch, self._targets[rows], real.astype(np.float32))  # type: ignore[arg-type]
 
 
-def steps_per_dispatch(settings: Settings) -> int:
-    """A flow model's step keeps a CPU busy for long enough that grouping would gain nothing."""
-    slow = settings.relation == "flow" and jax.default_backend() == "cpu"
-    return settings.steps_per_dispatch or (1 if slow else _STEPS_IN_A_DISPATCH)
-
-
 @dataclasses.dataclass(frozen=True)
-class Rule:
+class StepConfig:
     """What a compiled step depends on, so that runs that differ otherwise compile only once."""
 
-    module: Module
+    module: nn.Module
     settings: Settings
+    slow_parts: tuple[str, ...]
+    start_layer: str | None
 
     @classmethod
-    def of(cls, module: Module, settings: Settings) -> "Rule":
+    def of(cls, network: Network, settings: Settings) -> "StepConfig":
         unused = {"seed": 0, "epochs": None, "patience": 1, "task": None, "positive": None}
-        return cls(module, dataclasses.replace(settings, **unused))  # type: ignore[arg-type]
+        settings = dataclasses.replace(settings, **unused)  # type: ignore[arg-type]
+        return cls(network.module, settings, network.encoder.slow_parts, network.family.start_layer)
+
+    @property
+    def optimizer(self) -> optax.GradientTransformation:
+        return make_optimizer(self.settings, self.slow_parts, self.start_layer)
 
     @property
     def table_optimizer(self) -> sparse.LazyMomentum | None:
         """Adam's moments and a running average move every row in ways with no closed form."""
         s = self.settings
-        if s.tune_vectors and s.optimizer == "sgd" and not (s.averaging or s.encoder):
+        if s.tune_vectors and s.optimizer == "sgd" and not (s.averaging or self.slow_parts):
             return sparse.LazyMomentum(s.learning_rate, s.momentum, s.warmup_steps)
         return None
 
@@ -148,8 +155,7 @@ class Rule:
             table = lazy.init(params.pop("embedding")["table"])
         # Each step overwrites its state, so the state starts as a copy.
         params = jax.tree.map(lambda x: jnp.array(x, jnp.float32), params)
-        optimizer = make_optimizer(self.settings)
-        return State(init_state(params, optimizer, averaging=self.settings.averaging), table)
+        return State(init_state(params, self.optimizer, averaging=self.settings.averaging), table)
 
     def weights(self, state: State) -> Params:
         params = state.dense.params if state.dense.average is None else state.dense.average
@@ -161,18 +167,18 @@ class Rule:
         batch, targets, weights = inputs
         if constants.vectors is not None:
             batch = batch._replace(states=constants.vectors.take(batch.ids, axis=0, mode="clip"))
-        rule: dict[str, Any] = {
+        given: dict[str, Any] = {
             "model": self.module,
-            "optimizer": make_optimizer(self.settings),
+            "optimizer": self.optimizer,
             "key": jax.random.fold_in(jax.random.key(constants.seed), 1),
         }
         if state.table is not None and (lazy := self.table_optimizer):
             dense, table, loss = sparse.train_step(
-                state.dense, state.table, batch, targets, weights, table_optimizer=lazy, **rule
+                state.dense, state.table, batch, targets, weights, table_optimizer=lazy, **given
             )
             return State(dense, table), loss
-        rule |= {"frozen": constants.frozen, "averaging": self.settings.averaging}
-        dense, loss = train_step(state.dense, batch, targets, weights, **rule)
+        given |= {"frozen": constants.frozen, "averaging": self.settings.averaging}
+        dense, loss = train_step(state.dense, batch, targets, weights, **given)
         return State(dense, None), loss
 
     def steps(self, state: State, constants: Constants, inputs: Steps) -> tuple[State, Array]:
@@ -188,14 +194,14 @@ class Rule:
         return jax.lax.fori_loop(0, inputs.weights.any(axis=1).sum(), take, start)
 
 
-_begin = compiling.jit(Rule.begin, static_argnums=0)
-_weights = compiling.jit(Rule.weights, static_argnums=0)
+_begin = compiling.jit(StepConfig.begin, static_argnums=0)
+_weights = compiling.jit(StepConfig.weights, static_argnums=0)
 
 
 def _steps(
-    rule: Rule, sharding: Any, state: State, constants: Constants, inputs: Steps
+    config: StepConfig, sharding: Any, state: State, constants: Constants, inputs: Steps
 ) -> tuple[State, Array]:
-    results = rule.steps(state, constants, inputs)
+    results = config.steps(state, constants, inputs)
     return jax.lax.with_sharding_constraint(results, sharding) if sharding else results
 
 

@@ -6,7 +6,7 @@ import pytest
 from baselines.corpus.corpus import open_corpus
 from baselines.preparation import prepare
 from baselines.stopwords import load_stopwords
-from smd_jax.errors import InputError
+from smd_jax.base.errors import InputError
 
 
 def paragraphs(file, text=None):

@@ -5,7 +5,7 @@ import pytest
 
 import baselines
 from smd_jax.data import load_split
-from smd_jax.data.writing import write_table
+from smd_jax.tables.writing import write_table
 
 
 def write_pairs(file, pairs):

@@ -11,7 +11,7 @@ from baselines.corpus import parallel
 from baselines.corpus.corpus import corpus_of, open_corpus
 from baselines.corpus.counts import WordCounts
 from baselines.idf import Idf
-from smd_jax.errors import InputError
+from smd_jax.base.errors import InputError
 
 PLAIN = "Café au lait is hot.\nTea & milk is not.\n\nA second document.\n"
 DOCUMENTS = ["Café au lait is hot.\nTea & milk is not.", "A second document."]

@@ -8,8 +8,8 @@ from sklearn.metrics.pairwise import paired_cosine_distances
 import baselines
 from baselines.stopwords import load_stopwords
 from baselines.tokens import baseline_words
+from smd_jax.base.errors import InputError
 from smd_jax.data import load_sets, load_split
-from smd_jax.errors import InputError
 
 
 def test_baselines_beside_the_paper(public_data):
@@ -61,7 +61,7 @@ def test_stop_lists_as_people_save_them(tmp_path, content):
 
 def test_onix_has_a_stand_in_unless_it_was_asked_for():
     assert load_stopwords(None).name == "stand-in sklearn stop list"
-    with pytest.raises(InputError, match="--stopwords=sklearn"):
+    with pytest.raises(InputError, match="stopwords='sklearn'"):
         load_stopwords("onix")
     with pytest.raises(InputError, match="onix, sklearn and none"):
         load_stopwords("onyx")

@@ -5,14 +5,14 @@ import sys
 import numpy as np
 import pytest
 from scipy.special import expit
+from sklearn.preprocessing import normalize as unit_rows
 
 from baselines.corpus.corpus import corpus_of, open_corpus
-from baselines.cosine import unit_rows
 from baselines.paragraph_vectors import inference, training
 from baselines.paragraph_vectors.model import ParagraphVectors
 from baselines.settings import ParagraphSettings
 from baselines.tokens import paragraph_words
-from smd_jax.errors import InputError
+from smd_jax.base.errors import InputError
 
 TEXT = "Seaa seab seac lawa seab."
 

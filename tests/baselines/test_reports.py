@@ -8,7 +8,7 @@ from scipy import stats
 from baselines.comparison import Row
 from baselines.reports.plots import write_plots
 from baselines.reports.table import Table
-from smd_jax.errors import InputError
+from smd_jax.base.errors import InputError
 
 ODD = "=1+1|<b>$\\nope$\x1b"
 

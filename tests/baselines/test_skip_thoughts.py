@@ -10,14 +10,14 @@ from scipy.special import expit, logsumexp
 
 import baselines
 from baselines.corpus.corpus import corpus_of, open_corpus
-from baselines.cosine import Cosine
 from baselines.skip_thoughts import encoder, network, published
 from baselines.skip_thoughts.lexicon import Expansion, Lexicon
 from baselines.skip_thoughts.training import train_skip_thoughts
 from baselines.skip_thoughts.triples import write_triples
-from smd_jax.errors import InputError
+from smd_jax.base.errors import InputError
+from smd_jax.data.metrics import pearson
+from smd_jax.inference.cosine import Cosine
 from smd_jax.text import load_vectors
-from smd_jax.training.metrics import pearson
 
 WORDS = ["<eos>", "UNK", "The", "the", "cat", "does", "n't", "sit", ".", "a\x85b", "café"]
 SIZE = 5

@@ -10,8 +10,8 @@ from baselines import ridge, stand_ins
 from baselines.methods import ENSEMBLES
 from baselines.paper import PUBLISHED
 from smd_jax import Scorer
+from smd_jax.base.errors import InputError
 from smd_jax.data import Pairs, load_sets
-from smd_jax.errors import InputError
 
 
 def fitted(name, resources, **options):
@@ -135,7 +135,7 @@ def test_with_nothing_prepared_and_no_network_there_are_ten_rows(monkeypatch, tm
         (["baseline"], None, "no method 'baseline'"),
         (["average"], ["regression"], "cannot be a member"),
         (["average"], [], "one or more"),
-        (["baseline-bin"], ["wmd"], "--members is for"),
+        (["baseline-bin"], ["wmd"], "`members` needs"),
     ],
 )
 def test_bad_names_are_refused(methods, members, message):

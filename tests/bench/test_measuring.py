@@ -5,10 +5,10 @@ import time
 import numpy as np
 import pytest
 
+from smd_jax.base.errors import InputError
 from smd_jax.bench import measuring, timing
-from smd_jax.bench.comparison import Comparison, Contender, Work
+from smd_jax.bench.contest import Contender, Contest, Work
 from smd_jax.bench.suites import commands
-from smd_jax.errors import InputError
 
 WORK = Work(op="test", title="a test", pairs=1, flops=4e6)
 
@@ -54,7 +54,7 @@ def test_a_peers_quickest_form_is_reported_with_its_own_compile_time(taking):
         Contender("peer", taking(ms, first=100 * ms), form)
         for form, ms in {"a": 9, "b": 4, "c": 4.5}.items()
     ]
-    ours, peer = measuring.measure(Comparison(WORK, contenders), 0, peak_gflops=10)
+    ours, peer = measuring.measure(Contest(WORK, contenders), 0, peak_gflops=10)
     assert peer["form"] == "b"
     figures = [
         [row[key] for key in ("median_ms", "compile_ms", "share_of_peak")] for row in (ours, peer)
@@ -67,7 +67,7 @@ def test_a_slow_peer_is_chosen_by_trial_and_resets_are_not_timed(taking):
         Contender("peer", pytest.fail, "slow", trial=taking(2.1)),
         Contender("peer", taking(600), "quick", trial=taking(2), reset=taking(5000)),
     ]
-    [row] = measuring.measure(Comparison(WORK, contenders, calls=3, steps=100), 0, 10)
+    [row] = measuring.measure(Contest(WORK, contenders, calls=3, steps=100), 0, 10)
     assert (row["form"], row["calls"], row["median_ms"]) == ("quick", 3, pytest.approx(6))
 
 
@@ -79,7 +79,7 @@ def test_a_wrong_gradient_stops_the_comparison(wrong):
         Contender("peer", lambda: [np.ones(2), np.full(3, wrong)]),
     ]
     with pytest.raises(measuring.Disagreement, match="peer and ours disagree"):
-        measuring.measure(Comparison(WORK, contenders), 0, 10)
+        measuring.measure(Contest(WORK, contenders), 0, 10)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="peak memory is read from Linux's /proc")
@@ -88,7 +88,7 @@ def test_each_contender_has_its_own_peak_memory():
         return lambda: [np.ones(size, np.uint8).min()]
 
     contenders = [Contender(str(size), filling(size)) for size in (200_000_000, 50_000_000)]
-    rows = measuring.measure(Comparison(WORK, contenders, calls=1), 0, 10)
+    rows = measuring.measure(Contest(WORK, contenders, calls=1), 0, 10)
     if rows[0]["peak_bytes"] is None:
         pytest.skip("this kernel cannot reset the high-water mark")
     assert [row["peak_bytes"] for row in rows] == pytest.approx([200e6, 50e6], abs=10e6)

@@ -7,16 +7,16 @@ import numpy as np
 import pytest
 
 from smd_jax.bench import measuring, suite
-from smd_jax.bench.comparison import Comparison, Contender, Work
+from smd_jax.bench.contest import Contender, Contest, Work
 from smd_jax.bench.options import Options
 from smd_jax.bench.suites import commands, lstm, relation, scoring, training, wmd
 from smd_jax.data import read_pairs
 
 
-def errors(comparison):
+def errors(contest):
     """How far each form is from the first contender, by name and form."""
-    named = [dataclasses.replace(c, name=f"{c.name} {c.form}") for c in comparison.contenders]
-    rows = measuring.measure(dataclasses.replace(comparison, contenders=named, calls=1), 0, 1)
+    named = [dataclasses.replace(c, name=f"{c.name} {c.form}") for c in contest.contenders]
+    rows = measuring.measure(dataclasses.replace(contest, contenders=named, calls=1), 0, 1)
     return {row["implementation"].removesuffix(" None"): row["relative_error"] for row in rows}
 
 
@@ -41,32 +41,32 @@ def test_every_pytorch_form_computes_our_layer(uncompiled, padded):
                 np.testing.assert_allclose(actual.numpy(), wanted, atol=1e-6)
 
 
-def test_what_builds_every_pair_is_left_out_for_a_long_text(materials):
-    *_, short, long = relation.comparisons(materials(width=100, peers=False))
+def test_what_builds_every_pair_is_left_out_for_a_long_text(workloads):
+    *_, short, long = relation.contests(workloads(width=100, peers=False))
     assert (long.work.pairs, long.work.tokens, long.work.backward) == (1, 2048, True)
     assert "reference" in [contender.name for contender in short.contenders]
     assert "reference" not in [contender.name for contender in long.contenders]
 
 
-def test_the_lstms_of_flax_and_pytorch_give_our_values_and_gradients(materials):
+def test_the_lstms_of_flax_and_pytorch_give_our_values_and_gradients(workloads):
     pytest.importorskip("torch")
-    *_, padded = lstm.comparisons(materials(sizes=[(3, 5)]))
+    *_, padded = lstm.contests(workloads(sizes=[(3, 5)]))
     found = errors(padded)
     assert {"flax OptimizedLSTMCell", "flax LSTMCell", "torch padded", "torch packed"} < set(found)
     assert max(found.values()) < 1e-5
     assert len(padded.contenders[0].run()) == 5
 
 
-def test_every_pytorch_form_learns_our_weights_in_an_epoch(materials, uncompiled):
-    made = materials(batch_sizes=[4], max_pairs=48)
+def test_every_pytorch_form_learns_our_weights_in_an_epoch(workloads, uncompiled):
+    made = workloads(batch_sizes=[4], max_pairs=48)
     made.torch_compiles = True
-    [comparison] = training.epochs(made)
-    found = errors(comparison)
+    [contest] = training.epochs(made)
+    found = errors(contest)
     assert len(found) == 6
-    assert max(found.values()) < comparison.tolerance
+    assert max(found.values()) < contest.tolerance
 
 
-def test_an_epoch_with_another_momentum_does_not_pass_for_ours(materials, uncompiled, monkeypatch):
+def test_an_epoch_with_another_momentum_does_not_pass_for_ours(workloads, uncompiled, monkeypatch):
     from smd_jax.bench.peers import torch_training
 
     real = torch_training.Task
@@ -75,32 +75,32 @@ def test_an_epoch_with_another_momentum_does_not_pass_for_ours(materials, uncomp
         return real(params, used, examples, dataclasses.replace(settings, momentum=0.85), *rest)
 
     monkeypatch.setattr(torch_training, "Task", task)
-    [comparison] = training.epochs(materials(batch_sizes=[4], max_pairs=48))
+    [contest] = training.epochs(workloads(batch_sizes=[4], max_pairs=48))
     with pytest.raises(measuring.Disagreement):
-        errors(comparison)
+        errors(contest)
 
 
-def test_both_tables_see_the_same_steps(materials):
-    [comparison] = training.table_sizes(materials(batch_sizes=[4]))
-    assert errors(comparison) == {"400,000 words": 0, "15,000 words": pytest.approx(0, abs=1e-6)}
-    assert comparison.steps == 6
+def test_both_tables_see_the_same_steps(workloads):
+    [contest] = training.table_sizes(workloads(batch_sizes=[4]))
+    assert errors(contest) == {"400,000 words": 0, "15,000 words": pytest.approx(0, abs=1e-6)}
+    assert contest.steps == 6
 
 
-def test_gensim_gives_our_distances_on_awkward_texts(materials):
+def test_gensim_gives_our_distances_on_awkward_texts(workloads):
     pytest.importorskip("gensim")
-    made = materials()
+    made = workloads()
     made.test_texts = [("It isn't well-known.", "The U.S. knows"), ("cat", "Cat cat"), ("", "a")]
-    [comparison] = wmd.comparisons(made)
-    assert errors(comparison)["gensim"] < 1e-4
+    [contest] = wmd.contests(made)
+    assert errors(contest)["gensim"] < 1e-4
 
 
-def test_sentence_transformers_gives_our_encoders_mean_state(materials):
+def test_sentence_transformers_gives_our_encoders_mean_state(workloads):
     pytest.importorskip("sentence_transformers")
-    made = materials(max_pairs=4)
+    made = workloads(max_pairs=4)
     if not made.encoder:
         pytest.skip("needs all-MiniLM-L6-v2 in the model hub's cache")
     made.given_models = [made.accurate_model]
-    [ours, theirs] = errors(next(scoring.comparisons(made))).values()
+    [ours, theirs] = errors(next(scoring.contests(made))).values()
     assert ours == 0 < theirs < 1e-4
 
 
@@ -111,15 +111,15 @@ def test_a_streamed_file_repeats_no_text(tmp_path):
     assert texts[2] == ('say "a,\nb" 0000002', "c 0000002")
 
 
-def test_whatever_is_missing_gets_a_note(materials, monkeypatch, tmp_path):
+def test_whatever_is_missing_gets_a_note(workloads, monkeypatch, tmp_path):
     find = importlib.util.find_spec
     missing = ("torch", "gensim", "wordllama")
     monkeypatch.setattr(
         importlib.util, "find_spec", lambda name, *a: None if name in missing else find(name, *a)
     )
-    made = materials(data=[str(tmp_path / "gone.csv"), "sample"], encoder="nobody/nothing")
-    [first] = next(scoring.comparisons(made)).contenders
-    [distances] = wmd.comparisons(made)
+    made = workloads(data=[str(tmp_path / "gone.csv"), "sample"], encoder="nobody/nothing")
+    [first] = next(scoring.contests(made)).contenders
+    [distances] = wmd.contests(made)
     assert (first.name, len(distances.contenders)) == ("fast", 1)
     assert "random word vectors" in made.fast_model.remark
     for words in ("gone.csv", "[peers]", "pip install gensim", "wordllama", "hf download nobody/"):
@@ -127,20 +127,20 @@ def test_whatever_is_missing_gets_a_note(materials, monkeypatch, tmp_path):
 
 
 def test_a_disagreement_is_reported_and_the_run_goes_on(monkeypatch):
-    def comparisons(materials):
+    def contests(workloads):
         for title, value in (("wrong", 2), ("right", 1)):
             contenders = [Contender("a", lambda: [1]), Contender("b", lambda value=value: [value])]
-            yield Comparison(Work(op="test", title=title, pairs=1), contenders, calls=1)
+            yield Contest(Work(op="test", title=title, pairs=1), contenders, calls=1)
 
-    monkeypatch.setitem(suite._SUITES, "wmd", comparisons)
+    monkeypatch.setitem(suite._SUITES, "wmd", contests)
     report = suite.run(Options(suites=["wmd"], seconds=0))
     assert [result["title"] for result in report["results"]] == ["right"]
     assert [failure[:24] for failure in report["failures"]] == ["wrong: b and a disagree "]
 
 
-def test_pairs_with_no_labels_are_scored_and_the_next_set_is_trained_on(materials, tmp_path):
+def test_pairs_with_no_labels_are_scored_and_the_next_set_is_trained_on(workloads, tmp_path):
     commands.write_rows(tmp_path / "new.csv", [("a b", "c d")], 3)
-    made = materials(data=[str(tmp_path / "new.csv"), "sample"], batch_sizes=[4], peers=False)
+    made = workloads(data=[str(tmp_path / "new.csv"), "sample"], batch_sizes=[4], peers=False)
     assert len(made.test_texts) == 3
-    assert ["on sample" in comparison.work.title for comparison in training.epochs(made)] == [True]
+    assert ["on sample" in contest.work.title for contest in training.epochs(made)] == [True]
     assert "new.csv is only scored" in made.notes[0]

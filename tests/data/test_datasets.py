@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
+from smd_jax.base.errors import InputError
 from smd_jax.data import Layout, load_dataset, load_sets, load_split, named, quora
-from smd_jax.errors import InputError
 
 QUORA_HEADER = ["id", "qid1", "qid2", "question1", "question2", "is_duplicate"]
 

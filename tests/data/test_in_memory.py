@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
+from smd_jax.base.errors import InputError
 from smd_jax.data import Pairs, in_memory
-from smd_jax.errors import InputError
 
 pd = pytest.importorskip("pandas", reason="needs the test extra")
 datasets = pytest.importorskip("datasets", reason="needs the test extra")

@@ -3,8 +3,8 @@ import json
 import numpy as np
 import pytest
 
+from smd_jax.base.errors import InputError
 from smd_jax.data import Labels, Pairs, read_pairs
-from smd_jax.errors import InputError
 
 
 def pairs_with(labels):
@@ -51,7 +51,7 @@ def test_task_and_positive_settle_doubts(caplog):
     assert Labels.infer(pairs_with("cat|dog"), positive="CAT").classes == ("dog", "cat")
     assert not caplog.messages
     Labels.infer(pairs_with("cat|dog"))
-    assert "--positive" in caplog.text
+    assert "`positive" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -64,9 +64,9 @@ def test_task_and_positive_settle_doubts(caplog):
         ("2.5|2.50", {}, "Every score"),
         ("|".join(f"note {i}" for i in range(30)), {}, "too many"),
         ("1|no", {"task": "regression"}, "line 3"),
-        ("0|1", {"task": "ranking"}, "--task"),
-        ("a|b", {"positive": "c"}, "--positive"),
-        ("a|b|c", {"positive": "c"}, "--positive"),
+        ("0|1", {"task": "ranking"}, "`task`"),
+        ("a|b", {"positive": "c"}, "`positive"),
+        ("a|b|c", {"positive": "c"}, "`positive"),
     ],
 )
 def test_labels_that_cannot_be_learnt(labels, options, message):

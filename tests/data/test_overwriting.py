@@ -3,9 +3,9 @@ import sys
 
 import pytest
 
+from smd_jax.base.errors import InputError
 from smd_jax.data.named import SAMPLE
 from smd_jax.data.overwriting import refuse_overwrite
-from smd_jax.errors import InputError
 from smd_jax.storage import folders
 
 

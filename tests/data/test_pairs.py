@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from smd_jax.base.errors import InputError
 from smd_jax.data import Pairs
-from smd_jax.errors import InputError
 
 TEXTS = [("a", "b"), ("c", "d")]
 
@@ -52,7 +52,7 @@ def test_labelled_keeps_places_and_counts_what_it_drops(caplog):
 
 
 def test_labelled_refuses_to_leave_nothing():
-    with pytest.raises(InputError, match="--label_column"):
+    with pytest.raises(InputError, match=r"Layout\.label"):
         Pairs(TEXTS, None, "a.csv", [1, 2]).labelled()
     with pytest.raises(InputError, match="No pair"):
         Pairs(TEXTS, [None, None]).labelled()

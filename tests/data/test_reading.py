@@ -7,8 +7,9 @@ import tracemalloc
 
 import pytest
 
-from smd_jax.data import Layout, iter_pairs, read_pairs, sources
-from smd_jax.errors import InputError
+from smd_jax.base.errors import InputError
+from smd_jax.data import Layout, iter_pairs, read_pairs
+from smd_jax.tables import streams
 
 TEXTS = [
     ("The señor rents a boat", "A man hires a boat"),
@@ -91,18 +92,18 @@ FAULTS = {
     "extra-blank.csv": ("text1,text2,label\na,b,1\nc,d,0\nWell, no,c,\n", "line 4: an extra"),
     "extra.tsv": ("1\ta b\tc d\n0\te\tf\tg\n1\th i\tj k\n", "line 2: an extra field, 'g'"),
     "short.csv": ("text1,text2,label\na,b,1\nc,0\n", "line 3: a field is missing"),
-    "open.csv": ('text1,text2\na,b\n"c,d\ne,f\n', "line 3: .* never closed.*--noquoted"),
+    "open.csv": ('text1,text2\na,b\n"c,d\ne,f\n', "line 3: .* never closed.*quoted=False"),
     "stray.csv": ('text1,text2\n"Go," he said,b\n', "line 2: .* after its closing quote"),
     "wide.csv": ("a," * 20_000, "past the limit of 16,384"),
     "empty.csv": ("\n,,\n", "is empty"),
     "header-only.csv": ("text1,text2\n", "no rows"),
-    "one-column.csv": ("text\nhello there\n", "one column.*--separator"),
-    "one-text.csv": ("text,label\nhello there,spam\nbye now,ham\n", "--left_column"),
-    "three-texts.tsv": ("a b c\td e f\tg h i\nj k l\tm n o\tp q r\n", "--left_column"),
+    "one-column.csv": ("text\nhello there\n", "one column.*Layout.separator"),
+    "one-text.csv": ("text,label\nhello there,spam\nbye now,ham\n", "Layout.left"),
+    "three-texts.tsv": ("a b c\td e f\tg h i\nj k l\tm n o\tp q r\n", "Layout.left"),
     "namesakes.csv": ("text1,text2,text1\na,b,c\n", "several columns named 'text1'"),
     "damaged.csv": ("text1,text2\né é,à ü\n".encode() + b"\xff,b\n", "line 3: not utf-8"),
     "nul.csv": (TSV + "a\0\tb\t1\n", "line 5: holds a NUL"),
-    "cut.csv.gz": (gzip.compress(CSV.encode())[:-9], "cut or damaged gzip"),
+    "cut.csv.gz": (gzip.compress(CSV.encode())[:-9], "cut or damaged"),
     "book.xlsx": (b"PK\x03\x04....", "damaged workbook"),
     "book.xls": (b"\xd0\xcf\x11\xe0....", "old Excel workbook"),
     "broken.jsonl": ('{"a": "x", "b": "y"}\n\n{"a": "x", "b\n', "line 3: not valid JSON"),
@@ -135,7 +136,7 @@ def test_a_legacy_encoding_is_found_and_reported(write, caplog, encoding, left, 
     plain = "text1,text2\n" + "a b,c d\n" * 10_000
     pairs = read_pairs(write(f"{plain}{left},{right}\n".encode(encoding)))
     assert pairs.texts[-1] == (left, right)
-    assert "--encoding" in caplog.text
+    assert "Layout.encoding" in caplog.text
 
 
 def test_one_late_bare_quote_makes_every_quote_in_a_tab_file_text(write):
@@ -147,7 +148,7 @@ def test_one_late_bare_quote_makes_every_quote_in_a_tab_file_text(write):
 def test_quotes_that_may_have_swallowed_a_row_draw_a_warning(write, caplog):
     path = write('text1\ttext2\n"We won\ta\nIt is 3"\tb\n')
     assert len(read_pairs(path)) == 1
-    assert "--noquoted" in caplog.text
+    assert "quoted=False" in caplog.text
     assert len(read_pairs(path, Layout(quoted=False))) == 2
 
 
@@ -179,7 +180,7 @@ def test_a_first_pair_is_not_taken_for_a_header(write, first):
 def test_a_guessed_header_is_reported_and_can_be_overruled(write, caplog):
     path = write("Hello,Hi\nWhere is my parcel now,I have no parcel yet\n")
     assert len(read_pairs(path)) == 1
-    assert "--noheader" in caplog.text
+    assert "header=False" in caplog.text
     assert len(read_pairs(path, Layout(header=False))) == 2
 
 
@@ -214,11 +215,11 @@ def test_overrides(write):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"left": "body"}, "no column 'body' for --left_column. Its columns are: 1 'text1'"),
+        ({"left": "body"}, "no column 'body' for `Layout.left`. Its columns are: 1 'text1'"),
         ({"label": 0}, "no column 0"),
         ({"left": 1, "right": "text1"}, "must all differ"),
-        ({"separator": "::"}, "--separator"),
-        ({"encoding": "klingon"}, "--encoding"),
+        ({"separator": "::"}, "separator='::'"),
+        ({"encoding": "klingon"}, "encoding='klingon'"),
         ({"encoding": "ascii"}, "line 2: not ascii"),
     ],
 )
@@ -267,7 +268,7 @@ def test_a_huge_text_is_read_and_an_endless_line_refused(write, monkeypatch):
     path = write(f'text1,text2\na,b\n"{huge}",c\n')
     assert read_pairs(path).texts[1] == (huge, "c")
     assert read_pairs(write(json.dumps([[huge, "c d"]]), "a.json")).texts == [(huge, "c d")]
-    monkeypatch.setattr(sources, "MAX_ROW_CHARACTERS", 1000)
+    monkeypatch.setattr(streams, "MAX_ROW_CHARACTERS", 1000)
     with pytest.raises(InputError, match="line 3: longer than the limit"):
         read_pairs(path)
 

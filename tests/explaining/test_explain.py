@@ -5,11 +5,11 @@ import jax
 import numpy as np
 import pytest
 
-from baselines.studies import deletion
 from smd_jax import InputError, Mover, WordMoversDistance, ops
+from smd_jax.bench.studies import deletion
 from smd_jax.explaining import explain, explain_pairs
-from smd_jax.explaining.flows import _COMPARED
-from smd_jax.models import matching
+from smd_jax.models import flow_features
+from smd_jax.models.flow_features import COMPARED
 
 PAIRS = [("A dog runs.", "a puppy sleeps"), ("well-known dog", "Don't"), ("", "a dog"), ("a", "a")]
 TWO, THREE = ("no", "yes"), ("x", "y", "z")
@@ -90,7 +90,7 @@ def test_without_an_lstm_a_cell_and_an_effect_follow_from_scores(
 
 def test_a_flow_model_mixes_its_heads_flow_with_the_movers(random_model, word_vectors):
     model, pair = random_model("fast", THREE, vectors=word_vectors, symmetric=False), PAIRS[0]
-    found, network = explain(model, *pair), model._fitted.network
+    found, network = explain(model, *pair), model._predictor.network
     assert found.output == pytest.approx(output_of(model, pair), abs=1e-4)
 
     batch = network.encode([pair]).batch(np.array([0]), 1, 4)
@@ -105,7 +105,7 @@ def test_a_flow_model_mixes_its_heads_flow_with_the_movers(random_model, word_ve
     heads = dict(network.params["heads"])
     heads["output"] = jax.tree.map(np.zeros_like, heads["output"])
     model._trained = dataclasses.replace(
-        model._fitted, network=network.with_params({"heads": heads})
+        model._predictor, network=network.with_params({"heads": heads})
     )
     plain = explain(model, *pair)
     np.testing.assert_allclose(plain.matrix, untrained.matrix, atol=1e-6)
@@ -115,11 +115,11 @@ def test_a_flow_model_mixes_its_heads_flow_with_the_movers(random_model, word_ve
 
 def test_the_features_lie_where_effects_expect_them(mover):
     batch = mover._network.encode([PAIRS[0]]).batch(np.array([0]), 1, 4)
-    matches = jax.device_get(jax.jit(matching.find_matches)(batch.states, batch))
-    compared = matches.of_tokens[0, 0, :, :_COMPARED] / 2
+    matches = jax.device_get(jax.jit(flow_features.find_features)(batch.states, batch))
+    compared = matches.of_tokens[0, 0, :, :COMPARED] / 2
     mass = np.linalg.norm(batch.states[0, 0], axis=-1)
     means = 3 * np.concatenate([compared.mean(0), mass @ compared / mass.sum()])
-    np.testing.assert_allclose(matches.of_texts[0, 0, : 2 * _COMPARED], means, atol=1e-5)
+    np.testing.assert_allclose(matches.of_texts[0, 0, : 2 * COMPARED], means, atol=1e-5)
 
 
 def test_an_encoders_special_tokens_are_left_out(random_model, tiny_encoder):

@@ -29,7 +29,7 @@ def assert_same_run(folder, expected):
     for ours, theirs in zip(found.history, expected.history, strict=True):
         assert ours == pytest.approx(theirs, abs=1e-4)
     assert len({epoch["dev_loss"] for epoch in found.history}) == 3
-    params = (model._fitted.network.params for model in (found, expected))
+    params = (model.params for model in (found, expected))
     jax.tree.map(lambda x, y: np.testing.assert_allclose(x, y, atol=2e-4), *params)
 
 

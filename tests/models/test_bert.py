@@ -8,11 +8,10 @@ import safetensors.numpy
 import scipy.special
 
 from smd_jax import InputError
-from smd_jax.data.batching import EncodedPairs
-from smd_jax.models.bert import Bert
+from smd_jax.models.encoders.bert import Bert
+from smd_jax.models.encoders.hugging_face import load_encoder
 from smd_jax.models.network import Network
-from smd_jax.models.pretrained import load_encoder
-from smd_jax.settings import Settings
+from smd_jax.models.settings import Settings
 
 
 def our_states(folder, ids, mask, tuned_layers=1):
@@ -80,7 +79,8 @@ def test_published_encoders_agree_with_pytorch_from_raw_text(name):
     except InputError:
         pytest.skip(f"needs {name} in the model hub's cache")
     texts = ("The café doesn't open until 9:30.", "Wo ist mein Paket? 我的包裹在哪里")
-    [(_, states)] = network.run("states", EncodedPairs.of([texts], network.reader))
+    pairs = network.encoder.with_states(network.module, network.params, network.encode([texts]))
+    states = pairs.batch(np.arange(1), 1, 32).states
     tokenizer = transformers.AutoTokenizer.from_pretrained(name)
     peer = transformers.AutoModel.from_pretrained(name).eval()
     for side, text in enumerate(texts):
@@ -105,5 +105,5 @@ def test_other_encoders_are_refused(tiny_encoder, tmp_path, change, message):
 
 
 def test_a_name_that_cannot_be_fetched_says_how_to_go_on():
-    with pytest.raises(InputError, match="Give --encoder a folder"):
+    with pytest.raises(InputError, match="Give `encoder` a folder"):
         load_encoder("no/such/folder")

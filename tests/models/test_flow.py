@@ -3,7 +3,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from smd_jax.models import Batch, FlowModel, matching
+from smd_jax.models import Batch, FlowModel, flow_features
 
 IDS = np.random.default_rng(0).integers(0, 12, (4, 2, 6))
 MASK = np.arange(6) < np.array([[6, 3], [1, 4], [5, 0], [0, 0]])[..., None]
@@ -45,7 +45,7 @@ def test_the_models_own_start_is_the_untrained_score_in_value_and_gradient():
             states
         )
 
-    found = run(lambda x: matching.find_matches(x, BATCH).similarity)
-    expected = run(lambda x: matching.untrained_similarity(x, MASK))
+    found = run(lambda x: flow_features.find_features(x, BATCH).similarity)
+    expected = run(lambda x: flow_features.untrained_similarity(x, MASK))
     for ours, reference in zip(found, expected, strict=True):
         np.testing.assert_allclose(ours, reference, atol=1e-5)

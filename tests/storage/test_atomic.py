@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from smd_jax.errors import InputError
+from smd_jax.base.errors import InputError
 from smd_jax.storage.atomic import atomic_file, atomic_folder
 
 

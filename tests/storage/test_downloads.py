@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from smd_jax.errors import InputError
+from smd_jax.base.errors import InputError
 from smd_jax.storage import downloads
 from smd_jax.storage.cache import cache_dir
 from smd_jax.storage.downloads import Remote, fetch

@@ -8,10 +8,10 @@ import sys
 import numpy as np
 import pytest
 
-from smd_jax.data.writing import write_table
-from smd_jax.errors import InputError
+from smd_jax.base.errors import InputError
 from smd_jax.storage import folders
 from smd_jax.storage.atomic import atomic_file, atomic_folder
+from smd_jax.tables.writing import write_table
 
 resource = pytest.importorskip("resource", reason="needs POSIX limits and signals")
 

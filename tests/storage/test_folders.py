@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from smd_jax.errors import InputError
+from smd_jax.base.errors import InputError
 from smd_jax.storage import folders
 
 WEIGHTS = np.arange(6, dtype=np.float32).reshape(2, 3).T  # Not contiguous.

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from smd_jax.text import encoding, load_vectors, troubles
+from smd_jax.text import encoding, input_warnings, load_vectors
 from smd_jax.text.encoding import TextReader
 from smd_jax.text.words import WordTokenizer
 
@@ -95,7 +95,7 @@ def test_tokenising_each_word_once_gives_the_tokenisers_own_result(reader, texts
 
 
 def test_the_troubles_of_several_readings_are_reported_once(reader, caplog):
-    with troubles.gathered():
+    with input_warnings.gathered():
         for _ in range(3):
             reader.encode(["word " * 20, "a plain text"])
     assert caplog.messages == ["3 text(s) were cut to their first 16 tokens."]

@@ -110,7 +110,7 @@ def test_a_bad_file_names_its_fault(tmp_path, content, message):
 
 
 def test_a_file_that_expands_hugely_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr("smd_jax.storage.limits.FREE_BYTES", 1 << 19)
+    monkeypatch.setattr("smd_jax.storage.compression.FREE_BYTES", 1 << 19)
     with pytest.raises(InputError, match="expands from"):
         read(tmp_path / "v.gz", gzip.compress(b"a 0 0\n" * 200_000))
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
+from smd_jax.models.readout import Calibration, softmax
 from smd_jax.training import calibration
-from smd_jax.training.calibration import Calibration, probabilities
 
 
 def draw(pairs, mean=0.0):
@@ -17,7 +17,7 @@ def test_an_overconfident_biased_model_gets_its_true_probabilities_back():
     odds, labels = draw(20_000)
     outputs = np.stack([0 * odds, 3 * odds + 2], axis=1)[:, None]
     fitted = calibration.calibrate(outputs, labels, Calibration())
-    found = probabilities(fitted(outputs))[:, 1]
+    found = softmax(fitted(outputs))[:, 1]
     np.testing.assert_allclose(found, 1 / (1 + np.exp(-odds)), atol=0.02)
     assert fitted.threshold == pytest.approx(0.5, abs=0.06)
 
@@ -56,7 +56,7 @@ def test_the_start_is_a_logistic_or_a_linear_regression():
     odds, labels = draw(2000)
     similarities = odds / 10 + 0.6
     start = calibration.fit_start(similarities, labels, 2)
-    found = probabilities(similarities[:, None] @ start["kernel"] + start["bias"])
+    found = softmax(similarities[:, None] @ start["kernel"] + start["bias"])
     peer = LogisticRegression(C=1e6, tol=1e-8).fit(similarities[:, None], labels)
     np.testing.assert_allclose(found, peer.predict_proba(similarities[:, None]), atol=2e-3)
 

@@ -31,7 +31,7 @@ def fit(small_task):
 
 def assert_same(first, second):
     assert first.history == second.history
-    params = (model._fitted.network.params for model in (first, second))
+    params = (model.params for model in (first, second))
     jax.tree.map(np.testing.assert_array_equal, *params)
 
 
@@ -56,7 +56,7 @@ def test_a_run_goes_on_from_any_checkpoint_to_the_same_weights(fit, kind, tmp_pa
 def test_another_runs_checkpoint_is_refused(fit, small_task, tmp_path):
     options = {"checkpoint": tmp_path / "run", "resume": True}
     fit("paper", **options)
-    with pytest.raises(InputError, match="a run with --seed=0"):
+    with pytest.raises(InputError, match="a run with `seed=0`"):
         fit("paper", changes={"seed": 1}, **options)
     with pytest.raises(InputError, match="other pairs"):
         fit("paper", read_pairs(small_task[0]).take(range(140)), **options)
@@ -124,5 +124,5 @@ def test_a_forgotten_resume_loses_nothing(fit, tmp_path):
 
 
 def test_a_run_that_blows_up_slowly_gives_no_model(fit):
-    with pytest.raises(InputError, match="lower --learning_rate"):
+    with pytest.raises(InputError, match="lower `learning_rate`"):
         fit("paper", changes={"learning_rate": 1000, "epochs": 30})

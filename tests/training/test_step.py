@@ -7,7 +7,7 @@ import pytest
 
 from smd_jax import training
 from smd_jax.models import Batch, SupervisedMoversDistance
-from smd_jax.settings import PRESETS
+from smd_jax.models.settings import PRESETS
 from smd_jax.training.optimizers import make_optimizer
 
 MODEL = SupervisedMoversDistance(9, 4, hidden_size=5, relation_size=6)

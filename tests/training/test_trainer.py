@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from smd_jax import training
+from smd_jax.batching.encoded import pad
 from smd_jax.data import read_pairs
-from smd_jax.data.batching import pad
 from smd_jax.models import compiling
 from smd_jax.models.network import Network
-from smd_jax.settings import PRESETS
+from smd_jax.models.settings import PRESETS
 from smd_jax.training.optimizers import make_optimizer
 from smd_jax.training.trainer import Examples, Trainer
 
@@ -59,7 +59,7 @@ def test_a_sparse_step_needs_no_memory_of_the_size_of_the_table(build):
     huge = jax.tree.map(
         lambda x: jax.ShapeDtypeStruct((4_000_000, *x.shape[1:]), x.dtype), trainer.state.table
     )
-    lowered = jax.jit(trainer._rule.steps, donate_argnums=0).lower(
+    lowered = jax.jit(trainer._config.steps, donate_argnums=0).lower(
         trainer.state._replace(table=huge), trainer._constants, trainer._steps(parts, size, length)
     )
     assert lowered.compile().memory_analysis().temp_size_in_bytes < 1_000_000
@@ -80,7 +80,7 @@ def test_bfloat16_stays_close_to_float32_and_keeps_float32_weights(build):
 def test_the_whole_step_lowers_for_gpu_and_tpu_with_its_state_donated(build, preset, precision):
     trainer = Trainer(*build(preset, precision=precision, steps_per_dispatch=8))
     inputs = trainer._steps(*trainer.schedule.dispatches(0)[0])
-    steps = jax.jit(trainer._rule.steps, donate_argnums=0)
+    steps = jax.jit(trainer._config.steps, donate_argnums=0)
     for platform in ("cuda", "tpu"):
         with compiling.precision(precision):
             traced = steps.trace(trainer.state, trainer._constants, inputs)

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from smd_jax.bench.comparison import Contender
+from smd_jax.bench.contest import Contender
 
 
 def cannot_run(device: str) -> str | None:

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from smd_jax.bench.comparison import Contender
+from smd_jax.bench.contest import Contender
 from smd_jax.bench.peers import torch_device
 from smd_jax.bench.suites.kernels import Inputs
 

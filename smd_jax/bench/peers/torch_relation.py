@@ -9,7 +9,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from smd_jax.bench.comparison import Contender
+from smd_jax.bench.contest import Contender
 from smd_jax.bench.peers import torch_device
 from smd_jax.bench.suites.kernels import Inputs
 

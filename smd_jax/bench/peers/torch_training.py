@@ -11,10 +11,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from smd_jax.bench.comparison import Contender
+from smd_jax.batching.encoded import Rows
+from smd_jax.bench.contest import Contender
 from smd_jax.bench.peers import torch_device, torch_lstm, torch_relation
-from smd_jax.data.batching import Rows
-from smd_jax.settings import Settings
+from smd_jax.models.settings import Settings
 from smd_jax.training.trainer import Examples
 
 _TRIAL_STEPS = 24

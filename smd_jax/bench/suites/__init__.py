@@ -1,1 +1,1 @@
-"""One module for each kind of work. Each yields comparisons, and times nothing itself."""
+"""One module for each kind of work. Each yields contests, and times nothing itself."""

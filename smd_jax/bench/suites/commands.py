@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from smd_jax.bench.comparison import Comparison, Contender, Work
-from smd_jax.bench.materials import Materials, Texts
-from smd_jax.errors import InputError
+from smd_jax.base.errors import InputError
+from smd_jax.bench.contest import Contender, Contest, Work
+from smd_jax.bench.workloads import Texts, Workloads
 
 # A child's peak memory starts from its parent's, so a small process stands between them and us.
 _PARENT = """
@@ -24,34 +24,34 @@ sys.exit(status != 0)
 _WARMING_ROWS = 1000
 
 
-def startup(materials: Materials) -> Iterator[Comparison]:
-    model = materials.fast_model
+def startup(workloads: Workloads) -> Iterator[Contest]:
+    model = workloads.fast_model
     contenders = [
         process(
             f"with the {model.name} model", _score(f"--model={model.folder}", "a", "b"), "ours"
         ),
         process('python -c "import jax"', [sys.executable, "-c", "import jax"], "peer"),
     ]
-    if materials.has_builtin_vectors:
+    if workloads.has_builtin_vectors:
         contenders.insert(0, process("with no model", _score("a", "b"), "ours"))
     title = 'smd score "a" "b", after the first run'
     work = Work(op="startup", title=title, pairs=1, reading="delay", remark=model.remark)
-    yield Comparison(work, contenders, calls=5)
+    yield Contest(work, contenders, calls=5)
 
 
-def streaming(materials: Materials) -> Iterator[Comparison]:
-    model, rows = materials.fast_model, materials.options.rows
+def streaming(workloads: Workloads) -> Iterator[Contest]:
+    model, rows = workloads.fast_model, workloads.options.rows
     commands = {}
     for count in (10 * rows, rows, min(rows, _WARMING_ROWS)):
-        file, out = materials.scratch / f"{count}.csv", materials.scratch / "scores.csv"
-        write_rows(file, materials.all_texts, count)
+        file, out = workloads.scratch / f"{count}.csv", workloads.scratch / "scores.csv"
+        write_rows(file, workloads.all_texts, count)
         commands[count] = _score(f"--model={model.folder}", f"--data={file}", f"--out={out}")
     _run(commands[min(commands)])  # Fills the compilation cache, which is all a first call is for.
     contenders = [
         process(f"{count:,} rows", commands[count], role, check=list)
         for count, role in ((10 * rows, "ours"), (rows, "peer"))
     ]
-    name = Path(materials.dataset.name).name
+    name = Path(workloads.dataset.name).name
     remark = f"one run each, start-up included, on numbered pairs of {name}"
     work = Work(
         op="stream",
@@ -60,7 +60,7 @@ def streaming(materials: Materials) -> Iterator[Comparison]:
         reading="growth",
         remark="; ".join(filter(None, [remark, model.remark])),
     )
-    yield Comparison(work, contenders, calls=1)
+    yield Contest(work, contenders, calls=1)
 
 
 def process(name: str, command: Sequence[str], role: Any, **fields: Any) -> Contender:

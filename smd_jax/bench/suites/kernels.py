@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from smd_jax.bench.comparison import Contender
+from smd_jax.bench.contest import Contender
 from smd_jax.ops import _implementations
 
 

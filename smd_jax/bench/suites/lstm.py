@@ -7,15 +7,15 @@ import numpy as np
 from jaxtyping import Array
 
 from smd_jax import ops
-from smd_jax.bench.comparison import Comparison, Contender, Work
-from smd_jax.bench.materials import Materials
+from smd_jax.bench.contest import Contender, Contest, Work
 from smd_jax.bench.options import USUAL_SIZES
 from smd_jax.bench.peers import flax_lstm
 from smd_jax.bench.suites import kernels
+from smd_jax.bench.workloads import Workloads
 
 
-def comparisons(materials: Materials) -> Iterator[Comparison]:
-    options, width = materials.options, materials.options.width
+def contests(workloads: Workloads) -> Iterator[Contest]:
+    options, width = workloads.options, workloads.options.width
     sizes = options.sizes or USUAL_SIZES
     cases = [*itertools.product(sizes, (False, True), [False]), (sizes[0], True, True)]
     for (pairs, tokens), backward, padded in cases:
@@ -24,7 +24,7 @@ def comparisons(materials: Materials) -> Iterator[Comparison]:
         if options.peers:
             for form, function in flax_lstm.forms(padded).items():
                 contenders.append(kernels.contender("flax", function, inputs, form))
-        if device := materials.torch_device:
+        if device := workloads.torch_device:
             from smd_jax.bench.peers import torch_lstm
 
             contenders += torch_lstm.contenders(inputs, device)
@@ -38,7 +38,7 @@ def comparisons(materials: Materials) -> Iterator[Comparison]:
             flops=16 * width**2 * int(inputs.masks[0].sum()) * (3 if backward else 1),
             remark=f"lengths are spread evenly from 1 to {tokens}" if padded else None,
         )
-        yield Comparison(work, contenders)
+        yield Contest(work, contenders)
 
 
 def make_inputs(

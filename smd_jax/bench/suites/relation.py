@@ -9,11 +9,11 @@ import numpy as np
 from jaxtyping import Array
 
 from smd_jax import ops
-from smd_jax.bench.comparison import Comparison, Contender, Work
+from smd_jax.bench.contest import Contender, Contest, Work
 from smd_jax.bench.machine import cores
-from smd_jax.bench.materials import Materials
 from smd_jax.bench.options import USUAL_SIZES, Options
 from smd_jax.bench.suites import kernels
+from smd_jax.bench.workloads import Workloads
 
 _LONG_TEXT, _LONGEST_TEXT = 2048, 8192
 # The reference and eager PyTorch hold several arrays with a number for each pair of tokens and each
@@ -60,8 +60,8 @@ class Shape:
         return kernels.Inputs(arguments, masks, cotangent, precision)
 
 
-def comparisons(materials: Materials) -> Iterator[Comparison]:
-    options = materials.options
+def contests(workloads: Workloads) -> Iterator[Contest]:
+    options = workloads.options
     shapes = [
         Shape(op, pairs, tokens, options.width, backward)
         for op, (pairs, tokens), backward in itertools.product(
@@ -74,12 +74,12 @@ def comparisons(materials: Materials) -> Iterator[Comparison]:
         inputs = shape.inputs(options.precision)
         fits = shape.elements <= _MOST_BUILT
         contenders = ours(shape, inputs)
-        if device := materials.torch_device:
+        if device := workloads.torch_device:
             from smd_jax.bench.peers import torch_relation
 
             if fits:
                 contenders += torch_relation.eager(inputs, device)
-            if shape.elements <= _MOST_COMPILED and materials.torch_compiles:
+            if shape.elements <= _MOST_COMPILED and workloads.torch_compiles:
                 contenders += torch_relation.compiled(inputs, device)
         work = Work(
             **dataclasses.asdict(shape),
@@ -87,7 +87,7 @@ def comparisons(materials: Materials) -> Iterator[Comparison]:
             flops=shape.flops,
             remark=None if fits else "what builds every pair is left out, to save memory",
         )
-        yield Comparison(work, contenders)
+        yield Contest(work, contenders)
 
 
 def ours(shape: Shape, inputs: kernels.Inputs) -> list[Contender]:

@@ -5,15 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import jax
 import numpy as np
 from jaxtyping import Float
 
-from smd_jax import model_folder, ops
-from smd_jax.bench.comparison import Comparison, Contender, Work
-from smd_jax.bench.materials import Materials, Model, Texts, part_of
-from smd_jax.models import scoring
-from smd_jax.pair_model import PairModel
+from smd_jax.api.pair_model import PairModel
+from smd_jax.bench.contest import Contender, Contest, Work
+from smd_jax.bench.workloads import Model, Texts, Workloads, part_of
+from smd_jax.inference import scoring
+from smd_jax.saving import model_folder
 from smd_jax.text.tokens import normalise
 
 if TYPE_CHECKING:
@@ -25,15 +24,15 @@ _SMALL_BATCHES = ((1, 1), (32, 1), (8, 8))  # Pairs in a call, and sentences joi
 _CHECKED_TEXTS, _CHECKED_CHARACTERS = 16, 120
 
 
-def comparisons(materials: Materials) -> Iterator[Comparison]:
-    texts, name = materials.test_texts, Path(materials.dataset.name).name
-    part = texts[: materials.options.max_pairs or _MOST_PAIRS]
-    built = materials.given_models or [
-        materials.fast_model,
-        *filter(None, [materials.accurate_model]),
+def contests(workloads: Workloads) -> Iterator[Contest]:
+    texts, name = workloads.test_texts, Path(workloads.dataset.name).name
+    part = texts[: workloads.options.max_pairs or _MOST_PAIRS]
+    built = workloads.given_models or [
+        workloads.fast_model,
+        *filter(None, [workloads.accurate_model]),
     ]
     models = [_Scorer(model) for model in built]
-    peer = _peer(materials, part)
+    peer = _peer(workloads, part)
     stand_ins = dict.fromkeys(model.remark for model in built if model.remark)
 
     def work(title: str, pairs: int, remark: str) -> Work:
@@ -41,19 +40,19 @@ def comparisons(materials: Materials) -> Iterator[Comparison]:
         return Work(op="score", title=f"scoring {title}", pairs=pairs, remark=remark)
 
     if peer:
-        contenders = _with_peer(peer, materials.encoder_name, models, part)
+        contenders = _with_peer(peer, workloads.encoder_name, models, part)
     else:
         contenders = [model.on_a_new_file(part) for model in models]
     remark = part_of(name, len(part), len(texts))
-    yield Comparison(work(f"{len(part):,} pairs of {name}", len(part), remark), contenders, calls=3)
+    yield Contest(work(f"{len(part):,} pairs of {name}", len(part), remark), contenders, calls=3)
 
-    static = [model.on_a_new_file(texts) for model in models if not model.encoder]
+    static = [model.on_a_new_file(texts) for model in models if not model.costly]
     if static and len(part) < len(texts):
         whole = work(f"all {len(texts):,} pairs of {name}", len(texts), "static vectors only")
-        yield Comparison(whole, static, calls=3)
+        yield Contest(whole, static, calls=3)
 
     for pairs, joined in _SMALL_BATCHES:
-        batches = _batches(materials.all_texts, pairs, joined)
+        batches = _batches(workloads.all_texts, pairs, joined)
         contenders = [
             Contender(model.name, _in_turn(model.reload().score, batches), model.form, "ours")
             for model in models
@@ -63,7 +62,7 @@ def comparisons(materials: Materials) -> Iterator[Comparison]:
         title = "one pair" if pairs == 1 else f"{pairs} pairs"
         title += f" of {joined} sentences a text" if joined > 1 else ""
         remark = f"each call takes the next pairs of {name}"
-        yield Comparison(work(title, pairs, remark), contenders, calls=_SMALL_CALLS)
+        yield Contest(work(title, pairs, remark), contenders, calls=_SMALL_CALLS)
 
 
 class _Scorer:
@@ -72,10 +71,10 @@ class _Scorer:
     def __init__(self, model: Model) -> None:
         self.name, self._folder = model.name, model.folder
         self._model = PairModel.load(self._folder)
-        settings = self._model.settings
+        settings, network = self._model.settings, model_folder.load(self._folder).network
         self.encoder, self.tuned = settings.encoder, settings.tuned_layers or settings.tune_vectors
-        one_cpu = jax.default_backend() == "cpu" and jax.local_device_count() == 1
-        self.form = "native" if one_cpu and ops.native_kernel() else "xla"
+        self.costly = network.encoder.costly
+        self.form = "native" if scoring.kernel_instructions(network) else "xla"
 
     def reload(self) -> PairModel:
         self._model = PairModel.load(self._folder)
@@ -94,26 +93,24 @@ class _Scorer:
 
     def _mean_states(self, texts: Sequence[str]) -> Float[np.ndarray, "texts width"]:
         network = model_folder.load(self._folder).network
-        pairs = network.encode([(text, text) for text in texts])
-        module: Any = network.module
-        states = scoring._states(module, network.params, pairs)  # As scoring itself gets them.
-        sums = np.add.reduceat(states, pairs.texts.tokens.offsets[:-1])[pairs.pairs[:, 0]]
+        embed = network.encoder.embedder(network.module, network.params, network.reader)
+        sums = embed(texts, network.reader.uncut_tokens(texts))  # Of the states that scoring gets.
         return sums / np.linalg.norm(sums, axis=1, keepdims=True)
 
 
-def _peer(materials: Materials, pairs: Texts) -> "SentenceCosine | None":
-    device = materials.torch_device
-    if not (device and materials.has_module("sentence_transformers", "sentence-transformers")):
+def _peer(workloads: Workloads, pairs: Texts) -> "SentenceCosine | None":
+    device = workloads.torch_device
+    if not (device and workloads.has_module("sentence_transformers", "sentence-transformers")):
         return None
-    if not materials.encoder:
+    if not workloads.encoder:
         return None
     try:
         from smd_jax.bench.peers.sentence_cosine import SentenceCosine
 
-        peer = SentenceCosine(materials.encoder, device)
+        peer = SentenceCosine(workloads.encoder, device)
     except (ImportError, OSError, TypeError, ValueError) as error:
         cause = str(error).partition("\n")[0]
-        materials.note(f"sentence-transformers cannot load {materials.encoder_name}: {cause}")
+        workloads.note(f"sentence-transformers cannot load {workloads.encoder_name}: {cause}")
         return None
     peer.tune(pairs)
     return peer

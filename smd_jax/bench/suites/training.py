@@ -10,15 +10,16 @@ from typing import Any
 import jax
 import numpy as np
 
-from smd_jax.bench.comparison import Comparison, Contender, Work
-from smd_jax.bench.materials import Materials, part_of, random_vectors
+from smd_jax.base.errors import InputError
+from smd_jax.batching.encoded import Rows
+from smd_jax.bench.contest import Contender, Contest, Work
 from smd_jax.bench.options import Options
+from smd_jax.bench.workloads import Workloads, part_of, random_vectors
 from smd_jax.data import Dataset, Labels
-from smd_jax.data.batching import Rows
-from smd_jax.errors import InputError
+from smd_jax.models.encoders.static import StaticVectors
 from smd_jax.models.network import Network
+from smd_jax.models.settings import PRESETS, Settings
 from smd_jax.ops import _implementations
-from smd_jax.settings import PRESETS, Settings
 from smd_jax.text import load_vectors
 from smd_jax.training.trainer import Examples, Trainer
 
@@ -39,19 +40,19 @@ class _Setup:
     vectors: str
 
 
-def epochs(materials: Materials) -> Iterator[Comparison]:
+def epochs(workloads: Workloads) -> Iterator[Contest]:
     """Every set at the first batch size, and the first set at the others."""
-    options = materials.options
-    for number, dataset in enumerate(_training_sets(materials)):
+    options = workloads.options
+    for number, dataset in enumerate(_training_sets(workloads)):
         setup = _set_up(dataset, options, _MOST_PAIRS)
         for size in options.batch_sizes[: 1 if number else None]:
-            yield _epoch(materials, Path(dataset.name).name, setup, _settings(options, size))
+            yield _epoch(workloads, Path(dataset.name).name, setup, _settings(options, size))
 
 
-def table_sizes(materials: Materials) -> Iterator[Comparison]:
+def table_sizes(workloads: Workloads) -> Iterator[Contest]:
     """The same steps, on a small table and on a large one with those rows spread through it."""
-    setup = _set_up(_training_sets(materials)[0], materials.options, _MOST_PAIRS_FOR_STEPS)
-    settings = _settings(materials.options, materials.options.batch_sizes[0])
+    setup = _set_up(_training_sets(workloads)[0], workloads.options, _MOST_PAIRS_FOR_STEPS)
+    settings = _settings(workloads.options, workloads.options.batch_sizes[0])
     pairs, random = setup.examples.pairs, np.random.default_rng(0)
     ids = np.searchsorted(setup.used, pairs.texts.tokens.ids) % _SMALL_TABLE
     width = setup.network.module.vector_size
@@ -59,12 +60,8 @@ def table_sizes(materials: Materials) -> Iterator[Comparison]:
     places = random.choice(_LARGE_TABLE, _SMALL_TABLE, replace=False)
 
     def trainer_with(table: np.ndarray, rows: Rows) -> Trainer:
-        tokens = dataclasses.replace(pairs.texts.tokens, ids=rows.astype(np.int32))
-        moved = dataclasses.replace(pairs, texts=dataclasses.replace(pairs.texts, tokens=tokens))
-        module = setup.network.module.clone(tokens=len(table))
-        network = dataclasses.replace(setup.network, module=module)
-        network = network.with_params({"embedding": {"table": table}})
-        return Trainer(network, Examples(moved, setup.examples.targets), settings)
+        examples = Examples(pairs.with_ids(rows), setup.examples.targets)
+        return Trainer(setup.network.with_table(table), examples, settings)
 
     def contender(words: int, trainer: Trainer, role: Any) -> Contender:
         numbers = itertools.count()
@@ -84,10 +81,10 @@ def table_sizes(materials: Materials) -> Iterator[Comparison]:
         reading="growth",
         remark=f"the mean step over {setup.part}, on random vectors",
     )
-    yield Comparison(work, contenders, calls=5, steps=len(small.schedule.epoch(0)))
+    yield Contest(work, contenders, calls=5, steps=len(small.schedule.epoch(0)))
 
 
-def _epoch(materials: Materials, name: str, setup: _Setup, settings: Settings) -> Comparison:
+def _epoch(workloads: Workloads, name: str, setup: _Setup, settings: Settings) -> Contest:
     trainer, numbers = Trainer(setup.network, setup.examples, settings), itertools.count()
     outcome = functools.partial(_outcome, _weights(setup.network, setup.used))
     steps = trainer.schedule.epoch(0)
@@ -106,14 +103,14 @@ def _epoch(materials: Materials, name: str, setup: _Setup, settings: Settings) -
     form = ", ".join(f"{_implementations.chosen(op, longest)} {op}" for op in ("lstm", "relation"))
     float32 = settings.precision == "float32"
     contenders = [Contender("smd-jax", run, form if float32 else None, "ours", check=check)]
-    if device := materials.torch_device:
+    if device := workloads.torch_device:
         from smd_jax.bench.peers import torch_training
 
         task = torch_training.Task(
             setup.network.params, setup.used, setup.examples, settings, device, outcome
         )
         our_steps = [rows for rows, _, _ in steps]
-        contenders += torch_training.contenders(task, our_steps, materials.torch_compiles)
+        contenders += torch_training.contenders(task, our_steps, workloads.torch_compiles)
 
     pairs, width = setup.examples.pairs, setup.network.module.vector_size
     lengths, hidden = pairs.texts.tokens.lengths[pairs.pairs], settings.hidden_size
@@ -129,7 +126,7 @@ def _epoch(materials: Materials, name: str, setup: _Setup, settings: Settings) -
         flops=int(of_token * lengths.sum() + 2 * settings.relation_size * lengths.prod(1).sum()),
         remark=f"{setup.part}, on {setup.vectors}, of which it uses {len(setup.used):,}",
     )
-    return Comparison(work, contenders, calls=3, tolerance=_TOLERANCE)
+    return Contest(work, contenders, calls=3, tolerance=_TOLERANCE)
 
 
 def _outcome(before: Sequence[np.ndarray], loss: float, after: Sequence[np.ndarray]) -> list[Any]:
@@ -150,11 +147,11 @@ def _settings(options: Options, batch_size: int) -> Settings:
     )
 
 
-def _training_sets(materials: Materials) -> list[Dataset]:
-    for dataset in materials.datasets:
+def _training_sets(workloads: Workloads) -> list[Dataset]:
+    for dataset in workloads.datasets:
         if not dataset.train:
-            materials.note(f"{dataset.name} has no labelled training pairs to time training on.")
-    if found := [dataset for dataset in materials.datasets if dataset.train]:
+            workloads.note(f"{dataset.name} has no labelled training pairs to time training on.")
+    if found := [dataset for dataset in workloads.datasets if dataset.train]:
         return found
     raise InputError("There is nothing to train on. --data=sample needs no download.")
 
@@ -173,7 +170,7 @@ def _set_up(dataset: Dataset, options: Options, most: int) -> _Setup:
 
     params = {"embedding": {"table": vectors.full_table().astype(np.float32)}}
     settings, outputs = _settings(options, 1), max(int(targets.max()) + 1, 2)
-    network = Network.assemble(settings, outputs, vectors.tokenizer, None, params)
+    network = Network.assemble(settings, outputs, StaticVectors(vectors.tokenizer), params)
     pairs = network.encode(train.texts)
     if not len(pairs.texts.tokens.ids):
         raise InputError(f"All the texts of {dataset.name} are empty.")

@@ -5,37 +5,37 @@ from pathlib import Path
 
 import numpy as np
 
-from smd_jax.bench.comparison import Comparison, Contender, Work
-from smd_jax.bench.materials import Materials, Texts, part_of, random_vectors, words_of
-from smd_jax.settings import Settings
+from smd_jax.api.untrained import WordMoversDistance
+from smd_jax.bench.contest import Contender, Contest, Work
+from smd_jax.bench.workloads import Texts, Workloads, part_of, random_vectors, words_of
+from smd_jax.models.settings import Settings
 from smd_jax.text import load_vectors
 from smd_jax.text.vectors import Vectors
-from smd_jax.untrained import WordMoversDistance
 
 _MOST_PAIRS = 1000
 
 
-def comparisons(materials: Materials) -> Iterator[Comparison]:
-    options, name = materials.options, Path(materials.dataset.name).name
-    if not materials.has_module("ot", "POT", "Run `pip install pot`."):
+def contests(workloads: Workloads) -> Iterator[Contest]:
+    options, name = workloads.options, Path(workloads.dataset.name).name
+    if not workloads.has_module("ot", "POT", "Run `pip install pot`."):
         return
-    pairs = materials.test_texts[: options.max_pairs or _MOST_PAIRS]
+    pairs = workloads.test_texts[: options.max_pairs or _MOST_PAIRS]
     # gensim drops unknown words and we do not, so every word gets a vector.
     vectors = random_vectors(pairs, options.width)
     if options.vectors:
         vectors = _filled_from(load_vectors(options.vectors), pairs)
-    scorer = WordMoversDistance(materials.saved(vectors))
+    scorer = WordMoversDistance(workloads.saved(vectors))
     contenders = [Contender("smd-jax", lambda: [scorer.score(pairs)], role="ours")]
-    if options.peers and materials.has_module("gensim", "gensim", "Run `pip install gensim`."):
+    if options.peers and workloads.has_module("gensim", "gensim", "Run `pip install gensim`."):
         contenders.append(_gensim(vectors, pairs))
     work = Work(
         op="wmd",
         title=f"Word Mover's Distance, {len(pairs):,} pairs of {name}",
         pairs=len(pairs),
         width=vectors.size,
-        remark=f"{part_of(name, len(pairs), len(materials.test_texts))}, on {vectors.name}",
+        remark=f"{part_of(name, len(pairs), len(workloads.test_texts))}, on {vectors.name}",
     )
-    yield Comparison(work, contenders, calls=5)
+    yield Contest(work, contenders, calls=5)
 
 
 def _filled_from(given: Vectors, pairs: Texts) -> Vectors:

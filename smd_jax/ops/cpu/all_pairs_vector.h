@@ -1,7 +1,12 @@
-// The all-pairs mean and its slopes. Part of vector_kernels.h.
+// The all-pairs mean and its slopes. Compiled for each instruction set.
 //
 // Lanes are channels. A task copies or projects its channels of the real rows into scratch, so the
 // inner loops see no mask, no padding and no stride.
+
+#include "pull_back_vector.h"
+#include "sorted_vector.h"
+
+static_assert(kRows <= kMaxRows);
 
 // Copies the real rows of one text into `out`, and returns how many there are.
 inline int64_t Copy(const Side& side, int64_t pair, int64_t width, Channels channels, Floats* out) {

@@ -1,21 +1,17 @@
 // The flow model's forward pass on the CPU, a pair at a time and with no padding. It is called
-// from smd_jax/models/flow_kernel.py, not by XLA, so it needs no compiling for each shape.
+// from inference/flow_kernel.py, not by XLA, so it needs no compiling for each shape.
 
-#include <algorithm>
-#include <atomic>
 #include <cmath>
-#include <cstdint>
-#include <cstring>
-#include <thread>
 #include <vector>
 
 #include "targets.h"
+#include "workers.h"
 
-namespace smd_flow {
+namespace smd {
 
 // All arrays are dense and row-major. `width`, `hidden` and `relation` are multiples of kPad.
 // A layer is a matrix whose last row is its bias.
-struct Problem {
+struct FlowProblem {
   const int64_t* pairs;    // [pair_count, 2], indices of texts
   const int64_t* offsets;  // Text t has the tokens from offsets[t] to offsets[t + 1].
   const int32_t *ids, *words, *kinds;
@@ -38,6 +34,7 @@ struct Problem {
 };
 
 constexpr int64_t kPad = 16;
+// The layout of the features, which models/flow_features.py describes.
 constexpr int kCompared = 14, kOfToken = kCompared + 5, kOfText = 2 * kCompared + 5;
 constexpr int32_t kStartsWord = 1, kNumber = 2, kPunctuation = 4;
 
@@ -62,67 +59,45 @@ class Arena {
   size_t next_ = 0;
 };
 
-#ifdef __x86_64__
-SMD_BEGIN_TARGET("avx512f,fma")
-namespace avx512 {
-constexpr int kLanes = 16, kTileVectors = 4;
-#include "flow_algebra.h"
-#include "flow_pair.h"
-}  // namespace avx512
-SMD_END_TARGET
+// A pool whose threads last for one call.
+struct Threads {
+  int64_t count;
+  std::vector<std::thread> started;
 
-SMD_BEGIN_TARGET("avx2,fma")
-namespace avx2 {
-constexpr int kLanes = 8, kTileVectors = 2;
-#include "flow_algebra.h"
-#include "flow_pair.h"
-}  // namespace avx2
-SMD_END_TARGET
-#endif
+  int64_t num_threads() const { return count; }
+  void Schedule(std::function<void()> work) try {
+    started.emplace_back(std::move(work));
+  } catch (const std::exception&) {  // Fewer threads will do.
+  }
+  ~Threads() {
+    for (std::thread& thread : started) thread.join();
+  }
+};
 
-namespace baseline {
-constexpr int kLanes = 4, kTileVectors = 2;
-#include "flow_algebra.h"
-#include "flow_pair.h"
-}  // namespace baseline
+#define SMD_KERNELS "flow_pair.h"
+#include "each_target.h"
 
-using Stage = void (*)(const Problem&, int64_t begin, int64_t end, Arena&);
+}  // namespace smd
 
-// Threads claim `share` tasks at a time. Returns false if memory ran out.
-bool Spread(Stage stage, const Problem& problem, int64_t tasks, int64_t share, int64_t threads) {
-  std::atomic<int64_t> claimed{0};
+// Stage 0 prepares the rows, and stage 1 compares the pairs. The CPU must have `instructions`.
+// Returns false if memory ran out.
+extern "C" __attribute__((visibility("default"))) bool smd_flow_stage(
+    const smd::FlowProblem* problem, int stage, const char* instructions, int threads) {
+  using namespace smd;
+  const int target = FindTarget(instructions);
+  thread_local Arena arena;
   std::atomic<bool> failed{false};
-  const auto work = [&] {
+  const auto run = [&](int64_t begin, int64_t end, void*) {
     try {
-      Arena arena;
-      for (int64_t begin; (begin = claimed.fetch_add(share)) < tasks;) {
-        stage(problem, begin, std::min(begin + share, tasks), arena);
-      }
+      if (stage == 0) return SMD_PICK(target, PrepareRows)(*problem, begin, end);
+      for (; begin < end; ++begin) SMD_PICK(target, ComparePair)(*problem, begin, arena);
     } catch (const std::exception&) {
       failed = true;
     }
   };
-  std::vector<std::thread> others;
-  try {
-    for (int64_t i = 1; i < threads && i * share < tasks; ++i) others.emplace_back(work);
-  } catch (const std::exception&) {  // Fewer threads will do.
-  }
-  work();
-  for (std::thread& thread : others) thread.join();
-  return !failed;
-}
-
-}  // namespace smd_flow
-
-// Stage 0 prepares the rows, and stage 1 compares the pairs. The CPU must have `instructions`.
-extern "C" __attribute__((visibility("default"))) bool smd_flow_stage(
-    const smd_flow::Problem* problem, int stage, const char* instructions, int threads) {
-  using namespace smd_flow;
-  Stage run = stage ? baseline::ComparePairs : baseline::PrepareRows;
-#ifdef __x86_64__
-  if (!std::strcmp(instructions, "avx512")) run = stage ? avx512::ComparePairs : avx512::PrepareRows;
-  if (!std::strcmp(instructions, "avx2")) run = stage ? avx2::ComparePairs : avx2::PrepareRows;
-#endif
-  return stage ? Spread(run, *problem, problem->pair_count, 8, threads)
-               : Spread(run, *problem, problem->row_count, 96, threads);
+  Threads pool{threads};
+  const int64_t tasks = stage ? problem->pair_count : problem->row_count;
+  const bool worked = Spread(pool, tasks, stage ? 8 : 96, 0, run);
+  arena = {};
+  return worked && !failed;
 }

@@ -1,14 +1,9 @@
-// Small products and softmaxes in portable vector types. flow.cc includes this once for each
-// instruction set, having set kLanes (floats in a vector) and kTileVectors.
+// The flow model's small sums, softmaxes and layers. Part of flow_pair.h.
 
-typedef float Floats __attribute__((vector_size(4 * kLanes), aligned(4), may_alias));
-typedef int32_t Ints __attribute__((vector_size(4 * kLanes), aligned(4), may_alias));
+typedef float Unaligned __attribute__((vector_size(4 * kLanes), aligned(4), may_alias));
 
-constexpr int kTileRows = 6;
-
-inline Floats& At(float* x) { return *reinterpret_cast<Floats*>(x); }
-inline Floats At(const float* x) { return *reinterpret_cast<const Floats*>(x); }
-inline Floats Max(Floats x, Floats y) { return x > y ? x : y; }
+inline Unaligned& At(float* x) { return *reinterpret_cast<Unaligned*>(x); }
+inline Floats At(const float* x) { return Get(x); }
 inline Floats Relu(Floats x) { return x < 0 ? Floats{} : x; }  // Keeps a NaN.
 
 // Folds the lanes in halves, which is a short chain of operations.
@@ -34,7 +29,7 @@ inline float Dot(const float* x, const float* y, int64_t padded) {
 
 // exp(x) for x <= 0, as 2^k times a Taylor polynomial. Zero where it is too small to matter.
 inline Floats Exp(Floats x) {
-  const Ints k = __builtin_convertvector(Max(x, Floats{} - 40) * 1.44269504f - 0.5f, Ints);
+  const Counts k = __builtin_convertvector(Max(x, Floats{} - 40) * 1.44269504f - 0.5f, Counts);
   const Floats whole = __builtin_convertvector(k, Floats);
   const Floats r = x - whole * 0.693359375f + whole * 2.12194440e-4f;  // ln 2, in two parts
   Floats sum = Floats{} + 1.0f / 5040;
@@ -59,73 +54,23 @@ inline void Softmax(float* x, int64_t size) {
 }
 
 // c = a b + bias, where b and c have `columns` floats a row, and a row of a starts every `stride`.
-struct Product {
-  const float* a;
-  int64_t stride, terms;
-  const float *b, *bias;
-  float* c;
-  int64_t columns;
-};
-
-template <int rows, int vectors>
-inline void Tile(const Product& p, int64_t row, int64_t column) {
-  const int64_t stride = p.stride, columns = p.columns;
-  const float *a = p.a + row * stride, *b = p.b + column;
-  Floats sum[rows][vectors];
-#pragma GCC unroll 4
-  for (int v = 0; v < vectors; ++v) {
-    const Floats bias = p.bias ? At(p.bias + column + v * kLanes) : Floats{};
-#pragma GCC unroll 6
-    for (int i = 0; i < rows; ++i) sum[i][v] = bias;
-  }
-  for (int64_t k = 0, terms = p.terms; k < terms; ++k, b += columns) {
-#pragma GCC unroll 6
-    for (int i = 0; i < rows; ++i) {
-#pragma GCC unroll 4
-      for (int v = 0; v < vectors; ++v) sum[i][v] += a[i * stride + k] * At(b + v * kLanes);
+inline void MultiplyRows(int64_t rows, const float* a, int64_t stride, int64_t terms,
+                         const float* b, const float* bias, float* c, int64_t columns) {
+  constexpr int kAtOnce = 96;
+  const float *inputs[kAtOnce], *starts[kAtOnce];
+  float* outputs[kAtOnce];
+  for (int64_t row = 0; row < rows;) {
+    int count = 0;
+    for (; count < kAtOnce && row < rows; ++count, ++row) {
+      inputs[count] = a + row * stride, starts[count] = bias, outputs[count] = c + row * columns;
     }
-  }
-  float* c = p.c + row * columns + column;
-#pragma GCC unroll 6
-  for (int i = 0; i < rows; ++i) {
-#pragma GCC unroll 4
-    for (int v = 0; v < vectors; ++v) At(c + i * columns + v * kLanes) = sum[i][v];
-  }
-}
-
-template <int vectors>
-inline void Strip(const Product& p, int64_t rows, int64_t column) {
-  // Tiles of even height, because a last one of a single row would wait on its loads.
-  for (int64_t row = 0, tiles = (rows + kTileRows - 1) / kTileRows; tiles > 0; --tiles) {
-    const int height = static_cast<int>(rows - row + tiles - 1) / static_cast<int>(tiles);
-    switch (height) {
-      case 1: Tile<1, vectors>(p, row, column); break;
-      case 2: Tile<2, vectors>(p, row, column); break;
-      case 3: Tile<3, vectors>(p, row, column); break;
-      case 4: Tile<4, vectors>(p, row, column); break;
-      case 5: Tile<5, vectors>(p, row, column); break;
-      default: Tile<6, vectors>(p, row, column);
-    }
-    row += height;
-  }
-}
-
-__attribute__((noinline)) inline void Multiply(const Product& p, int64_t rows) {
-  for (int64_t column = 0; column < p.columns; column += kTileVectors * kLanes) {
-    const int64_t vectors = (p.columns - column) / kLanes;
-    if (vectors >= kTileVectors) {
-      Strip<kTileVectors>(p, rows, column);
-    } else if (vectors == 1) {
-      Strip<1>(p, rows, column);
-    } else if constexpr (kTileVectors > 2) {
-      vectors == 2 ? Strip<2>(p, rows, column) : Strip<3>(p, rows, column);
-    }
+    Multiply({inputs, count, 1, terms, b, columns, bias ? starts : nullptr, outputs}, 0, columns);
   }
 }
 
 inline void Dense(const float* x, int64_t rows, int64_t stride, int64_t inputs, const float* layer,
                   float* out, int64_t outputs) {
-  Multiply({x, stride, inputs, layer, layer + inputs * outputs, out, outputs}, rows);
+  MultiplyRows(rows, x, stride, inputs, layer, layer + inputs * outputs, out, outputs);
 }
 
 // Writes x, [rows, columns] with `stride` floats a row, to out, [columns, Padded(rows)].

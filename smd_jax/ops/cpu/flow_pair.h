@@ -1,12 +1,14 @@
-// One pair through the flow model. It follows `find_matches` in models/matching.py and `_Head` in
-// models/flow.py, which are its reference. Included after flow_algebra.h.
+// One pair through the flow model, compiled for each instruction set. It follows `find_features` in
+// models/flow_features.py and `_Head` in models/flow.py, which are its reference.
+
+#include "flow_algebra.h"
 
 inline float Length(const float* x, int64_t width) {
   return std::sqrt(std::max(Dot(x, x, width), 1e-20f));
 }
 
 // What depends on a token's vector alone, so that each word pays for it once.
-inline void PrepareRows(const Problem& p, int64_t begin, int64_t end, Arena&) {
+inline void PrepareRows(const FlowProblem& p, int64_t begin, int64_t end) {
   const int64_t width = p.width, outputs = p.members * p.hidden;
   for (int64_t row = begin; row < end; ++row) {
     const float* state = p.states + row * width;
@@ -28,7 +30,7 @@ struct Text {
   int64_t first;  // Where its tokens start in arrays that hold both texts.
 };
 
-inline Text Read(const Problem& p, int64_t index, int64_t other_size, Arena& arena) {
+inline Text Read(const FlowProblem& p, int64_t index, int64_t other_size, Arena& arena) {
   const int64_t start = p.offsets[index], n = p.offsets[index + 1] - start, width = p.width;
   Text x = {n, p.ids + start, p.words + start, p.kinds + start, p.rows + start};
   x.directions = arena.Take(n * width), x.mean = arena.Take(width);
@@ -64,7 +66,7 @@ inline float Move(const Text& x, const Text& y) {
 }
 
 // Writes each token's features to a row of `out`, and the text's to `x.of_text`.
-inline void Describe(const Problem& p, const Text& x, const Text& y, float cosine, float* out,
+inline void Describe(const FlowProblem& p, const Text& x, const Text& y, float cosine, float* out,
                      int64_t stride) {
   const int64_t n = x.size, m = y.size, room = Padded(m);
   const float count = std::max<int64_t>(n, 1), other_count = std::max<int64_t>(m, 1);
@@ -130,7 +132,7 @@ struct Rows {
   float *states, *product, *seen, *turned, *weights, *pooled, *pair;
 };
 
-inline void Contextualise(const Problem& p, int64_t member, const Text* texts, const Rows& rows) {
+inline void Contextualise(const FlowProblem& p, int64_t member, const Text* texts, const Rows& rows) {
   const int64_t hidden = p.hidden;
   Dense(rows.seen + 3 * hidden, rows.count, rows.seen_width, kOfToken,
         p.mark + member * (kOfToken + 1) * hidden, rows.product, hidden);
@@ -154,11 +156,11 @@ inline void Contextualise(const Problem& p, int64_t member, const Text* texts, c
 }
 
 // Moves each token to the other text, and notes in `seen` what it met.
-inline void Meet(const Problem& p, int64_t member, const Text* texts, const Rows& rows) {
+inline void Meet(const FlowProblem& p, int64_t member, const Text* texts, const Rows& rows) {
   const Text &a = texts[0], &b = texts[1];
   const int64_t hidden = p.hidden, room = Padded(b.size);
   Transpose(rows.states + b.first * hidden, b.size, hidden, hidden, rows.turned);
-  Multiply({rows.states, hidden, hidden, rows.turned, nullptr, a.flow, room}, a.size);
+  MultiplyRows(a.size, rows.states, hidden, hidden, rows.turned, nullptr, a.flow, room);
   for (int64_t i = 0; i < a.size * room; i += kLanes) {
     At(a.flow + i) = p.sharpness[member] * At(a.cosines + i) + p.attention_scale * At(a.flow + i);
   }
@@ -167,7 +169,7 @@ inline void Meet(const Problem& p, int64_t member, const Text* texts, const Rows
     const Text &x = texts[side], &y = texts[1 - side];
     for (int64_t i = 0; i < x.size; ++i) Softmax(x.flow + i * Padded(y.size), y.size);
     const float* others = rows.states + y.first * hidden;
-    Multiply({x.flow, Padded(y.size), y.size, others, nullptr, rows.product, hidden}, x.size);
+    MultiplyRows(x.size, x.flow, Padded(y.size), y.size, others, nullptr, rows.product, hidden);
     for (int64_t i = 0; i < x.size; ++i) {
       const float* states = rows.states + (x.first + i) * hidden;
       float* seen = rows.seen + (x.first + i) * rows.seen_width;
@@ -180,7 +182,7 @@ inline void Meet(const Problem& p, int64_t member, const Text* texts, const Rows
   }
 }
 
-inline void Summarise(const Problem& p, int64_t member, const Text* texts, const Rows& rows,
+inline void Summarise(const FlowProblem& p, int64_t member, const Text* texts, const Rows& rows,
                       float* summary) {
   const int64_t size = p.relation, inputs = 3 * p.hidden + kOfToken, half = 2 * size + kOfText;
   Dense(rows.seen, rows.count, rows.seen_width, inputs, p.compare + member * (inputs + 1) * size,
@@ -216,7 +218,7 @@ inline void Summarise(const Problem& p, int64_t member, const Text* texts, const
   for (int64_t r = 0; r < size; r += kLanes) At(summary + r) = Relu(At(summary + r));
 }
 
-inline void ComparePair(const Problem& p, int64_t pair, Arena& arena) {
+inline void ComparePair(const FlowProblem& p, int64_t pair, Arena& arena) {
   const int64_t left = p.pairs[2 * pair], right = p.pairs[2 * pair + 1], hidden = p.hidden;
   const int64_t n = p.offsets[left + 1] - p.offsets[left];
   const int64_t m = p.offsets[right + 1] - p.offsets[right];
@@ -228,7 +230,7 @@ inline void ComparePair(const Problem& p, int64_t pair, Arena& arena) {
   Rows rows = {n + m + 1, Padded(3 * hidden + kOfToken)};
   rows.turned = arena.Take(std::max(p.width, hidden) * Padded(m));
   Transpose(b.directions, m, p.width, p.width, rows.turned);
-  Multiply({a.directions, p.width, p.width, rows.turned, nullptr, a.cosines, Padded(m)}, n);
+  MultiplyRows(n, a.directions, p.width, p.width, rows.turned, nullptr, a.cosines, Padded(m));
   Transpose(a.cosines, n, m, Padded(m), b.cosines);
   const float cosine = Dot(a.mean, b.mean, p.width), mover = (Move(a, b) + Move(b, a)) / 2;
   p.similarities[pair] = p.mover_share * mover + (1 - p.mover_share) * cosine;
@@ -250,8 +252,4 @@ inline void ComparePair(const Problem& p, int64_t pair, Arena& arena) {
     Meet(p, member, texts, rows);
     Summarise(p, member, texts, rows, p.summaries + (pair * p.members + member) * p.relation);
   }
-}
-
-inline void ComparePairs(const Problem& p, int64_t begin, int64_t end, Arena& arena) {
-  for (int64_t pair = begin; pair < end; ++pair) ComparePair(p, pair, arena);
 }

@@ -1,4 +1,4 @@
-// The LSTM, forward and backward. Part of vector_kernels.h.
+// The LSTM, forward and backward. Compiled for each instruction set.
 //
 // A group of texts steps through its real tokens together, and a text drops out when it has no
 // more. Only the product with the hidden kernel is taken step by step. The others wait for a chunk

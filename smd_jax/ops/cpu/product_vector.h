@@ -1,5 +1,4 @@
-// Matrix products on rows that lie anywhere, so that real tokens need no copy. Part of
-// vector_kernels.h.
+// Matrix products on rows that lie anywhere, so that real tokens need no copy. Part of vector.h.
 
 // out[i] = start[i] + Σ_k a[i][k * step] * b[k], over the floats [first, last) of the rows of b,
 // `start` and `out`, which must all have room for whole vectors. A null `start` means zeros.

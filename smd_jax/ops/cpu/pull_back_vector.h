@@ -1,4 +1,4 @@
-// The backward pass of the relation's projection. Part of vector_kernels.h.
+// The backward pass of the relation's projection. Compiled for each instruction set.
 //
 // With g = slope * cotangent for each real row, the states' gradient is g Kᵀ and the kernel's is
 // statesᵀ g. Real rows are packed a block at a time, so both products run from the cache.

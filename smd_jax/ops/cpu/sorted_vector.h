@@ -1,4 +1,4 @@
-// Compares two long texts by sorting them together. Part of vector_kernels.h.
+// Compares two long texts by sorting them together. Compiled for each instruction set.
 //
 // Every lane sorts its own channel, so the sort is a bitonic network: the same exchanges for any
 // data, with no branch and no gather. It makes N log² N / 4 exchanges, but each serves a whole

@@ -1,7 +1,12 @@
-// Marks code to be compiled for one instruction set.
+// The instruction sets: how code is compiled for each, and which of them this CPU has.
 
 #ifndef SMD_TARGETS_H_
 #define SMD_TARGETS_H_
+
+#include <array>
+#include <cstring>
+#include <limits>
+#include <string_view>
 
 // Templates will not do in place of including code once for each set: GCC fixes how vectors are
 // compared where a function is defined, not where it is inlined.
@@ -14,5 +19,39 @@
 #define SMD_BEGIN_TARGET(set) SMD_PRAGMA(GCC push_options) SMD_PRAGMA(GCC target(set))
 #define SMD_END_TARGET SMD_PRAGMA(GCC pop_options)
 #endif
+
+namespace smd {
+
+// The best comes first.
+#if defined(__x86_64__)
+constexpr const char* kTargets[] = {"avx512", "avx2", "baseline", nullptr};
+constexpr int kBaselineRows = 4;
+#define SMD_PICK(target, name) \
+  (target == 0 ? avx512::name : target == 1 ? avx2::name : baseline::name)
+inline bool Supports(int target) {
+  if (target == 0) return __builtin_cpu_supports("avx512f");
+  return target == 2 || (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"));
+}
+#else
+#ifdef __aarch64__
+constexpr const char* kTargets[] = {"neon", nullptr};
+constexpr int kBaselineRows = 8;
+#else
+constexpr const char* kTargets[] = {"baseline", nullptr};
+constexpr int kBaselineRows = 4;
+#endif
+#define SMD_PICK(target, name) baseline::name
+inline bool Supports(int) { return true; }
+#endif
+
+// An index into kTargets, or -1 if this CPU lacks these instructions.
+inline int FindTarget(std::string_view instructions) {
+  for (int i = 0; kTargets[i]; ++i) {
+    if ((instructions == "best" || instructions == kTargets[i]) && Supports(i)) return i;
+  }
+  return -1;
+}
+
+}  // namespace smd
 
 #endif  // SMD_TARGETS_H_

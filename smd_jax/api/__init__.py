@@ -1,0 +1,1 @@
+"""What most users call: `PairModel`, the untrained scorers, the estimators and `evaluate`."""

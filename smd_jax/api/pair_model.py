@@ -1,0 +1,202 @@
+"""The one class that most users need."""
+
+import dataclasses
+import os
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import flax.linen as nn
+import numpy as np
+from jaxtyping import Array, Float
+
+from smd_jax import explaining
+from smd_jax.api.evaluation import evaluate
+from smd_jax.base.errors import InputError
+from smd_jax.batching.encoded import Batch
+from smd_jax.data import Dataset, Labels, Pairs, in_memory
+from smd_jax.inference.predictor import NetworkScorer, Texts
+from smd_jax.models.settings import CHECKPOINT_SECONDS, PRESETS, for_user_module
+from smd_jax.saving import model_folder
+from smd_jax.training import warm_start
+from smd_jax.training.trained import Trained
+
+__all__ = ["PairModel"]
+
+
+class PairModel(NetworkScorer):
+    """A model that learns to compare two texts from labelled pairs.
+
+    Args:
+        preset: `fast` (the default), `accurate` or `paper`.
+        init_from: A trained model or its folder, whose settings and weights `fit` starts from.
+        module: Your own Flax module, to train in place of the preset's. It maps a `Batch`, whose
+            `states` are the frozen token vectors, to `[pairs, outputs]`: a logit for each class, or
+            one score. It is given `train=True` in training, if it takes that argument.
+        **settings: Changes to the preset's settings. See `smd_jax.settings.Settings`.
+
+    >>> pairs = [("A dog runs", "A dog is running"), ("A dog runs", "Taxes are due")]
+    >>> PairModel(epochs=0).fit(pairs, ["same", "different"]).predict(pairs).labels
+    ['same', 'different']
+    """
+
+    def __init__(
+        self,
+        preset: str | None = None,
+        *,
+        init_from: "PairModel | str | os.PathLike[str] | None" = None,
+        module: nn.Module | None = None,
+        **settings: Any,
+    ) -> None:
+        if preset is not None and preset not in PRESETS:
+            raise InputError(f"There is no preset '{preset}'. Choose from {', '.join(PRESETS)}.")
+        if unknown := settings.keys() - dataclasses.asdict(PRESETS["fast"]).keys():
+            raise InputError(f"There is no setting '{min(unknown)}'. See `smd_jax.settings`.")
+        self._trained: Trained | None = None
+        self._parent: Trained | None = None
+        if isinstance(init_from, PairModel):
+            self._parent = init_from._predictor
+            module = module or self._parent.network.user_module
+        elif init_from is not None:
+            self._parent = model_folder.load(init_from, module)
+        self._module, settings = module, settings if module is None else for_user_module(settings)
+        if self._parent:
+            self.settings = warm_start.settings(self._parent.settings, preset, settings)
+        else:
+            self.settings = dataclasses.replace(PRESETS[preset or "fast"], **settings)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], *, module: nn.Module | None = None) -> Self:
+        """Opens a saved model. Loading never runs code from the folder.
+
+        Args:
+            path: A folder that `save` wrote, or `owner/name` on the Hugging Face Hub.
+            module: Your own Flax module again, if the model was trained with one.
+        """
+        model = cls()
+        model._trained, model._module = model_folder.load(path, module), module
+        model.settings = model._trained.settings
+        return model
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the model as a folder, whole or not at all. It may replace an earlier model."""
+        model_folder.save(path, self._predictor)
+
+    @property
+    def labels(self) -> Labels:
+        """The classes, or the range of scores, that the model was trained on."""
+        return self._predictor.labels
+
+    @property
+    def history(self) -> list[dict[str, float]]:
+        """Each epoch's training loss and dev figures. Epoch 0 is the start."""
+        return self._predictor.history
+
+    @property
+    def dev_metrics(self) -> dict[str, Any]:
+        """The kept epoch's metrics on the dev pairs, in the form that `evaluate` gives."""
+        return self._predictor.dev_metrics
+
+    @property
+    def module(self) -> nn.Module:
+        """The Flax module. It maps a batch from `encode` to outputs that are not yet calibrated."""
+        return self._module or self._predictor.network.module
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """The module's trained parameters, as nested dictionaries of JAX arrays."""
+        return self._predictor.network.public_params
+
+    def encode(self, pairs: Texts) -> Batch:
+        """Tokenises pairs of texts into the one padded `Batch` that `module` and `apply` take.
+
+        Its length is the first of 16, 32, 64, ... (or, with an encoder, of 16, 24, 32, 48, ...)
+        that holds the longest text, so few shapes are compiled.
+        """
+        return self._predictor.network.public_batch(Pairs.of(pairs).texts)
+
+    @property
+    def apply(self) -> Callable[[dict[str, Any], Batch], Float[Array, " *pairs"]]:
+        """The pure function `apply(params, batch)`, which gives each pair's calibrated score.
+
+        It works under `jit`, `vmap` and `grad`, and a later `fit` does not change it. On the
+        model's own parameters, `apply(params, encode(pairs))` is `score(pairs)` to rounding.
+        """
+        return self._predictor.apply
+
+    def fit(
+        self,
+        pairs: Dataset | Texts,
+        labels: Sequence[Any] | None = None,
+        *,
+        dev: Pairs | tuple[Texts, Sequence[Any]] | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
+        checkpoint_seconds: float = CHECKPOINT_SECONDS,
+        resume: bool = False,
+        tensorboard: str | os.PathLike[str] | None = None,
+    ) -> Self:
+        """Trains afresh, or from `init_from`, and keeps the epoch that does best on `dev`.
+
+        Args:
+            pairs: Pairs of texts, a table of them, or a `Dataset` from `smd_jax.data.load_dataset`.
+            labels: A class or a score for each pair, unless `pairs` holds them.
+            dev: `(pairs, labels)`. Where there is none, some of the training pairs are held out.
+            checkpoint: A folder to save the run in after each epoch, and on Ctrl-C or SIGTERM.
+            checkpoint_seconds: Also save it this often.
+            resume: Go on from `checkpoint` if it is there, to the same weights as an unbroken run.
+            tensorboard: A folder for TensorBoard's event files.
+
+        Returns:
+            This model, now trained.
+        """
+        # Scoring need not wait for the optimisers to import.
+        from smd_jax.training import fitting
+        from smd_jax.training.board import open_board
+        from smd_jax.training.checkpoints import Saving
+
+        if resume and checkpoint is None:
+            raise InputError("To resume, give the `checkpoint` folder of the earlier run.")
+        saving = None if checkpoint is None else Saving(checkpoint, checkpoint_seconds, resume)
+        dataset = _dataset(pairs, labels, dev, self.settings.task == "regression")
+        with open_board(tensorboard) as record:
+            self._trained = fitting.fit(
+                dataset, self.settings, self._parent, self._module, saving, record
+            )
+        return self
+
+    def probabilities(self, pairs: Texts) -> Float[np.ndarray, "pairs classes"]:
+        """For each pair, the probability of each class, in the order of `labels.classes`."""
+        if self.labels.classes is None:
+            raise InputError("A regression model has scores, not probabilities.")
+        return self._predictor.readout.probabilities(self._predictor.terms(pairs))
+
+    def evaluate(self, pairs: Texts, labels: Sequence[Any] | None = None) -> dict[str, Any]:
+        """The model's metrics on labelled pairs. See `smd_jax.evaluate`."""
+        return evaluate(self, pairs, labels)
+
+    def explain(self, left: str, right: str) -> "explaining.Explanation":
+        """Which words of two texts match, and which made the score. See `smd_jax.explain`."""
+        return explaining.explain(self, left, right)
+
+    @property
+    def _predictor(self) -> Trained:
+        if self._trained is None:
+            raise InputError("This model is not trained yet. Call `fit`, or use `PairModel.load`.")
+        return self._trained
+
+
+def _dataset(pairs: Any, labels: Sequence[Any] | None, dev: Any, scores: bool) -> Dataset:
+    """With `scores`, a table that has both classes and scores gives its scores."""
+    if in_memory.has_splits(pairs):
+        pairs, own_dev = in_memory.train_and_dev(pairs)
+        dev = own_dev if dev is None else dev
+    if not isinstance(pairs, Dataset):
+        pairs = Dataset("the input", Pairs.of(pairs, labels, prefer_scores=scores), None, None)
+    return pairs if dev is None else dataclasses.replace(pairs, dev=_labelled(dev, scores))
+
+
+def _labelled(dev: Any, scores: bool) -> Pairs:
+    if isinstance(dev, Pairs) or in_memory.is_table(dev):
+        return Pairs.of(dev, prefer_scores=scores)
+    if len(dev) != 2 or (isinstance(dev[0], tuple | list) and set(map(type, dev[0])) == {str}):
+        raise InputError("Give dev as (pairs, labels).")
+    return Pairs.of(*dev)

@@ -1,0 +1,56 @@
+"""Progress on standard error: a live bar in a terminal, an occasional line in a log."""
+
+import contextlib
+import logging
+import sys
+import time
+from collections.abc import Callable, Iterator
+from datetime import timedelta
+
+Advance = Callable[[float], None]
+
+_log = logging.getLogger(__name__)
+_SECONDS_BETWEEN_LINES = 15
+
+
+@contextlib.contextmanager
+def progress(title: str, total: float | None, unit: str) -> Iterator[Advance]:
+    """Yields `advance(amount)`. Silent unless the `smd_jax` logger shows INFO messages."""
+    if not _log.isEnabledFor(logging.INFO):
+        yield lambda amount: None
+        return
+    start = last_line = time.monotonic()
+    done = 0.0
+
+    def pace(amount: float) -> str:
+        nonlocal done
+        done += amount
+        speed = done / max(time.monotonic() - start, 1e-9)
+        if not total or not speed:
+            return f"{done:,.0f} {unit}, {speed:,.0f} {unit}/s"
+        left = timedelta(seconds=round(max(total - done, 0) / speed))
+        return f"{done / total:.0%}, {speed:,.0f} {unit}/s, {left} left"
+
+    def log_line(amount: float) -> None:
+        nonlocal last_line
+        status = pace(amount)
+        if time.monotonic() - last_line >= _SECONDS_BETWEEN_LINES:
+            last_line = time.monotonic()
+            _log.info("%s: %s", title, status)
+
+    if not sys.stderr.isatty():
+        yield log_line
+        return
+
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn
+
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TextColumn("{task.fields[pace]}", markup=False),
+    )
+    console = Console(stderr=True)
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(title, total=total, pace="starting")
+        yield lambda amount: bar.update(task, advance=amount, pace=pace(amount))

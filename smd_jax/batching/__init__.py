@@ -1,0 +1,1 @@
+"""Tokenised pairs, and the padded batches that a model takes."""

@@ -1,0 +1,143 @@
+"""Pairs of tokenised texts, and their padded batches."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int
+
+from smd_jax.text.encoding import EncodedTexts, TextReader
+
+Rows = Int[np.ndarray, " rows"]
+
+IDENTICAL = 8  # The bit of `Batch.kinds` that marks a pair of one text twice.
+
+
+class Batch(NamedTuple):
+    """Padded pairs. The second axis of each array holds the left text, then the right.
+
+    Attributes:
+        ids: Each token's number. Equal tokens have equal ids.
+        mask: True at real tokens, and false at padding.
+        words: A hash of the word that each token is part of. The paper's model does not read it.
+        kinds: Bits that mark the start of a word (1), a number (2), punctuation (4), and every
+            token of a pair whose two texts are the same (8). The paper's model does not read it.
+        states: The tokens' vectors, if they are not to be looked up by `ids`.
+    """
+
+    ids: Int[Array, "pairs 2 tokens"]
+    mask: Bool[Array, "pairs 2 tokens"]
+    words: Int[Array, "pairs 2 tokens"] | None = None
+    kinds: Int[Array, "pairs 2 tokens"] | None = None
+    states: Float[Array, "pairs 2 tokens width"] | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class EncodedPairs:
+    """Pairs as indices into their distinct texts.
+
+    A batch takes its `states` from `states`, which has a row for each token of the texts, or from
+    `vectors`, which has one for each id.
+    """
+
+    texts: EncodedTexts
+    pairs: Int[np.ndarray, "pairs 2"]
+    states: Float[np.ndarray, "tokens width"] | None = None
+    vectors: Float[np.ndarray, "ids width"] | None = None
+
+    @classmethod
+    def of(cls, pairs: Sequence[tuple[str, str]], reader: TextReader) -> Self:
+        # Sorted, so that the result does not depend on which side a text was given.
+        prepared = {text: reader.prepare(text) for text in {t for pair in pairs for t in pair}}
+        texts = sorted(set(prepared.values()))
+        index = {text: i for i, text in enumerate(texts)}
+        indices = np.array([index[prepared[text]] for pair in pairs for text in pair], np.int64)
+        return cls(reader.encode(texts), indices.reshape(-1, 2))
+
+    def __len__(self) -> int:
+        return len(self.pairs)
+
+    @property
+    def lengths(self) -> Int[np.ndarray, " pairs"]:
+        """The length of each pair's longer text."""
+        return self.texts.tokens.lengths[self.pairs].max(axis=1)
+
+    @property
+    def identical(self) -> Bool[np.ndarray, " pairs"]:
+        """Whether each pair holds one text twice. Texts that differ can still have equal tokens."""
+        return self.pairs[:, 0] == self.pairs[:, 1]
+
+    @property
+    def content(self) -> list[np.ndarray]:
+        """Arrays that differ if the pairs do."""
+        return [self.texts.words, self.texts.tokens.offsets, self.pairs]
+
+    def with_pairs(self, pairs: Int[np.ndarray, "pairs 2"]) -> Self:
+        return dataclasses.replace(self, pairs=pairs)
+
+    def with_ids(self, ids: Int[np.ndarray, " tokens"]) -> Self:
+        """The same pairs, with their tokens numbered for another table."""
+        tokens = dataclasses.replace(self.texts.tokens, ids=ids.astype(np.int32))
+        return dataclasses.replace(self, texts=dataclasses.replace(self.texts, tokens=tokens))
+
+    def compacted(self) -> Self:
+        """The same pairs, without the texts that none of them holds."""
+        used, pairs = np.unique(self.pairs, return_inverse=True)
+        tokens, positions = self.texts.tokens.take(used)
+        texts = EncodedTexts(tokens, self.texts.words[positions], self.texts.kinds[positions])
+        states = None if self.states is None else self.states[positions]
+        return dataclasses.replace(self, texts=texts, pairs=pairs.reshape(-1, 2), states=states)
+
+    def whole_words(self, table: Float[np.ndarray, "ids width"]) -> Self:
+        texts, vectors = self.texts.whole_words(table)
+        return dataclasses.replace(self, texts=texts, vectors=vectors)
+
+    def batch(self, rows: Rows, size: int, length: int) -> Batch:
+        """The given pairs, then empty ones up to `size`."""
+        positions, mask = self.texts.tokens.positions(self.pairs[rows], length)
+        positions, mask = pad(positions, size), pad(mask, size)
+
+        def gather(values: np.ndarray) -> Any:
+            return values[positions] if len(values) else np.zeros(mask.shape, values.dtype)
+
+        states = None if self.states is None else gather(self.states)
+        ids, words, kinds = map(gather, (self.texts.tokens.ids, self.texts.words, self.texts.kinds))
+        if self.vectors is not None:
+            states = self.vectors[ids]
+        kinds[: len(rows)][self.pairs[rows, 0] == self.pairs[rows, 1]] |= IDENTICAL
+        return Batch(ids, mask, words.astype(np.int32), kinds, states)  # type: ignore[arg-type]
+
+
+def pad(values: np.ndarray, size: int) -> np.ndarray:
+    """Appends rows of zeros up to `size`."""
+    if len(values) == size:
+        return values
+    return np.concatenate([values, np.zeros((size - len(values), *values.shape[1:]), values.dtype)])
+
+
+def scoring_batches(
+    pairs: EncodedPairs, *, costly: bool = False, scale: int = 1
+) -> Iterator[tuple[Rows, Batch]]:
+    """Batches whose shapes do not depend on the data, so that later calls compile nothing.
+
+    Every number of pairs is a multiple of `scale`. `costly` is as for `padded_length`.
+    """
+    lengths = padded_length(pairs.lengths, costly=costly)
+    for length in np.unique(lengths).tolist():
+        size = scale * max(1, (512 if costly else 1024) // length)
+        members = np.flatnonzero(lengths == length)
+        for start in range(0, len(members), size):
+            rows = members[start : start + size]
+            yield rows, pairs.batch(rows, size, length)
+
+
+def padded_length(lengths: Any, *, costly: bool = False) -> Any:
+    """The next of a few lengths, which double from 16.
+
+    A `costly` model gets the lengths between as well, since padding then wastes more time than
+    compiling.
+    """
+    ladder = 16 << np.arange(10)
+    ladder = np.union1d(ladder, ladder * 3 // 2) if costly else ladder
+    return ladder[np.searchsorted(ladder, lengths)]

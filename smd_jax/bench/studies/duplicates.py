@@ -1,0 +1,238 @@
+"""`smd dedupe` beside SemHash and paraphrase mining, on the questions of Quora dev and test.
+
+Each method sees a split's questions as one shuffled list, and joins pairs of them: those that it
+puts in one group or, for mining, that it lists. Its threshold is the one with the best F1 on dev.
+"""
+
+import collections
+import dataclasses
+import itertools
+import logging
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import jax
+import numpy as np
+
+from smd_jax import PairModel
+from smd_jax.base.errors import InputError
+from smd_jax.bench.studies import cosines, records
+from smd_jax.data import Pairs, load_dataset, load_split
+from smd_jax.matching import find_duplicates
+from smd_jax.matching.distinct import Distinct, repeat_key
+from smd_jax.matching.duplicate_scorer import DuplicateScorer
+from smd_jax.matching.duplicates import NEIGHBOURS, group_texts, groups_of_rows
+from smd_jax.matching.links import LinkFinder
+
+_log = logging.getLogger(__name__)
+
+Joined = set[tuple[int, int]]  # The lower row first.
+Sweep = Callable[[float], Joined]  # For rising thresholds.
+
+# The thresholds to try on dev, in hundredths.
+_CUTS = {
+    "semhash": range(54, 85),
+    "minilm-mining": range(60, 91),
+    "mover": range(54, 75, 2),
+    "fast": range(25, 56, 5),
+}
+METHODS = tuple(_CUTS)
+_OURS = ("mover", "fast")
+
+
+@dataclasses.dataclass(frozen=True)
+class Questions:
+    """A list, and the labels that some pairs of its rows have."""
+
+    texts: list[str]
+    labelled: list[tuple[int, int]]
+    gold: np.ndarray
+
+    @classmethod
+    def of(cls, pairs: Pairs) -> Self:
+        texts = sorted({text for pair in pairs.texts for text in pair})
+        texts = [texts[i] for i in np.random.RandomState(0).permutation(len(texts))]
+        row = {text: i for i, text in enumerate(texts)}
+        labelled = [(min(row[a], row[b]), max(row[a], row[b])) for a, b in pairs.texts]
+        return cls(texts, labelled, np.array(pairs.labels) == "1")
+
+    def figures(self, joined: Joined) -> dict[str, float]:
+        """A joined pair that has no label counts neither for nor against, and is only counted."""
+        said = np.array([pair in joined or pair[0] == pair[1] for pair in self.labelled])
+        hits = np.sum(said & self.gold)
+        return {
+            "precision": float(hits / max(said.sum(), 1)),
+            "recall": float(hits / self.gold.sum()),
+            "f1": float(2 * hits / (said.sum() + self.gold.sum())),
+            "unlabelled": len(joined.difference(self.labelled)),
+        }
+
+
+def fast_model(name: str, seed: int, folder: Path) -> Path:
+    """The folder of `fast` on a named set, which is trained unless a study has left it there."""
+    path = folder / (f"fast-{name}-{seed}" if seed else f"fast-{name}")
+    if not path.exists():
+        _log.info("Training fast on %s, seed %d", name, seed)
+        PairModel("fast", seed=seed).fit(load_dataset(name, seed=seed)).save(path)
+    return path
+
+
+def run(methods: Sequence[str], seeds: int, folder: Path) -> list[records.Record]:
+    """Makes the runs that `folder` has no record of, and returns all those on test."""
+    log = records.Log(folder / "duplicates.json")
+    test = Questions.of(load_split("quora", "test"))
+    for method in methods:
+        for seed in range(seeds if method == "fast" else 1):
+            model = fast_model("quora", seed, folder) if method == "fast" else None
+            best = choose_threshold(method, seed, model, log)
+            for rule in ("best on dev", "default")[: 1 + (method in _OURS)]:
+                key = {"split": "test", "method": method, "seed": seed, "rule": rule}
+                if log.find(key) is None:
+                    _log.info("%s on test, seed %d, %s threshold", method, seed, rule)
+                    cut = DuplicateScorer.of(model).threshold if rule == "default" else best
+                    log.add(key | _measure(method, model, cut, test))
+    return [record for record in log.records if record["split"] == "test"]
+
+
+def choose_threshold(method: str, seed: int, model: Path | None, log: records.Log) -> float:
+    key = {"split": "dev", "method": method, "seed": seed}
+    record = log.find(key)
+    if record is None:
+        _log.info("%s on dev, seed %d", method, seed)
+        dev, cuts = Questions.of(load_split("quora", "dev")), [cut / 100 for cut in _CUTS[method]]
+        sweep = (
+            _ours(dev.texts, model, cuts[0])
+            if method in _OURS
+            else _PEERS[method]()(dev.texts, cuts[0])
+        )
+        record = log.add(key | {"cuts": [{"threshold": c} | dev.figures(sweep(c)) for c in cuts]})
+    return max(record["cuts"], key=lambda cut: cut["f1"])["threshold"]
+
+
+def _measure(method: str, model: Path | None, cut: float, test: Questions) -> records.Record:
+    """The time includes loading the model and compiling, but no importing."""
+    peer = _PEERS[method]() if method in _PEERS else None
+    jax.clear_caches()
+    started = time.perf_counter()
+    if peer:
+        joined = peer(test.texts, cut)(cut)
+    else:
+        joined = _within(find_duplicates(test.texts, model, threshold=cut).groups)
+    record = {"seconds": time.perf_counter() - started, "threshold": cut, **test.figures(joined)}
+    return record if peer else record | _candidates(test, model, cut)
+
+
+def _candidates(questions: Questions, model: Path | None, cut: float) -> dict[str, float]:
+    """The share of duplicates that are exact repeats, or that the search hands to the model."""
+    distinct = Distinct.of(questions.texts, repeat_key)
+    pairs = LinkFinder(distinct.texts, DuplicateScorer.of(model), cut, True).candidates(NEIGHBOURS)
+    found = set(map(tuple, pairs.tolist()))
+    wanted = np.sort(distinct.of_row[np.array(questions.labelled)[questions.gold]]).tolist()
+    kept = np.mean([a == b or (a, b) in found for a, b in wanted])
+    return {"candidates": len(pairs), "candidate_recall": float(kept)}
+
+
+def _within(groups: Iterable[Iterable[int]]) -> Joined:
+    return {pair for group in groups for pair in itertools.combinations(sorted(group), 2)}
+
+
+class _Remembering(LinkFinder):
+    """Searches and scores once, for every threshold from its first one up."""
+
+    def __init__(self, texts: list[str], scorer: DuplicateScorer, lowest: float) -> None:
+        super().__init__(texts, scorer, lowest, True)
+        self.cut, self._all = lowest, super().candidates(NEIGHBOURS)
+        self._seen: dict[tuple[int, int], float] = {}
+
+    def candidates(self, neighbours: int, among: np.ndarray | None = None) -> np.ndarray:
+        return self._all if among is None else super().candidates(neighbours, among)
+
+    def links(self, pairs: np.ndarray) -> np.ndarray:
+        keys = [(a, b) for a, b in pairs.tolist()]
+        new = [i for i, key in enumerate(keys) if key not in self._seen]
+        self._seen.update(zip((keys[i] for i in new), super().links(pairs[new]), strict=True))
+        scores = np.array([self._seen[key] for key in keys])
+        return np.where(scores >= self.cut, scores, -np.inf)
+
+
+def _ours(texts: list[str], model: Path | None, lowest: float) -> Sweep:
+    distinct, scorer = Distinct.of(texts, repeat_key), DuplicateScorer.of(model)
+    finder = _Remembering(distinct.texts, scorer, lowest)
+
+    def sweep(cut: float) -> Joined:
+        finder.cut = cut
+        with scorer.warning_once():
+            groups = group_texts(finder, len(distinct.texts), NEIGHBOURS)
+        return _within(groups_of_rows(groups, distinct, scorer.top)[0])
+
+    return sweep
+
+
+def _semhash() -> Callable[[list[str], float], Sweep]:
+    try:
+        from semhash import SemHash
+    except ImportError:
+        raise InputError('SemHash needs the peers extra: pip install ".[peers]".') from None
+
+    class BuiltIn:
+        """The same vectors as our own search has, from the same lower-cased text."""
+
+        def encode(self, texts: Sequence[str], **_: Any) -> np.ndarray:
+            return cosines.static().embed(list(texts))
+
+    def start(texts: list[str], lowest: float) -> Sweep:
+        row = {text: i for i, text in enumerate(texts)}
+        encoder: Any = BuiltIn()
+        result = SemHash.from_records(texts, model=encoder).self_deduplicate(lowest)
+
+        def sweep(cut: float) -> Joined:
+            if cut > lowest:
+                result.rethreshold(cut)
+            groups: dict[str, set[int]] = collections.defaultdict(set)
+            for dropped in result.filtered:
+                groups[dropped.duplicate_of] |= {row[dropped.duplicate_of], row[dropped.record]}
+            return _within(groups.values())
+
+        return sweep
+
+    return start
+
+
+def _mining() -> Callable[[list[str], float], Sweep]:
+    try:
+        from sentence_transformers import SentenceTransformer, util
+    except ImportError:
+        raise InputError('MiniLM needs the peers extra: pip install ".[peers]".') from None
+
+    def start(texts: list[str], lowest: float) -> Sweep:
+        model = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2")
+        mined = util.paraphrase_mining(model, texts, batch_size=64)
+        return lambda cut: {(int(min(a, b)), int(max(a, b))) for s, a, b in mined if s >= cut}
+
+    return start
+
+
+_PEERS = {"semhash": _semhash, "minilm-mining": _mining}
+
+
+def table(runs: Sequence[records.Record]) -> str:
+    """Means over the seeds."""
+    cells = collections.defaultdict(list)
+    for run in sorted(runs, key=lambda run: (run["rule"], METHODS.index(run["method"]))):
+        cells[run["method"], run["rule"]].append(run)
+    titles = ["precision", "recall", "F1", "unlabelled pairs joined", "seconds", "candidates"]
+    rows = [["Quora test", "threshold", *titles, "duplicates among them"]]
+    for (method, rule), each in cells.items():
+        cuts = ", ".join(dict.fromkeys(f"{run['threshold']:g}" for run in each))
+        mean = collections.defaultdict(list)
+        for name, value in (item for run in each for item in run.items()):
+            mean[name].append(value)
+        row = [method, f"{cuts} ({rule})", *(f"{np.mean(mean[n]):.3f}" for n in titles[:2])]
+        row += [records.mean_and_spread(mean["f1"]), f"{np.mean(mean['unlabelled']):,.0f}"]
+        row += [f"{np.mean(mean['seconds']):.0f}", "", ""]
+        if method in _OURS:
+            row[-2:] = f"{mean['candidates'][0]:,}", f"{mean['candidate_recall'][0]:.1%}"
+        rows.append(row)
+    return records.markdown(rows)

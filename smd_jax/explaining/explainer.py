@@ -1,0 +1,144 @@
+"""Explains pairs of texts, a batch at a time."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+from jaxtyping import Float
+
+from smd_jax.base.errors import InputError
+from smd_jax.base.progress import progress
+from smd_jax.batching.encoded import EncodedPairs, pad, scoring_batches
+from smd_jax.data import Pairs
+from smd_jax.explaining import partners
+from smd_jax.explaining.alignment import Word
+from smd_jax.explaining.explanation import Explanation
+from smd_jax.explaining.word_spans import WordSpans, find_spans
+from smd_jax.inference import scoring
+from smd_jax.inference.predictor import predictor_of
+from smd_jax.inference.scorer import Scorer, predict, unwrapped
+from smd_jax.models import compiling
+from smd_jax.models.family import Contributions, Flows
+from smd_jax.models.network import Network
+from smd_jax.models.readout import LinearOutput
+from smd_jax.text import input_warnings
+
+Choices = list[tuple[int | None, float | None]]
+
+
+def can_explain(scorer: Scorer) -> bool:
+    predictor = predictor_of(scorer)
+    return bool(predictor and predictor.network.family.explain)
+
+
+def explain(scorer: Scorer, left: str, right: str) -> Explanation:
+    """Which words of one text moved to which of the other, and how much each word matters.
+
+    Args:
+        scorer: A `Mover`, or a trained `PairModel` or estimator that has no `module` of your own.
+        left, right: The two texts.
+
+    >>> from smd_jax import Mover
+    >>> [(a.text, b.text) for a, b in explain(Mover(), "cheap sofa", "couch, cheap").links]
+    [('cheap', 'cheap'), ('sofa', 'couch')]
+    """
+    return explain_pairs(scorer, [(left, right)])[0]
+
+
+def explain_pairs(scorer: Scorer, pairs: Pairs | Sequence[tuple[str, str]]) -> list[Explanation]:
+    """`explain` for each pair, in order. It runs in batches, and so is far faster than a loop."""
+    scorer = unwrapped(scorer)
+    if (predictor := predictor_of(scorer)) is None or not can_explain(scorer):
+        raise InputError(
+            "Only the untrained Mover, or a PairModel with one of the built-in modules, can "
+            f"explain a score, not this {type(scorer).__name__}."
+        )
+    texts, network = Pairs.of(pairs).texts, predictor.network
+    if not texts:
+        return []
+    scores, labels = predict(scorer, texts)
+    with input_warnings.gathered(silent=True):  # Scoring has already warned of them.
+        encoded = network.encode(texts)
+        spans = find_spans(network.reader, [text for pair in texts for text in pair], encoded)
+    targets = list(map(predictor.readout.linear, scoring.terms(network, encoded)))
+
+    explanations = {}
+    for row, found in _run(network, encoded, targets):
+        both, target = spans[2 * row : 2 * row + 2], targets[row]
+        choices, fields = _READERS[type(found)](found, both, target)
+        left, right = (
+            _words(side, texts[row][side], both[side], found.effects[side], choices[side])
+            for side in (0, 1)
+        )
+        explanations[row] = Explanation(
+            texts=texts[row],
+            score=float(scores[row]),
+            label=labels[row] if labels else None,
+            output=target.value,
+            output_name=target.name,
+            left=left,
+            right=right,
+            ranking=partners.rank(left + right, target.score_without),
+            cut=(both[0].cut, both[1].cut),
+            **fields,
+        )
+    return [explanations[row] for row in range(len(texts))]
+
+
+def _run(
+    network: Network, encoded: EncodedPairs, targets: Sequence[LinearOutput]
+) -> Iterator[tuple[int, Any]]:
+    """Yields each pair's row, and its part of the `Flows` or `Contributions`."""
+    find: Any = network.family.explain
+    with progress("Explaining", len(encoded), "pairs") as advance:
+        for rows, batch in scoring_batches(encoded, costly=network.encoder.costly):
+            weights = np.array([targets[row].weights for row in rows], np.float32)
+            weights = pad(weights, len(batch.mask))
+            found = jax.device_get(
+                compiling.run(find, network.module, network.params, batch, weights)
+            )
+            for place, row in enumerate(rows):
+                yield int(row), found._make(part[place] for part in found)
+            advance(len(rows))
+
+
+def _read_flows(
+    found: Any, both: Sequence[WordSpans], target: LinearOutput
+) -> tuple[list[Choices], dict[str, Any]]:
+    moves = found.flow
+    there, back = both[0].merge_grid(moves[0], both[1]), both[1].merge_grid(moves[1], both[0])
+
+    vectors = [words.merge(states) for words, states in zip(both, found.states, strict=True)]
+    left, right = (v / np.maximum(np.linalg.norm(v, axis=1, keepdims=True), 1e-12) for v in vectors)
+    cosines = np.clip(left @ right.T, -1, 1)
+    choices = [partners.by_flow(there, cosines), partners.by_flow(back, cosines.T)]
+    return choices, {"kind": "flow", "matrix": (there + back.T) / 2, "bias": None}
+
+
+def _read_contributions(
+    found: Any, both: Sequence[WordSpans], target: LinearOutput
+) -> tuple[list[Choices], dict[str, Any]]:
+    matrix = both[0].merge_grid(found.grid, both[1])
+    # Or a word of many pieces would stand out by its size alone.
+    sizes = both[0].merge_grid(np.ones_like(found.grid), both[1])
+    choices = [partners.by_contributions(means) for means in (matrix / sizes, (matrix / sizes).T)]
+    bias = float(found.bias) + target.shift
+    return choices, {"kind": "contributions", "matrix": matrix, "bias": bias}
+
+
+_READERS = {Flows: _read_flows, Contributions: _read_contributions}
+
+
+def _words(
+    side: int,
+    text: str,
+    words: WordSpans,
+    effects: Float[np.ndarray, " tokens"],
+    chosen: Choices,
+) -> tuple[Word, ...]:
+    parts = zip(words.spans, words.merge(effects).tolist(), chosen, strict=True)
+    return tuple(
+        Word(text[start:end], side, index, start, end, effect, *choice)
+        for index, ((start, end), effect, choice) in enumerate(parts)
+    )

@@ -1,0 +1,77 @@
+"""A network with its readout: all that scoring, matching, explaining and export need of a model."""
+
+import abc
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import numpy as np
+from jaxtyping import Array, Float
+
+from smd_jax.base.errors import InputError
+from smd_jax.batching.encoded import Batch
+from smd_jax.data import Pairs
+from smd_jax.inference import scoring
+from smd_jax.inference.scorer import Predictions, unwrapped
+from smd_jax.models.encoders.encoder import Params
+from smd_jax.models.network import Network
+from smd_jax.models.readout import Readout, Terms
+
+Texts = Pairs | Sequence[tuple[str, str]]
+
+
+@dataclasses.dataclass(frozen=True)
+class Predictor:
+    network: Network
+    readout: Readout
+
+    def terms(self, pairs: Texts) -> Terms:
+        return scoring.terms_of_texts(self.network, Pairs.of(pairs).texts)
+
+    def apply(self, params: Params, batch: Batch) -> Float[Array, " *pairs"]:
+        """See `PairModel.apply`."""
+        if not isinstance(batch, Batch):
+            raise InputError(f"`batch` must come from `encode`, but is a {type(batch).__name__}.")
+        leading = batch.mask.shape[:-2]  # None are left under `vmap`.
+        flat = jax.tree.map(lambda x: jax.lax.collapse(x[None], 0, len(leading) + 1), batch)
+        if not len(flat.mask):
+            return jax.numpy.zeros(leading)
+        return self.readout.scores(self.network.public_terms(params, flat)).reshape(leading)
+
+
+class NetworkScorer(abc.ABC):
+    """What `PairModel` and `Mover` share. The rest of the library calls `predictor_of` on them."""
+
+    @property
+    @abc.abstractmethod
+    def _predictor(self) -> Predictor: ...
+
+    def score(self, pairs: Texts) -> Float[np.ndarray, " pairs"]:
+        """One score for each pair, in order.
+
+        Args:
+            pairs: Pairs of texts, in any form that `Pairs.of` takes.
+
+        Returns:
+            For two classes, the positive one's probability; for more, the chosen one's. For a
+            regression, a value on the training labels' scale. For a `Mover`, the similarity.
+        """
+        return self.predict(pairs).scores
+
+    def predict(self, pairs: Texts) -> Predictions:
+        """Each pair's score and class, as the named tuple `(scores, labels)`.
+
+        Classes are spelt as in the training labels, and a regression has None. A `Mover` gives 1
+        for a score that reaches its threshold, and otherwise 0.
+        """
+        terms, readout = self._predictor.terms(pairs), self._predictor.readout
+        classes: Any = readout.classes
+        labels = classes and [classes[index] for index in readout.choices(terms).tolist()]
+        return Predictions(readout.scores(terms), labels)
+
+
+def predictor_of(scorer: object) -> Predictor | None:
+    """That of a `PairModel`, a `Mover` or a fitted estimator. Other scorers have none."""
+    scorer = unwrapped(scorer)
+    return scorer._predictor if isinstance(scorer, NetworkScorer) else None

@@ -1,0 +1,49 @@
+"""What every model and every STS system has in common."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+from jaxtyping import Float
+
+__all__ = ["Predictions", "Scorer"]
+
+
+@runtime_checkable
+class Scorer(Protocol):
+    """Anything with a `score` method. `evaluate`, `find_duplicates` and `match` take any.
+
+    >>> class SameLength:
+    ...     def score(self, pairs):
+    ...         return np.array([len(left) == len(right) for left, right in pairs], float)
+    >>> isinstance(SameLength(), Scorer)
+    True
+    """
+
+    def score(self, pairs: Sequence[tuple[str, str]]) -> Float[np.ndarray, " pairs"]:
+        """One score for each pair, in order. It is higher for texts that are more alike."""
+        ...
+
+
+class Predictions(NamedTuple):
+    """Each pair's score and, unless the task is regression, its class."""
+
+    scores: Float[np.ndarray, " pairs"]
+    labels: list[str] | list[int] | None
+
+
+def predict(scorer: Scorer, pairs: Sequence[tuple[str, str]]) -> Predictions:
+    """The scorer's own predictions if it makes any, and otherwise its scores alone."""
+    own = getattr(scorer, "predict", None)
+    return own(pairs) if own else Predictions(np.asarray(scorer.score(pairs)), None)
+
+
+def unwrapped(model: Any) -> Any:
+    """A fitted scikit-learn estimator's own model. Its `score` means something else."""
+    return getattr(model, "model_", model)
+
+
+def gives_classes(scorer: Scorer) -> bool:
+    """Whether its predictions have labels as well as scores."""
+    own = getattr(scorer, "labels", None)
+    return hasattr(scorer, "predict") and (own is None or own.classes is not None)

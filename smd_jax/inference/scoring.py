@@ -1,0 +1,101 @@
+"""Computes a network's terms for many pairs, by the quickest way that the devices allow."""
+
+import contextvars
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import jax
+import numpy as np
+
+from smd_jax import ops
+from smd_jax.base.progress import Advance, progress
+from smd_jax.batching.encoded import EncodedPairs, Rows, scoring_batches
+from smd_jax.inference import devices, flow_kernel
+from smd_jax.models import compiling
+from smd_jax.models.network import Network
+from smd_jax.models.readout import Terms
+from smd_jax.text import input_warnings
+
+Results = Iterator[tuple[Rows, np.ndarray]]
+
+_KERNELS = {"flow": flow_kernel.terms}  # By `Family.kernel`.
+_TOKENS_HELD = 32_768  # A costly encoder's states wait in memory for the kernel.
+_ACCELERATOR_SCALE = 16  # How much larger a batch it takes to keep one busy.
+
+
+def terms_of_texts(network: Network, pairs: Sequence[tuple[str, str]]) -> Terms:
+    """Works on a part of the pairs at a time, while a thread tokenises the next part."""
+    size = network.encoder.pairs_at_once
+    with progress("Scoring", len(pairs), "pairs") as advance:
+        if len(pairs) <= size // 2:
+            return terms(network, network.encode(pairs), advance)
+        count = max(-(-len(pairs) // size), 2)
+        ends = [len(pairs) * part // count for part in range(count + 1)]
+        with input_warnings.gathered(), ThreadPoolExecutor(1) as thread:
+            parts = compiling.one_ahead(
+                thread.submit(contextvars.copy_context().run, network.encode, pairs[start:end])
+                for start, end in itertools.pairwise(ends)
+            )
+            return np.concatenate([terms(network, part.result(), advance) for part in parts])
+
+
+def terms(network: Network, pairs: EncodedPairs, advance: Advance | None = None) -> Terms:
+    """Each distinct pair is computed once, and by one of the processes."""
+    devices.check_same("their model or their pairs", [network.params, pairs.content])
+    # One fixed order of the two texts makes a symmetric model symmetric to the last bit.
+    ordered = np.sort(pairs.pairs, axis=1) if network.module.symmetric else pairs.pairs
+    texts = max(len(pairs.texts.tokens), 1)
+    keys, places = np.unique(ordered[:, 0] * np.int64(texts) + ordered[:, 1], return_inverse=True)
+    process, processes = devices.process()
+    ours = np.arange(process, len(keys), processes)
+    distinct = pairs.with_pairs(np.stack(np.divmod(keys[ours], texts), axis=1))
+    if instructions := kernel_instructions(network):
+        results = on_kernel(network, distinct, instructions)
+    else:
+        results = on_xla(network, distinct, network.family.terms)
+    found = np.zeros((len(keys), network.family.term_count, network.module.outputs), np.float32)
+    for rows, values in results:
+        found[ours[rows]] = values
+        if advance and len(rows):
+            advance(len(rows) * len(pairs) / len(ours))
+    return devices.from_all(found).sum(axis=0, dtype=np.float64)[places]
+
+
+def kernel_instructions(network: Network) -> str | None:
+    """The instruction set of the CPU kernel that runs this network, or None if XLA runs it."""
+    one_cpu = jax.default_backend() == "cpu" and jax.local_device_count() == 1
+    return ops.native_kernel() if one_cpu and network.family.kernel else None
+
+
+def on_xla(network: Network, pairs: EncodedPairs, function: Callable[..., Any]) -> Results:
+    """Yields `function(module, params, batch)` for each batch, which the local devices share."""
+    local = devices.Devices(local=True)
+    scale = local.count * (1 if jax.default_backend() == "cpu" else _ACCELERATOR_SCALE)
+    params = local.replicate(network.params)
+    started = compiling.one_ahead(
+        (rows, compiling.run(function, network.module, params, local.split(batch)))
+        for rows, batch in scoring_batches(pairs, costly=network.encoder.costly, scale=scale)
+    )
+    return ((rows, np.asarray(values)[: len(rows)]) for rows, values in started)
+
+
+def on_kernel(network: Network, pairs: EncodedPairs, instructions: str) -> Results:
+    """Yields the terms of some pairs at a time, computed with no padding."""
+    module, params, kernel = network.module, network.params, _KERNELS[str(network.family.kernel)]
+    for rows, part in _parts(pairs):
+        part = network.encoder.with_states(module, params, part)
+        for done, values in kernel(module, params, part, instructions):
+            yield rows[done], values
+
+
+def _parts(pairs: EncodedPairs) -> Iterator[tuple[Rows, EncodedPairs]]:
+    """All the pairs at once if they have their vectors, or else as many as there is room for."""
+    if pairs.vectors is not None:
+        yield np.arange(len(pairs)), pairs
+        return
+    sizes = pairs.texts.tokens.lengths[pairs.pairs].sum(axis=1)
+    ends = np.flatnonzero(np.diff(np.cumsum(sizes) // _TOKENS_HELD)) + 1
+    for rows in np.split(np.arange(len(pairs)), ends):
+        yield rows, pairs.with_pairs(pairs.pairs[rows]).compacted()

@@ -1,0 +1,172 @@
+"""Any scorer as a test for duplicates: its scale, its threshold and its directions."""
+
+import contextlib
+import dataclasses
+import functools
+import logging
+import math
+import os
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from smd_jax.base.errors import InputError, option
+from smd_jax.base.progress import Advance, progress
+from smd_jax.data import Labels
+from smd_jax.inference import scoring
+from smd_jax.inference.predictor import NetworkScorer, Predictor, predictor_of
+from smd_jax.inference.scorer import Scorer, unwrapped
+from smd_jax.models.network import Network
+from smd_jax.models.readout import Readout
+from smd_jax.saving import model_folder
+from smd_jax.tables.spelling import class_key, number, polarity, show
+from smd_jax.text import input_warnings
+
+_log = logging.getLogger(__name__)
+
+Model = Scorer | str | os.PathLike[str] | None
+IndexPairs = Int[np.ndarray, "pairs 2"]
+Scores = Float[np.ndarray, " pairs"]
+
+# Of those tried, the lowest cuts at which nine in ten pairs are duplicates, on each dev set that
+# `smd study duplicates --parts=defaults` measures.
+SIMILARITY_THRESHOLD = 0.94
+PROBABILITY_THRESHOLD = 0.8
+SCALE_THRESHOLD = 0.9  # A share of the range of a regression model's labels.
+
+# Each text is tokenised once for a chunk of pairs, so chunks are as large as memory allows.
+_PAIRS_AT_ONCE, _CHARACTERS_AT_ONCE = 2_000_000, 10_000_000
+_PAIRS_FOR_SCORER = 65_536
+
+
+@dataclasses.dataclass(frozen=True)
+class DuplicateScorer:
+    """A scorer whose higher scores mean "more alike".
+
+    Attributes:
+        function: Scores pairs of indices into some texts, and reports its progress.
+        top: The highest score, which exact repeats get. Infinite if the scale is not known.
+        threshold: From this score up, two texts are duplicates by default.
+        symmetric: Whether the order of the texts is known not to count.
+        network: The scorer's network, if it is one of ours.
+        untrained: Whether the score is a bare similarity, which no labels have shaped.
+    """
+
+    function: Callable[[list[str], IndexPairs, Advance], Any]
+    top: float
+    threshold: float
+    symmetric: bool = False
+    network: Network | None = None
+    untrained: bool = False
+
+    @classmethod
+    def of(cls, model: Model, positive: str | None = None) -> Self:
+        model = unwrapped(model)
+        predictor: Predictor | None = None
+        if model is None:
+            predictor = Predictor(Network.untrained(), Readout(None))
+        elif isinstance(model, str | os.PathLike):
+            predictor = model_folder.load(model)
+        elif NetworkScorer in type(model).__bases__:  # A user's subclass may score in its own way.
+            predictor = predictor_of(model)
+        elif not isinstance(model, Scorer):
+            raise InputError(f"Expected a model or its folder, but got {type(model).__name__}.")
+        if positive is not None and not (predictor and predictor.readout.outputs > 1):
+            raise InputError(f"{option('positive')} names a class, but this model has none.")
+        if predictor:
+            return cls._of_predictor(predictor, positive)
+        function, labels = functools.partial(_on_scorer, model), getattr(model, "labels", None)
+        if isinstance(labels, Labels) and labels.classes is None:
+            return cls(function, labels.high, _on_scale(SCALE_THRESHOLD, labels))
+        return cls(function, math.inf, SIMILARITY_THRESHOLD)
+
+    @classmethod
+    def _of_predictor(cls, predictor: Predictor, positive: str | None) -> Self:
+        network, readout, labels = predictor.network, predictor.readout, predictor.readout.labels
+        top, threshold, alike = 1.0, SIMILARITY_THRESHOLD, None
+        if labels and labels.classes:
+            alike = _alike_class(labels.classes, positive)
+            threshold = max(PROBABILITY_THRESHOLD, readout.calibration.threshold * (alike == 1))
+        elif labels:
+            top, threshold = labels.high, _on_scale(SCALE_THRESHOLD, labels)
+
+        def function(texts: list[str], pairs: IndexPairs, advance: Advance) -> Scores:
+            """As the model's own `score`, which would tokenise a text again for most pairs."""
+            each = network.encode([(text, text) for text in texts])
+            terms = scoring.terms(network, each.with_pairs(each.pairs[:, 0][pairs]), advance)
+            return (
+                readout.scores(terms) if alike is None else readout.probabilities(terms)[:, alike]
+            )
+
+        return cls(function, top, threshold, network.module.symmetric, network, labels is None)
+
+    @property
+    def repeat_score(self) -> float:
+        return self.top if math.isfinite(self.top) else 1.0
+
+    def check(self, threshold: float | None) -> None:
+        if threshold is not None and not (math.isfinite(threshold) and threshold <= self.top):
+            scale = f"up to {self.top:g}, " if math.isfinite(self.top) else ""
+            raise InputError(
+                f"{option('threshold', threshold)} cannot be reached. Give a number {scale}on the "
+                "scale of the model's scores."
+            )
+        if threshold is not None and 0 < threshold < 1 and 2 < self.top < math.inf:
+            _log.warning("This model's scores run up to %g, so %g is low.", self.top, threshold)
+
+    def score(self, texts: Sequence[str], pairs: IndexPairs) -> Scores:
+        """The scores of pairs of indices into `texts`."""
+        scores = np.empty(len(pairs))
+        with progress("Comparing", len(pairs), "pairs") as advance:
+            for rows in _chunks(texts, pairs):
+                present, local = np.unique(pairs[rows], return_inverse=True)
+                some = [texts[i] for i in present.tolist()]
+                scores[rows] = self.function(some, local.reshape(-1, 2), advance)
+        return scores.round(6)  # Float32's last digit would fail equal texts at a threshold of 1.
+
+    def warning_once(self) -> contextlib.AbstractContextManager[None]:
+        """For a whole job. `TextEmbeddings` warns for a network, and counts each text once."""
+        return input_warnings.gathered(silent=self.network is not None)
+
+
+def _on_scorer(scorer: Any, texts: list[str], pairs: IndexPairs, advance: Advance) -> Scores:
+    parts = []
+    for part in np.array_split(pairs, -(-len(pairs) // _PAIRS_FOR_SCORER)):
+        parts.append(np.asarray(scorer.score([(texts[a], texts[b]) for a, b in part.tolist()])))
+        if parts[-1].shape != (len(part),) or not np.isfinite(parts[-1]).all():
+            raise InputError("The model did not give one finite score for each pair.")
+        advance(len(part))
+    return np.concatenate(parts)
+
+
+def _on_scale(share: float, labels: Labels) -> float:
+    return labels.low + share * (labels.high - labels.low)
+
+
+def _alike_class(classes: tuple[str, ...], positive: str | None) -> int:
+    if positive is not None:
+        found = [i for i, name in enumerate(classes) if class_key(name) == class_key(str(positive))]
+    elif len(classes) == 2:
+        found = [1]
+    else:  # Of 0, 1 and 2, any may stand for entailment.
+        found = [i for i, name in enumerate(classes) if polarity(name) > 0 and number(name) is None]
+    if len(found) != 1:
+        raise InputError(
+            f"Name the class that means a match with {option('positive')}. The model's classes are "
+            f"{', '.join(map(show, classes[:20]))}."
+        )
+    return found[0]
+
+
+def _chunks(texts: Sequence[str], pairs: IndexPairs) -> Iterator[slice]:
+    start = 0
+    while start < len(pairs):
+        ahead = pairs[start : start + _PAIRS_AT_ONCE]
+        present, first = np.unique(ahead, return_index=True)
+        lengths = [len(texts[i]) for i in present.tolist()]
+        read = np.cumsum(np.bincount(first // 2, lengths, len(ahead)))
+        size = max(1, int(np.searchsorted(read, _CHARACTERS_AT_ONCE)))
+        yield slice(start, start + size)
+        start += size

@@ -1,0 +1,38 @@
+"""Differences that models overlook, and that should stop a row from being deleted."""
+
+import collections
+import itertools
+import re
+
+from smd_jax.matching.distinct import repeat_key
+from smd_jax.text.tokens import normalise
+
+# With its sign and leading point. A date, a time or a result such as 2-1 is one number.
+_NUMBER = re.compile(r"(?:(?<![\w.,-])[-−]?\.?)?\d+(?:[-.,/:]\d+)*")
+_THOUSANDS = re.compile(r",(?=\d{3}\b)")
+_NEGATION = re.compile(r"\b(?:no|not|never|cannot|cant|dont|doesnt|didnt|isnt|wont)\b|n['’]t\b")
+_SHARED_SPELLING = 0.8
+
+
+def numbers_conflict(left: str, right: str) -> bool:
+    """Whether each text has a number that the other lacks."""
+    if not (_NUMBER.search(left) and _NUMBER.search(right)):
+        return False
+    first, second = (
+        collections.Counter(_NUMBER.findall(_THOUSANDS.sub("", normalise(text))))
+        for text in (left, right)
+    )
+    return bool(first - second and second - first)
+
+
+def only_one_denies(left: str, right: str) -> bool:
+    """For English."""
+    return bool(_NEGATION.search(left.lower())) != bool(_NEGATION.search(right.lower()))
+
+
+def spelt_apart(left: str, right: str) -> bool:
+    """Whether they share too few pairs of adjacent characters to be copies."""
+    first, second = (
+        collections.Counter(itertools.pairwise(key)) for key in map(repeat_key, (left, right))
+    )
+    return 2 * (first & second).total() < _SHARED_SPELLING * max((first + second).total(), 1)

@@ -1,0 +1,64 @@
+"""What every encoder offers."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol
+
+import flax.linen as nn
+import numpy as np
+from jaxtyping import Float
+
+from smd_jax.batching.encoded import EncodedPairs
+from smd_jax.models.settings import Settings
+from smd_jax.text.encoding import TextReader
+from smd_jax.text.tokens import Tokens
+
+Params = dict[str, Any]
+PARTS = ("embedding", "encoder")  # The parameters that an encoder owns.
+# From some texts and their uncut tokens to a vector for each.
+Embed = Callable[[Sequence[str], Tokens], Float[np.ndarray, "texts width"]]
+
+
+class Origin(NamedTuple):
+    """What a model card says of the pretrained weights. `setting` is the one that chose them."""
+
+    setting: str
+    name: str
+    english: bool
+    on_hub: bool = False
+
+
+class Encoder(Protocol):
+    """A tokeniser, and the way from its tokens to their states. The weights are passed in.
+
+    Attributes:
+        shape: What the Flax layers are built from and the model folder records, if there are any.
+        costly: Whether states take much longer to compute than to compare. They are then kept
+            between epochs, and are computed in batches with less padding.
+        slow_parts: The parameters that train at `encoder_learning_rate`.
+        pairs_at_once: How many pairs to tokenise ahead while scoring.
+        texts_at_once: How many texts to give an `embedder`.
+    """
+
+    shape: Any
+    costly: bool
+    slow_parts: tuple[str, ...]
+    pairs_at_once: int
+    texts_at_once: int
+
+    def reader(self, max_tokens: int) -> TextReader:
+        """Its tokeniser, set to cut texts at this length or at the encoder's own limit."""
+
+    def words(self, params: Params, pairs: EncodedPairs) -> EncodedPairs:
+        """The same pairs with a token for each whole word, if it can join a word's pieces."""
+
+    def with_states(self, module: nn.Module, params: Params, pairs: EncodedPairs) -> EncodedPairs:
+        """The same pairs with their final `states` or `vectors`, computed without padding."""
+
+    def embedder(self, module: nn.Module, params: Params, reader: TextReader) -> Embed:
+        """A function that gives each text one vector, by which to search for its neighbours."""
+
+    def trains(self, path: tuple[str, ...], settings: Settings) -> bool:
+        """Whether this parameter, which is one of its `PARTS`, is fine-tuned."""
+
+    def origin(self, settings: Settings) -> Origin:
+        """Where its weights came from."""

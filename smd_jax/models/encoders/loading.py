@@ -1,0 +1,24 @@
+"""Chooses a model's encoder, from its settings or from what its folder records."""
+
+from typing import Any
+
+from smd_jax.models.encoders.bert import BertShape
+from smd_jax.models.encoders.encoder import Encoder, Params
+from smd_jax.models.encoders.hugging_face import load_encoder
+from smd_jax.models.encoders.static import StaticVectors
+from smd_jax.models.encoders.transformer import Transformer
+from smd_jax.models.settings import Settings
+from smd_jax.text import load_vectors
+from smd_jax.text.vectors import Tokenizer
+
+
+def pretrained(settings: Settings) -> tuple[Encoder, Params]:
+    if settings.encoder:
+        tokenizer, shape, params = load_encoder(settings.encoder)
+        return Transformer(tokenizer, shape), params
+    vectors = load_vectors(settings.vectors)
+    return StaticVectors(vectors.tokenizer), {"embedding": {"table": vectors.full_table()}}
+
+
+def saved(tokenizer: Tokenizer, shape: dict[str, Any] | None) -> Encoder:
+    return Transformer(tokenizer, BertShape(**shape)) if shape else StaticVectors(tokenizer)

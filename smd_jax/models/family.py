@@ -1,0 +1,87 @@
+"""One record for each kind of model. The rest of the library reads it, and never asks which."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import flax.linen as nn
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from smd_jax.batching.encoded import Batch, EncodedPairs
+from smd_jax.models.encoders.encoder import PARTS, Encoder, Params
+from smd_jax.models.settings import Settings
+from smd_jax.text.encoding import TextReader
+
+
+class Flows(NamedTuple):
+    """An explanation by the share of its text's mass that each token sends to each other token."""
+
+    effects: Float[Array, "pairs 2 tokens"]
+    flow: Float[Array, "pairs 2 tokens other_tokens"]
+    states: Float[Array, "pairs 2 tokens width"]
+
+
+class Contributions(NamedTuple):
+    """An explanation by what each two tokens add. With `bias`, the grid adds up to the output."""
+
+    effects: Float[Array, "pairs 2 tokens"]
+    grid: Float[Array, "pairs left_tokens right_tokens"]
+    bias: Float[Array, " pairs"]
+
+
+def _tokenised(
+    pairs: Sequence[tuple[str, str]], reader: TextReader, encoder: Encoder, params: Params
+) -> EncodedPairs:
+    return EncodedPairs.of(pairs, reader)
+
+
+def _one_term(module: nn.Module, params: Params, batch: Batch) -> Float[Array, "pairs 1 outputs"]:
+    return jnp.expand_dims(module.apply({"params": params}, batch), 1)  # type: ignore[arg-type]
+
+
+def _trains(path: tuple[str, ...], settings: Settings, encoder: Encoder) -> bool:
+    return path[0] not in PARTS or encoder.trains(path, settings)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Family:
+    """How to build, feed, train and explain one kind of model.
+
+    Attributes:
+        title: Its name in a model card.
+        build: `(settings, encoder, tokens=, vector_size=, outputs=, symmetric=)` gives the module,
+            which keeps those four as fields.
+        encode: `(pairs, reader, encoder, params)` gives the tokenised pairs.
+        terms: `(module, params, batch)` gives `[pairs, term_count, outputs]`, purely. The terms add
+            up to the outputs, and calibration weighs each apart.
+        symmetric: What the setting of that name is unless given. None leaves it to the labels.
+        start_layer: A dense layer from an untrained score to the first term, if there is one. It is
+            fitted before training, which must then clearly beat that start.
+        output_layers: The layers that start anew when a saved model goes on with other labels.
+        trains: `(path, settings, encoder)` says whether a parameter is trained.
+        cpu_steps_per_dispatch: The steps that a CPU takes in one compiled loop.
+        explain: `(module, params, batch, weights)` explains the sum of the terms times `weights`.
+        kernel: The name of a CPU kernel in `inference/scoring.py` that computes the terms.
+        least_cosine: Given a score, the cosine of mean vectors below which no pair can reach it.
+    """
+
+    title: str
+    build: Callable[..., nn.Module]
+    encode: Callable[..., EncodedPairs] = _tokenised
+    terms: Callable[[nn.Module, Params, Batch], Array] = _one_term
+    term_count: int = 1
+    symmetric: bool | None = False
+    start_layer: str | None = None
+    output_layers: tuple[str, ...] = ("output",)
+    trains: Callable[[tuple[str, ...], Settings, Encoder], bool] = _trains
+    cpu_steps_per_dispatch: int = 8
+    explain: Callable[..., Flows | Contributions] | None = None
+    kernel: str | None = None
+    least_cosine: Callable[[float], float] | None = None
+
+
+def sizes(settings: Settings) -> dict[str, Any]:
+    """The settings that the built-in modules all take as fields."""
+    names = ("layers", "hidden_size", "relation_size", "dropout")
+    return {name: getattr(settings, name) for name in names}

@@ -1,0 +1,168 @@
+"""The README.md of a saved model, in the form that the Hugging Face Hub shows as its card.
+
+A card is made to be published, so it holds no path and no text from the training data.
+"""
+
+import dataclasses
+import re
+from typing import Any
+
+from smd_jax.models.encoders.encoder import Origin
+from smd_jax.models.readout import Readout
+from smd_jax.training.trained import Trained
+
+FILE = "README.md"
+
+# Each metric's title, and its name on the hub.
+_METRICS = {
+    "accuracy": ("Accuracy", "accuracy"),
+    "f1": ("F1", "f1"),
+    "pearson": ("Pearson", "pearsonr"),
+    "spearman": ("Spearman", "spearmanr"),
+}
+_MOST_CLASSES_SHOWN = 50
+
+_USE = """\
+With the `smd-jax` package, where `MODEL` is this folder's path or its `owner/name` on the hub:
+
+```sh
+smd score --model=MODEL "A first text" "A second text"
+```
+
+```python
+from smd_jax import PairModel
+
+scores, labels = PairModel.load("MODEL").predict([("A first text", "A second text")])
+```"""
+_USE_OF_MODULE = """\
+This folder holds weights and no code. With the `smd-jax` package, and the Flax module that it was
+trained with, open it by `PairModel.load(path, module=module)`."""
+
+
+def render(trained: Trained) -> str:
+    settings, labels, network = trained.settings, trained.labels, trained.network
+    origin = network.encoder.origin(settings)
+    names = {origin.setting: origin.name}
+    title = "Text-pair classifier" if labels.classes else "Text-pair regressor"
+    order = "keeps" if settings.symmetric else "may change"
+    sections = {
+        "Use": _USE_OF_MODULE if network.user_module else _USE,
+        "Labels": describe_scores(trained.readout),
+        "Training": _training(trained),
+        "Dev metrics": _metrics(trained.dev_metrics),
+        "Limits": _limits(trained, origin),
+        "Settings": _table(
+            ("Setting", "Value"),
+            [
+                (name, literal(value))
+                for name, value in {**dataclasses.asdict(settings), **names}.items()
+                if value is not None
+            ],
+        ),
+    }
+    parts = [
+        _front_matter(trained, title, origin),
+        f"# {title}",
+        f"{network.family.title} on the {literal(origin.name)} {origin.setting}, trained with "
+        f"smd-jax. It compares two texts, and swapping them {order} the score.",
+        *(f"## {heading}\n\n{text}" for heading, text in sections.items() if text),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+def describe_scores(readout: Readout) -> str:
+    labels, threshold = readout.labels, readout.calibration.threshold
+    if labels is None:
+        return f"A score is an untrained similarity of at most 1, labelled 1 from {threshold:g} up."
+    if labels.classes is None:
+        return f"A score runs from {labels.low:g} to {labels.high:g}, as the training labels did."
+    names = [literal(name) for name in labels.classes[:_MOST_CLASSES_SHOWN]]
+    if len(names) == 2:
+        return (
+            f"A score is the probability of {names[1]}. That is the label from {threshold:g} up, "
+            f"and {names[0]} is the label below."
+        )
+    more = ", ..." if len(names) < len(labels.classes) else "."
+    return (
+        f"A score is the probability of the chosen one of {len(labels.classes):,} classes: "
+        f"{', '.join(names)}{more}"
+    )
+
+
+def literal(value: Any) -> str:
+    """Markdown that shows a value as it is, in a table too, whatever markup it holds."""
+    text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(value))
+    if re.fullmatch(r"[\w ./+-]+", text):
+        return f"`{text}`"
+    entities = re.sub(r"[!-/:-@\[-`{-~]", lambda mark: f"&#{ord(mark[0])};", text)
+    return f"<code>{entities}</code>"
+
+
+def _front_matter(trained: Trained, title: str, origin: Origin) -> str:
+    task = "text-classification" if trained.labels.classes else "sentence-similarity"
+    lines = ["library_name: smd-jax", f"pipeline_tag: {task}", "tags: [smd-jax, jax, text-pairs]"]
+    if origin.english:
+        lines.append("language: en")
+    if origin.on_hub and "/" in origin.name:
+        lines.append(f'base_model: "{origin.name}"')
+    if measured := [name for name in _METRICS if name in trained.dev_metrics]:
+        lines += [
+            "model-index:",
+            f"- name: {title}",
+            "  results:",
+            f"  - task: {{type: {task}}}",
+            "    dataset: {type: custom, name: Dev pairs, split: validation}",
+            "    metrics:",
+        ]
+        for name in measured:
+            value = trained.dev_metrics[name]
+            lines.append(f"    - {{type: {_METRICS[name][1]}, value: {value:.4f}}}")
+    return "\n".join(["---", *lines, "---"])
+
+
+def _training(trained: Trained) -> str:
+    record, sentences = trained.training, []
+    if record:
+        data = f"the {literal(record['name'])} set" if record["name"] else "its maker's own data"
+        sentences.append(
+            f"Its last training was on {record['pairs']:,} pairs of {data}, with "
+            f"{record['dev_pairs']:,} dev pairs."
+        )
+        if record["name"] == "sample":
+            sentences.append("That set is model-written and model-labelled, for trying things out.")
+    if trained.epoch:
+        sentences.append(f"The weights are those of epoch {trained.epoch}, chosen on dev.")
+    else:
+        sentences.append("No epoch was kept, so the weights are as they started.")
+    return " ".join(sentences)
+
+
+def _metrics(metrics: dict[str, Any]) -> str:
+    measured = [name for name in _METRICS if name in metrics]
+    if not measured:
+        return ""
+    rows = {"This model": metrics}
+    if "majority" in metrics:
+        rows["Always the commonest class"] = metrics["majority"]
+    table = _table(
+        (f"On {metrics['pairs']:,} pairs", *(_METRICS[name][0] for name in measured)),
+        [(title, *(f"{row[name]:.4f}" for name in measured)) for title, row in rows.items()],
+    )
+    return f"{table}\n\nThese are a little optimistic, since the epoch was chosen on these pairs."
+
+
+def _limits(trained: Trained, origin: Origin) -> str:
+    limits = [
+        f"Texts are cut at {trained.network.reader.max_tokens:,} tokens.",
+        "It is weak on word order, negation and numbers unless its training pairs taught them.",
+        "Its scores may mislead on texts unlike its training pairs, and it carries their biases.",
+        "The licences of its training data and of its vectors or encoder may limit its use.",
+    ]
+    if origin.english:
+        limits.insert(0, "It reads English only.")
+    return "\n".join(f"- {limit}" for limit in limits)
+
+
+def _table(header: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
+    lines = [header, ("---",) * len(header), *rows]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)

@@ -1,0 +1,58 @@
+"""The stored form of a trained model: JSON and safetensors, with nothing outside the folder."""
+
+import dataclasses
+import os
+from pathlib import Path
+
+import flax.linen as nn
+from flax.traverse_util import flatten_dict, unflatten_dict
+
+from smd_jax.base.errors import InputError
+from smd_jax.data import Labels
+from smd_jax.models.encoders import loading
+from smd_jax.models.network import Network
+from smd_jax.models.readout import Calibration, Readout
+from smd_jax.models.settings import Settings
+from smd_jax.saving import model_card
+from smd_jax.storage import folders, hub
+from smd_jax.text.vectors import load_tokenizer
+from smd_jax.training.trained import Trained
+
+KIND, VERSION = "pair model", 1
+_WEIGHTS = "model.safetensors"
+_RECORD = ("epoch", "history", "dev_metrics", "training", "fingerprint")  # 0.1.0 has only three.
+
+
+def save(path: str | os.PathLike[str], trained: Trained) -> None:
+    shape = trained.network.encoder.shape
+    fields = {
+        "settings": dataclasses.asdict(trained.settings),
+        "encoder": shape and dataclasses.asdict(shape),
+        "labels": trained.labels.to_json(),
+        "calibration": dataclasses.asdict(trained.readout.calibration),
+        **{key: getattr(trained, key) for key in _RECORD},
+    }
+    with folders.write_folder(path, KIND, VERSION, fields) as draft:
+        trained.network.reader.tokenizer.save(draft)
+        folders.write_arrays(draft / _WEIGHTS, flatten_dict(trained.network.params, sep="/"))
+        (draft / model_card.FILE).write_bytes(model_card.render(trained).encode())
+
+
+def load(path: str | os.PathLike[str], module: nn.Module | None = None) -> Trained:
+    """Opens a folder, or a model on the hub. `module` is the user's own, if it had one."""
+    folder = Path(hub.saved_folder(path))
+    with folders.loading(folder, KIND, VERSION) as manifest:
+        settings = Settings(**manifest["settings"])
+        calibration = Calibration.from_json(manifest["calibration"])
+        readout = Readout(Labels.from_json(manifest["labels"]), calibration)
+        encoder = loading.saved(load_tokenizer(folder), manifest["encoder"])
+        params = unflatten_dict(folders.read_arrays(folder / _WEIGHTS), sep="/")
+        network = Network.assemble(settings, readout.outputs, encoder, params, module)
+        # Tracing the model takes a second, and a folder that its checksums vouch for needs none.
+        fits = "checksum" in manifest or module or network.fits_module()
+        if not fits or len(calibration.shift) not in (1, readout.outputs):
+            raise ValueError(f"its settings do not fit {_WEIGHTS}")
+        record = {key: manifest[key] for key in _RECORD if key in manifest or key in _RECORD[:3]}
+    if module and not network.fits_module():
+        raise InputError(f"`module` does not have the parameters that are saved in {path}.")
+    return Trained(network, readout, settings, **record)

@@ -1,0 +1,47 @@
+"""The Python program that an export carries: copies of our own modules, so it reads texts alike."""
+
+import re
+import zlib
+from pathlib import Path
+
+# These may import only each other, JAX, NumPy, tokenizers and safetensors, as a test checks.
+MODULES = (
+    *("saving/runtime/exported", "saving/runtime/shapes", "batching/encoded", "base/errors"),
+    *("text/encoding", "text/input_warnings", "text/subwords", "text/tokens", "text/vectors"),
+    *("text/words", "storage/atomic", "storage/checksums", "storage/folders"),
+)
+
+_ENTRY = '''\
+"""A scorer of pairs of texts, exported by smd-jax. See README.md."""
+
+import sys
+from pathlib import Path
+
+FOLDER = Path(__file__).resolve().parent
+sys.path.append(str(FOLDER))
+
+from {package}.saving.runtime import exported
+
+
+def load():
+    """The scorer, which has `score(pairs)` and `predict(pairs)`."""
+    return exported.ExportedScorer(FOLDER)
+
+
+if __name__ == "__main__":
+    exported.main(FOLDER, sys.argv[1:])
+'''
+
+
+def program() -> dict[str, str]:
+    """Each file's text, by its path in the export."""
+    root = Path(__file__).parents[2]
+    sources = {name: (root / f"{name}.py").read_text(encoding="utf-8") for name in MODULES}
+    # Exports of different releases can then be used in one process.
+    package = f"smd_{zlib.crc32(''.join(sources.values()).encode()):08x}"
+    files = {"scorer.py": _ENTRY.format(package=package)}
+    for name, source in sources.items():
+        source = source.replace("from jaxtyping ", "from smd_jax.saving.runtime.shapes ")
+        files[f"{package}/{name}.py"] = re.sub(r"\bfrom smd_jax\b", f"from {package}", source)
+        files |= {(package / up / "__init__.py").as_posix(): "" for up in Path(name).parents}
+    return files

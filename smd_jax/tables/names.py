@@ -1,0 +1,83 @@
+"""The column names that people use, and what each one means."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+
+_NOUNS = ("sentence", "text", "question", "string", "sent", "phrase", "title", "s", "q", "t", "")
+_SIDES = (("1", "2"), ("a", "b"), ("left", "right"), ("first", "second"), ("one", "two"))
+_TEXT_PAIRS = (
+    *((noun + left, noun + right) for noun in _NOUNS for left, right in _SIDES),
+    *((left + noun, right + noun) for noun in _NOUNS for left, right in _SIDES),
+    ("premise", "hypothesis"),
+    ("question", "answer"),
+    ("question", "sentence"),
+    ("query", "document"),
+    ("query", "passage"),
+    ("source", "target"),
+    ("anchor", "positive"),
+    ("original", "paraphrase"),
+    ("reference", "candidate"),
+)
+
+# For a list's one column of texts. Those of the second kind give way to the first.
+TEXT_NAMES = (
+    *("text", "texts", "question", "questions", "sentence", "sentences", "query", "queries"),
+    *("utterance", "prompt", "message", "content"),
+)
+_WEAKER_NAMES = ("title", "name", "description", "comment", "body", "subject", "answer", "review")
+
+# Both in order of preference.
+CLASS_NAMES = (
+    *("isduplicate", "duplicate", "goldlabel", "label", "labels", "quality", "isparaphrase"),
+    *("paraphrase", "ismatch", "match", "entailmentjudgment", "entailment", "class", "target"),
+)
+SCORE_NAMES = (
+    *("goldscore", "score", "similarityscore", "similarity", "relatednessscore", "relatedness"),
+    *("sim", "rating", "gold", "gs"),
+)
+_ID = re.compile(
+    r"|(?:pair|row|test|q|u?u|gu)?id\d?|\did|idx|index|row|no|nr|(?:unnamed|indexlevel)\d+"
+)
+
+
+def name_key(name: str) -> str:
+    """What all spellings of a name share: `Sentence 1`, `sentence_1` and `SENTENCE1`."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def text_columns(header: Sequence[str]) -> tuple[int, int] | None:
+    """The two columns whose names mark them as a pair of texts."""
+    keys = [name_key(name) for name in header]
+    for left, right in _TEXT_PAIRS:
+        if left in keys and right in keys and not left.isdigit():
+            return keys.index(left), keys.index(right)
+    return None
+
+
+def text_column(header: Sequence[str]) -> int | None:
+    """The one column with a usual name for texts, such as `question` beside `answer`."""
+    usual = [i for i, name in enumerate(header) if name_key(name) in TEXT_NAMES]
+    return usual[0] if len(usual) == 1 else None
+
+
+def beside(own: Sequence[str], others: Sequence[str], key: Callable[[str], str]) -> list[str]:
+    """`own`, then `others` with `input_` before any that is taken or, by `key`, is in `own`."""
+    header = list(own)
+    for name in others:
+        while name in header or key(name) in map(key, own):
+            name = f"input_{name}"
+        header.append(name)
+    return header
+
+
+def is_text_name(name: str) -> bool:
+    return name_key(name) in TEXT_NAMES + _WEAKER_NAMES and name[-1] not in "?!."
+
+
+def is_label_name(name: str) -> bool:
+    return name_key(name) in CLASS_NAMES + SCORE_NAMES
+
+
+def is_id_name(name: str) -> bool:
+    return bool(_ID.fullmatch(name_key(name)) or re.search(r"[\W_][iI][dD]$", name))

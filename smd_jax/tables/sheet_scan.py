@@ -1,0 +1,120 @@
+"""A quick pass over a workbook's XML, for what calamine cannot be asked.
+
+It holds a sheet as one full rectangle with a copy of every text, so a small file could exhaust the
+memory. And it gives a blank for an error, and for a formula that was never calculated.
+"""
+
+import array
+import html
+import posixpath
+import re
+import zipfile
+from collections.abc import Iterator
+from xml.etree import ElementTree
+
+from smd_jax.base.errors import InputError
+from smd_jax.storage.compression import check_expansion
+from smd_jax.tables.streams import FORMATS, MAX_ROW_CHARACTERS, Source
+
+MAX_CELLS = 30_000_000
+
+_TAG = rb"(?:\w+:)?"
+_FILLED_CELL = re.compile(rb' r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
+_SHARED_TEXT = re.compile(rb' t="s"[^>]*>\s*<%sv>(\d+)' % _TAG)
+_MAY_BE_ODD = re.compile(rb't="e"|[<:]f[ >]')
+_CELL = re.compile(
+    rb"<%sc ([^<>]*)(?<!/)>\s*(?:<%sf\b[^<>]*?(?:/>|>([^<]*)</%sf>))?\s*(?:<%sv\b[^<>]*>([^<]*))?"
+    % ((_TAG,) * 4)
+)
+
+OddCells = dict[int, dict[int, str]]  # By line from 1 and column from 0.
+
+
+class Scanner:
+    def __init__(self, archive: zipfile.ZipFile, source: Source) -> None:
+        self._archive, self._source = archive, source
+        self._names = {name.lower().replace("\\", "/"): name for name in archive.namelist()}
+        if "xl/workbook.xml" not in self._names:
+            raise InputError(
+                f"{source.name} is a zip archive, or a workbook that is not xlsx. Unpack it, or "
+                f"save it as {FORMATS}."
+            )
+        self._size = sum(item.file_size for item in archive.infolist())
+        check_expansion(source.name, source.size, self._size)
+        book, links = (
+            self._read(f"xl/{name}") for name in ("workbook.xml", "_rels/workbook.xml.rels")
+        )
+        targets = {link.get("Id"): link.attrib["Target"] for link in ElementTree.fromstring(links)}
+        self._parts = {
+            sheet.get("name"): posixpath.normpath(posixpath.join("/xl", targets[link]))[1:]
+            for sheet in ElementTree.fromstring(book).iterfind(".//{*}sheet")
+            for key, link in sheet.items()
+            if key.endswith("}id")
+        }
+        # Libraries that cannot calculate store 0 for every formula, and ask Excel to do it.
+        self._uncalculated = b'fullCalcOnLoad="1"' in book
+        self._text_sizes = array.array("q")
+        if "xl/sharedstrings.xml" in self._names:
+            for block in self._blocks("xl/sharedstrings.xml", b"si"):
+                self._text_sizes.extend(map(len, re.split(rb"<%ssi\b" % _TAG, block)[1:]))
+
+    def scan(self, sheet: str) -> OddCells:
+        """Refuses a sheet that is too large. Gives the text of its errors and bare formulas."""
+        height, width, size = 0, 0, self._size
+        odd: OddCells = {}
+        for block in self._blocks(self._parts[sheet], b"c"):
+            if places := _FILLED_CELL.findall(block):
+                columns, lines = zip(*places, strict=True)
+                height, width = (
+                    max(height, *map(int, lines)),
+                    max(width, *map(_number, set(columns))),
+                )
+            size += sum(map(self._text_sizes.__getitem__, map(int, _SHARED_TEXT.findall(block))))
+            check_expansion(self._source.name, self._source.size, size)
+            if height * width > MAX_CELLS:
+                raise InputError(
+                    f"{self._source.name}: the sheet {sheet!r} spans {height:,} rows and {width:,} "
+                    f"columns, past the limit of {MAX_CELLS:,} cells. Delete any stray cells far "
+                    "from the table, or save it as CSV."
+                )
+            if _MAY_BE_ODD.search(block):
+                self._find_odd(block, odd)
+        return odd
+
+    def _find_odd(self, block: bytes, odd: OddCells) -> None:
+        for attributes, formula, value in _CELL.findall(block):
+            blank = not value and b't="str"' not in attributes
+            if b't="e"' in attributes:
+                text = value
+            elif formula and (blank or (self._uncalculated and value == b"0")):
+                text = b"=" + formula
+            else:
+                continue
+            if place := _FILLED_CELL.search(b" %s>" % attributes):
+                cells = odd.setdefault(int(place[2]), {})
+                cells[_number(place[1]) - 1] = html.unescape(text.decode())
+
+    def _read(self, part: str) -> bytes:
+        return self._archive.read(self._names[part])
+
+    def _blocks(self, part: str, tag: bytes) -> Iterator[bytes]:
+        """Pieces that end with an element. Reading to the end checks the part's CRC."""
+        last_end, rest = (
+            re.compile(rb"(?s:.*)(?:</%s%s>|<%s(?:row|mergeCell|hyperlink) )" % (_TAG, tag, _TAG)),
+            b"",
+        )
+        with self._archive.open(self._names[part.lower()]) as stream:
+            while block := stream.read(1 << 20):
+                rest += block
+                if end := last_end.match(rest):
+                    yield end[0]
+                    rest = rest[end.end() :]
+                elif len(rest) > MAX_ROW_CHARACTERS:
+                    limit = f"{MAX_ROW_CHARACTERS:,} characters"
+                    raise InputError(f"{self._source.name} has a cell of over {limit}, the limit.")
+        yield rest
+
+
+def _number(column: bytes) -> int:
+    """1 for A, and 27 for AA."""
+    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(column[-9:])))

@@ -1,0 +1,139 @@
+"""Writes results as a table that is safe to open in a spreadsheet or print in a terminal."""
+
+import contextlib
+import gzip
+import io
+import itertools
+import json
+import os
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO, Any, cast
+
+from smd_jax.base.errors import InputError
+from smd_jax.storage.atomic import atomic_file
+from smd_jax.tables import cells
+from smd_jax.tables.escaping import escape
+from smd_jax.tables.streams import table_suffix
+
+_SUFFIXES = (".csv", ".tsv", ".txt", ".jsonl", ".ndjson", ".json", ".xlsx", ".parquet")
+# A spreadsheet set up for another country would split a bare text at a semicolon.
+_NEEDS_QUOTES = {",": re.compile(r'[,;\t\n"]|^[ \ufeff]'), "\t": re.compile(r'[\t\n"]')}
+_JSON_LEAVES_BARE = re.compile(r"[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+
+Header = Sequence[str] | None
+Rows = Iterable[Sequence[Any]]
+
+
+def write_table(path: str | os.PathLike[str] | None, header: Header, rows: Rows) -> None:
+    """Streams rows to a file that appears only when whole. With no path, prints them as TSV.
+
+    The suffix chooses CSV, TSV, JSON Lines, JSON, xlsx or Parquet; `.gz` after it compresses.
+    Cells are strings, numbers, booleans or None. One that was read from a table keeps its type.
+    With no header, JSON holds lists, and Parquet's columns are named by number.
+    """
+    if path is None or path == "-":
+        if isinstance(sys.stdout, io.TextIOWrapper):  # The locale's encoding may lack characters.
+            sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
+        sys.stdout.writelines(_separated(header, rows, "\t"))
+        return
+    suffix = check_format(path)
+    if suffix in (".xlsx", ".parquet"):
+        _write_binary(path, header, rows)
+        return
+    if suffix in (".jsonl", ".ndjson"):
+        lines: Iterable[str] = (f"{record}\n" for record in _records(header, rows))
+    elif suffix == ".json":
+        lines = _array(_records(header, rows))
+    else:
+        lines = _separated(header, rows, "," if suffix == ".csv" else "\t")
+    # Without a byte-order mark, Excel reads a CSV file in the machine's legacy encoding.
+    encoding = "utf-8-sig" if suffix == ".csv" else "utf-8"
+    with _create(path) as file, io.TextIOWrapper(file, encoding, "backslashreplace", "") as text:
+        text.writelines(lines)
+
+
+def check_format(path: str | os.PathLike[str] | None) -> str:
+    """The suffix that chooses the format, if `write_table` knows it."""
+    suffix = table_suffix(path or "")
+    if suffix and suffix not in _SUFFIXES:
+        raise InputError(
+            f"Cannot write {path}: end its name in .csv, .tsv, .jsonl, .json, .xlsx or .parquet."
+        )
+    return suffix
+
+
+@contextlib.contextmanager
+def _create(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+    with atomic_file(path) as draft, draft.open("wb") as file:
+        if not os.fspath(path).lower().endswith(".gz"):
+            yield file
+            return
+        with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:  # With no name of the draft.
+            yield cast(IO[bytes], packed)
+
+
+def _write_binary(path: str | os.PathLike[str], header: Header, rows: Rows) -> None:
+    values = ([cells.value_of(cell) for cell in row] for row in rows)
+    with _create(path) as file, tempfile.TemporaryDirectory(prefix="smd-") as scratch:
+        whole = os.path.join(scratch, "whole")
+        if table_suffix(path) == ".xlsx":
+            from smd_jax.tables.workbooks import write_workbook
+
+            write_workbook(whole, header, values, os.fspath(path))
+        else:
+            from smd_jax.tables.parquet import write_parquet
+
+            first = list(itertools.islice(values, 1))
+            names = header or [f"column{i + 1}" for i in range(len(first[0]) if first else 1)]
+            write_parquet(whole, _distinct(names), itertools.chain(first, values))
+        with open(whole, "rb") as written:
+            shutil.copyfileobj(written, file)
+
+
+def _distinct(header: Sequence[str]) -> list[str]:
+    """A record cannot have one key twice."""
+    names: list[str] = []
+    for number, name in enumerate(header, 1):
+        while name in names:
+            name = f"{name}_{number}"
+        names.append(name)
+    return names
+
+
+def _separated(header: Header, rows: Rows, separator: str) -> Iterator[str]:
+    needs_quotes = _NEEDS_QUOTES[separator].search
+
+    def spell(value: Any) -> str:
+        if not isinstance(value, str):
+            return "" if value is None else str(value)
+        text = escape(cells.spell(cells.value_of(value)) if type(value) is cells.NotText else value)
+        return '"' + text.replace('"', '""') + '"' if needs_quotes(text) else text
+
+    # The header waits for the first row, so that an input which cannot be read prints nothing.
+    pending = separator.join(map(spell, header)) + "\n" if header else ""
+    for row in rows:
+        yield pending + separator.join(map(spell, row)) + "\n"
+        pending = ""
+    yield pending
+
+
+def _records(header: Header, rows: Rows) -> Iterator[str]:
+    keys, encoder = (
+        _distinct(header or []),
+        json.JSONEncoder(ensure_ascii=False, default=cells.spell),
+    )
+    for row in rows:
+        values = map(cells.value_of, row)
+        record = encoder.encode(dict(zip(keys, values, strict=True)) if keys else list(values))
+        yield _JSON_LEAVES_BARE.sub(lambda match: f"\\u{ord(match[0]):04x}", record)
+
+
+def _array(records: Iterable[str]) -> Iterator[str]:
+    yield "["
+    for index, record in enumerate(records):
+        yield f"{',' if index else ''}\n  {record}"
+    yield "\n]\n"

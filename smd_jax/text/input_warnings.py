@@ -1,0 +1,58 @@
+"""Warnings about texts that a model cannot read whole, given once for a whole job."""
+
+import contextlib
+import contextvars
+import dataclasses
+import logging
+from collections.abc import Iterator
+
+from smd_jax.base.errors import option
+
+_log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass
+class InputWarnings:
+    cut: int = 0
+    room: int = 0  # The tokens that were kept of each.
+    empty: int = 0
+    unreadable: int = 0
+    example: str = ""  # One of the unreadable texts.
+
+    def report(self) -> None:
+        """Warns now or, within `gathered`, at its end."""
+        if (total := _total.get()) is not None:
+            total.cut += self.cut
+            total.empty += self.empty
+            total.unreadable += self.unreadable
+            total.room, total.example = total.room or self.room, total.example or self.example
+            return
+        if self.cut:
+            _log.warning("%d text(s) were cut to their first %d tokens.", self.cut, self.room)
+        if self.empty:
+            _log.warning("Some texts are empty, so their scores say nothing.")
+        if self.unreadable:
+            _log.warning(
+                "The model knows few of the words in %d text(s), such as %r, so their scores are "
+                f"unreliable. Larger {option('vectors')} may help or, for another language, "
+                f"{option('preset', 'accurate')} with a multilingual {option('encoder')}.",
+                *(self.unreadable, self.example[:60]),
+            )
+
+
+_total: contextvars.ContextVar[InputWarnings | None] = contextvars.ContextVar(
+    "warnings", default=None
+)
+
+
+@contextlib.contextmanager
+def gathered(*, silent: bool = False) -> Iterator[None]:
+    """Adds up the warnings of every text that is read within. `silent` suits a second reading."""
+    total = InputWarnings()
+    token = _total.set(total)
+    try:
+        yield
+    finally:
+        _total.reset(token)
+    if not silent:
+        total.report()

@@ -1,0 +1,127 @@
+"""From labelled texts and settings to a trained model: all that comes before the training loop."""
+
+import dataclasses
+import logging
+
+import flax.linen as nn
+
+from smd_jax.base.errors import InputError
+from smd_jax.data import Dataset, Labels, Pairs, split_off
+from smd_jax.data.named import NAMED
+from smd_jax.data.overlap import fingerprint, warn_of_overlap
+from smd_jax.inference.answers import Answers
+from smd_jax.models.network import FAMILIES, Network
+from smd_jax.models.readout import Readout
+from smd_jax.models.settings import Settings
+from smd_jax.text import input_warnings
+from smd_jax.training import checkpoints, loop, warm_start
+from smd_jax.training.board import Record
+from smd_jax.training.trained import Trained
+from smd_jax.training.trainer import Examples
+
+_log = logging.getLogger(__name__)
+
+
+def fit(
+    dataset: Dataset,
+    settings: Settings,
+    parent: Trained | None,
+    module: nn.Module | None,
+    saving: checkpoints.Saving | None,
+    record: Record,
+) -> Trained:
+    """`parent` is the model to go on from, and `module` the user's own, if there is either."""
+    if dataset.train is None:
+        raise InputError(f"{dataset.name} has no training pairs.")
+    train = dataset.train.labelled()
+    labels = _read_labels(train, settings.task or dataset.task, settings.positive, parent)
+    train, dev = _split(train, dataset.dev, labels, settings)
+    readout = parent.readout if parent and labels is parent.labels else Readout(labels)
+    targets = [readout.targets(pairs) for pairs in (train, dev)]
+    inherited = parent is not None and readout is parent.readout
+    if dataset.test:
+        labels.encode(dataset.test.labelled())  # A bad label is better found before training.
+        warn_of_overlap(train, dataset.test)
+    if settings.symmetric is None:
+        symmetric = _is_symmetric(labels, settings, dataset.symmetric)
+        if parent and inherited:
+            symmetric = bool(parent.settings.symmetric)
+        settings = dataclasses.replace(settings, symmetric=symmetric)
+
+    network = _starting_point(settings, readout, parent, module)
+    _log.info(
+        "Training on %s pairs, with %s as dev: %s.",
+        *(f"{len(train):,}", f"{len(dev):,}", _describe(labels, settings)),
+    )
+    with input_warnings.gathered():
+        train_set, dev_set = (
+            Examples(network.encode(pairs.texts), values, pairs.groups)
+            for pairs, values in zip((train, dev), targets, strict=True)
+        )
+    saves = saving and checkpoints.Checkpoints(
+        *saving, settings, checkpoints.digest(network, train_set, dev_set)
+    )
+    network, best, history = loop.fit(
+        network, readout, train_set, dev_set, settings, inherited, saves, record
+    )
+    readout = Readout(labels, best.calibration)
+    scores, chosen = readout.scores(best.dev_terms), readout.choices(best.dev_terms)
+    dev_metrics = Answers(dev, labels.encode(dev), scores, labels.classes, chosen).metrics()
+    # Any name but a named set's would be a path, which has no place in a model card.
+    name = dataset.name if dataset.name in NAMED else None
+    training = {"name": name, "pairs": len(train), "dev_pairs": len(dev)}
+    seen = fingerprint(dataset.train.texts, parent.fingerprint if parent else "")
+    return Trained(network, readout, settings, best.epoch, history, dev_metrics, training, seen)
+
+
+def _read_labels(
+    pairs: Pairs, task: str | None, positive: str | None, parent: Trained | None
+) -> Labels:
+    if parent and not positive and warm_start.same_task(parent.labels, pairs, task):
+        return parent.labels
+    return Labels.infer(pairs, task, positive)
+
+
+def _split(
+    train: Pairs, dev: Pairs | None, labels: Labels, settings: Settings
+) -> tuple[Pairs, Pairs]:
+    if dev is not None:
+        return train, dev.labelled()
+    stratify = labels.classes is not None
+    rest, held_out = split_off(train, settings.dev_fraction, settings.seed, stratify=stratify)
+    if not len(held_out):
+        _log.warning("There are too few pairs to hold any out, so the training pairs serve as dev.")
+        return train, train
+    return rest, held_out
+
+
+def _is_symmetric(labels: Labels, settings: Settings, known: bool | None) -> bool:
+    if (usual := FAMILIES[settings.relation].symmetric) is not None:
+        return usual
+    if known is not None:
+        return known
+    classes = labels.classes or ()
+    return len(classes) <= 2 and not any("entail" in name.lower() for name in classes)
+
+
+def _starting_point(
+    settings: Settings, readout: Readout, parent: Trained | None, module: nn.Module | None
+) -> Network:
+    if parent is None:
+        network = Network.pretrained(settings, readout.outputs, module)
+    else:
+        old, params = parent.network, parent.network.params
+        if readout is not parent.readout and old.family.output_layers:
+            _log.warning("The labels differ from the saved model's, so its last layer starts anew.")
+            params = warm_start.without_layers(params, old.family.output_layers)
+        network = Network.assemble(settings, readout.outputs, old.encoder, params, module)
+    return network.with_missing_params(settings.seed)
+
+
+def _describe(labels: Labels, settings: Settings) -> str:
+    order = "symmetric" if settings.symmetric else "the order of the texts counts"
+    if labels.classes is None:
+        return f"scores from {labels.low:g} to {labels.high:g}; {order}"
+    if len(labels.classes) == 2:
+        return f"{labels.classes[1]!r} (positive) against {labels.classes[0]!r}; {order}"
+    return f"{len(labels.classes)} classes; {order}"

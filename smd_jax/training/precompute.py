@@ -1,0 +1,55 @@
+"""Work that a training run can do once, or leave out, without changing what it learns."""
+
+import dataclasses
+import tempfile
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from smd_jax.base.progress import progress
+from smd_jax.batching.encoded import EncodedPairs
+from smd_jax.inference import scoring
+from smd_jax.models.encoders.reads_tokens import lower_states
+from smd_jax.models.network import Network
+
+
+def with_frozen_states(network: Network, pairs: EncodedPairs) -> EncodedPairs:
+    """Runs an encoder's frozen layers once for each text, instead of once an epoch.
+
+    The states are kept in half precision, in a temporary file, since they may not fit in memory.
+    """
+    tokens = pairs.texts.tokens
+    if not network.encoder.costly or not len(tokens.ids):
+        return pairs
+    with tempfile.TemporaryFile() as file:
+        shape = len(tokens.ids), network.module.vector_size
+        states = np.memmap(file, np.float16, "w+", shape=shape)
+    # Texts of like length are paired up, so that batches hold little padding.
+    order = np.argsort(tokens.lengths, kind="stable")
+    couples = np.append(order, order[-1:] if len(order) % 2 else order[:0]).reshape(-1, 2)
+    with progress("Encoding", couples.size, "texts") as advance:
+        for rows, values in scoring.on_xla(network, pairs.with_pairs(couples), lower_states):
+            positions, mask = tokens.positions(couples[rows], values.shape[2])
+            states[positions[mask]] = values[mask]
+            advance(2 * len(rows))
+    return dataclasses.replace(pairs, states=states)
+
+
+def with_used_vectors(
+    network: Network, sets: Sequence[EncodedPairs]
+) -> tuple[Network, list[EncodedPairs], Callable[[Network], Network]]:
+    """Shrinks the table to the rows that these pairs use, so that a step updates only those.
+
+    Returns the small network, the pairs renumbered for it, and a function that writes a trained
+    network's rows back into the whole table.
+    """
+    table = network.params["embedding"]["table"]
+    used = np.unique(np.concatenate([[0], *(pairs.texts.tokens.ids for pairs in sets)]))
+
+    def restore(trained: Network) -> Network:
+        whole = np.array(table, np.float32)
+        whole[used] = trained.params["embedding"]["table"]
+        return trained.with_table(whole)
+
+    renumbered = [pairs.with_ids(np.searchsorted(used, pairs.texts.tokens.ids)) for pairs in sets]
+    return network.with_table(np.asarray(table)[used].astype(np.float32)), renumbered, restore

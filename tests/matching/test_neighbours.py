@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+
+from smd_jax.matching import neighbours
+
+
+@pytest.fixture(scope="module")
+def vectors():
+    random = np.random.default_rng(0)
+    points = random.normal(size=(500, 32))[random.integers(500, size=5000)]
+    points += random.normal(0, 0.5, points.shape)
+    return (points / np.linalg.norm(points, axis=1, keepdims=True)).astype(np.float32)
+
+
+def test_exact_search_is_a_sort_of_all_cosines(vectors):
+    every = vectors[:2100] @ vectors.T
+    cosines, indices = neighbours.nearest(vectors[:2100], vectors, 5)
+    np.testing.assert_allclose(cosines, -np.sort(-every)[:, :5], atol=1e-6)
+    np.testing.assert_allclose(np.take_along_axis(every, indices, 1), cosines, atol=1e-6)
+
+
+def test_too_few_neighbours_are_marked(vectors):
+    assert neighbours.nearest(vectors[:1], vectors[:2], 4)[1].tolist() == [[0, 1, -1, -1]]
+
+
+def test_the_inverted_file_finds_nearly_all_and_the_same_on_any_threads(vectors, monkeypatch):
+    _, exact = neighbours.nearest(vectors, vectors, 5)
+    _, found = neighbours.nearest(vectors, vectors, 5, exact=False)
+    assert (exact[..., None] == found[:, None]).any(axis=2).mean() > 0.97
+    monkeypatch.setattr(neighbours, "_MOST_THREADS", 1)
+    np.testing.assert_array_equal(neighbours.nearest(vectors, vectors, 5, exact=False)[1], found)
