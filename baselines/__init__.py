@@ -8,7 +8,7 @@ array([0.5])
 
 from typing import TYPE_CHECKING
 
-from smd_jax.base import lazy
+from smd_jax.base import imports
 
 if TYPE_CHECKING:
     from baselines.comparison import compare
@@ -22,4 +22,4 @@ _HOMES = {
     ".methods": "METHODS Method build load_ensemble",
     ".resources": "Resources",
 }
-__getattr__, __dir__ = lazy.exports(__name__, _HOMES)
+__getattr__, __dir__ = imports.lazy(__name__, _HOMES)

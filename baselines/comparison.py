@@ -11,10 +11,11 @@ from baselines import methods as registry
 from baselines.correlations import ALL, BySet, correlations
 from baselines.paper import PUBLISHED, published
 from baselines.resources import Resources
-from smd_jax.base.errors import InputError, option
+from smd_jax.base import InputError, option
 from smd_jax.data import Labels, Pairs
 from smd_jax.data.metrics import pearson
 from smd_jax.data.overlap import seen_in
+from smd_jax.data.pairs import with_labels
 from smd_jax.inference.scorer import Scorer
 
 _log = logging.getLogger(__name__)
@@ -103,7 +104,7 @@ def _check(names: Sequence[str], members: Sequence[str] | None) -> None:
 def _scored_sets(sets: Mapping[str, Pairs]) -> dict[str, Pairs]:
     scored = {}
     for name, pairs in sets.items():
-        kept = pairs.take(i for i, label in enumerate(pairs.labels or ()) if label is not None)
+        kept = with_labels(pairs)
         if not len(kept):
             _log.warning("%s has no gold scores, so it is not in the table.", pairs.source)
             continue

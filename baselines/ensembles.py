@@ -1,7 +1,6 @@
 """The two ensembles, which can be saved with everything that their members need."""
 
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +8,8 @@ from jaxtyping import Float
 
 from baselines.fitted import Fitted
 from baselines.ridge import LinearMap
-from smd_jax.base.errors import InputError
-from smd_jax.data import Labels, Pairs
+from smd_jax.base import InputError, StrPath, TextPairs
+from smd_jax.data import AnyPairs, Labels, Pairs
 from smd_jax.data.overlap import fingerprint
 from smd_jax.inference.cosine import in_chunks
 from smd_jax.inference.scorer import Scorer
@@ -33,7 +32,7 @@ class Ensemble(Fitted):
         for file, system in self._maps(folder).items():
             system.map = LinearMap.load(file)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: StrPath) -> None:
         """Writes a folder that needs nothing outside it. `load_ensemble` reads it."""
         if self.map is None:
             raise InputError("Fit the ensemble before saving it.")
@@ -62,7 +61,7 @@ class Ensemble(Fitted):
     def _combine(self, examples: Pairs, labels: Labels) -> LinearMap:
         return super()._fit(examples, labels)
 
-    def _features(self, pairs: Sequence[tuple[str, str]]) -> Float[np.ndarray, "pairs members"]:
+    def _features(self, pairs: TextPairs) -> Float[np.ndarray, "pairs members"]:
         return np.column_stack([_similarities(member, pairs) for member in self.members.values()])
 
 
@@ -71,10 +70,10 @@ class Average(Ensemble):
 
     RULE = "average"
 
-    def score(self, pairs: Pairs | Sequence[tuple[str, str]]) -> Float[np.ndarray, " pairs"]:
+    def score(self, pairs: AnyPairs) -> Float[np.ndarray, " pairs"]:
         return super().score(pairs) if self.map else self._mean(pairs)
 
-    def _mean(self, pairs: Pairs | Sequence[tuple[str, str]]) -> Float[np.ndarray, " pairs"]:
+    def _mean(self, pairs: AnyPairs) -> Float[np.ndarray, " pairs"]:
         return in_chunks(lambda chunk: self._features(chunk).mean(axis=1), pairs)
 
     def _combine(self, examples: Pairs, labels: Labels) -> LinearMap:
@@ -86,7 +85,7 @@ class Average(Ensemble):
         return LinearMap(weights, float(labels.low - slope * least), labels)
 
 
-def _similarities(member: Scorer, pairs: Sequence[tuple[str, str]]) -> Float[np.ndarray, " pairs"]:
+def _similarities(member: Scorer, pairs: TextPairs) -> Float[np.ndarray, " pairs"]:
     """A member that scores on the labels' scale is brought to 0–1, beside the cosines."""
     scores, labels = np.asarray(member.score(pairs), float), getattr(member, "labels", None)
     return (scores - labels.low) / (labels.high - labels.low) if labels else scores

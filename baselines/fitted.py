@@ -1,15 +1,15 @@
 """The systems that learn from scored pairs: a linear map over some features of a pair."""
 
 import abc
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
 from jaxtyping import Float
 
 from baselines.ridge import LinearMap, fit_ridge, training_pairs
-from smd_jax.base.errors import InputError
-from smd_jax.data import Labels, Pairs
+from smd_jax.base import InputError, TextPairs
+from smd_jax.data import AnyPairs, Labels, Pairs
 from smd_jax.inference.cosine import Embed, embed_pairs, in_chunks
 
 
@@ -22,15 +22,13 @@ class Fitted(abc.ABC):
     def labels(self) -> Labels | None:
         return self.map.labels if self.map else None
 
-    def fit(
-        self, pairs: Pairs | Sequence[tuple[str, str]], scores: Iterable[Any] | None = None
-    ) -> Self:
+    def fit(self, pairs: AnyPairs, scores: Iterable[Any] | None = None) -> Self:
         """Learns from pairs and their scores, which `Pairs` may hold themselves."""
         examples, labels = training_pairs(pairs, scores)
         self.map = self._fit(examples, labels)
         return self
 
-    def score(self, pairs: Pairs | Sequence[tuple[str, str]]) -> Float[np.ndarray, " pairs"]:
+    def score(self, pairs: AnyPairs) -> Float[np.ndarray, " pairs"]:
         if (linear := self.map) is None:
             raise InputError("This system learns from scored pairs. Call its `fit` first.")
         return in_chunks(lambda chunk: linear(self._features(chunk)), pairs)
@@ -39,7 +37,7 @@ class Fitted(abc.ABC):
         return fit_ridge(in_chunks(self._features, examples), examples, labels)
 
     @abc.abstractmethod
-    def _features(self, pairs: Sequence[tuple[str, str]]) -> Float[np.ndarray, "pairs n"]: ...
+    def _features(self, pairs: TextPairs) -> Float[np.ndarray, "pairs n"]: ...
 
 
 class VectorRegression(Fitted):
@@ -48,6 +46,6 @@ class VectorRegression(Fitted):
     def __init__(self, embed: Embed) -> None:
         self._embed = embed
 
-    def _features(self, pairs: Sequence[tuple[str, str]]) -> Float[np.ndarray, "pairs n"]:
+    def _features(self, pairs: TextPairs) -> Float[np.ndarray, "pairs n"]:
         left, right = embed_pairs(self._embed, pairs)
         return np.hstack([left * right, np.abs(left - right)])

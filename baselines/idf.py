@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,9 +12,9 @@ from jaxtyping import Float
 
 from baselines.corpus.corpus import Corpus
 from baselines.corpus.counts import WordCounts
-from baselines.optional import require
 from baselines.tokens import baseline_words
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError, StrPath
+from smd_jax.base.imports import require
 from smd_jax.storage import folders
 
 _WORDFREQ_DOCUMENTS = 1_000_000
@@ -58,13 +57,13 @@ class Idf:
         }
         return cls("stand-in idf from wordfreq", _WORDFREQ_DOCUMENTS, frequencies)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: StrPath) -> None:
         fields = {"name": self.name, "documents": self.documents}
         with folders.write_folder(path, self.KIND, 1, fields) as draft:
             folders.write_json(draft / "frequencies.json", self.frequencies)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Self:
+    def load(cls, path: StrPath) -> Self:
         with folders.loading(path, cls.KIND, 1) as manifest:
             frequencies = dict(folders.read_json(Path(path) / "frequencies.json"))
             return cls(manifest["name"], int(manifest["documents"]), frequencies)

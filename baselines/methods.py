@@ -2,18 +2,16 @@
 
 import dataclasses
 import functools
-import os
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import smd_jax
-from baselines import word_vectors
-from baselines.bag_of_words import counted
+from baselines.bag_of_words import counted, multiplied, summed
 from baselines.ensembles import KIND, Average, Ensemble
 from baselines.fitted import VectorRegression
 from baselines.resources import Resources
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError, StrPath
 from smd_jax.inference.cosine import Cosine
 from smd_jax.inference.scorer import Scorer
 from smd_jax.storage import folders
@@ -47,8 +45,8 @@ METHODS: dict[str, Method] = {
     "baseline-tfidf": Method(
         lambda r: _cosine(counted, r.stopwords.words, idf=r.idf), (*_STOP, "idf")
     ),
-    "word2vec-prod": Method(lambda r: _cosine(word_vectors.multiplied, r.vectors), ("vectors",)),
-    "word2vec-sum": Method(lambda r: _cosine(word_vectors.summed, r.vectors), ("vectors",)),
+    "word2vec-prod": Method(lambda r: _cosine(multiplied, r.vectors), ("vectors",)),
+    "word2vec-sum": Method(lambda r: _cosine(summed, r.vectors), ("vectors",)),
     "paragraph-vectors": Method(lambda r: _cosine(r.embed_paragraphs), ("paragraph_vectors",)),
     "skip-thoughts": Method(lambda r: _cosine(r.embed_thoughts), _THOUGHTS),
     "skip-thoughts-reg": Method(lambda r: VectorRegression(r.embed_thoughts), _THOUGHTS),
@@ -97,7 +95,7 @@ def build(
     return (Average if name == "average" else Ensemble)(systems, save)
 
 
-def load_ensemble(path: str | os.PathLike[str]) -> Ensemble:
+def load_ensemble(path: StrPath) -> Ensemble:
     """Opens the ensemble that `smd sts --save`, or its own `save`, wrote in this folder."""
     with folders.loading(path, KIND, 1) as manifest:
         rule, members = manifest["rule"], check_members(manifest["members"])

@@ -1,27 +1,28 @@
 """Builds the resources that come from a corpus."""
 
 import logging
-import os
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from baselines.corpus.corpus import Corpus, open_corpus
+from baselines.corpus.corpus import open_corpus
 from baselines.idf import Idf
-from baselines.optional import require
+from baselines.paragraph_vectors.training import train_paragraph_vectors
 from baselines.settings import PREPARED, ParagraphSettings, SkipThoughtSettings
-from smd_jax.base.errors import InputError
+from baselines.skip_thoughts.training import train_skip_thoughts
+from smd_jax.base import InputError, StrPath
+from smd_jax.base.imports import require
 from smd_jax.data.overwriting import refuse_overwrite
 from smd_jax.storage import folders
-from smd_jax.text import Vectors, load_vectors
+from smd_jax.text import load_vectors
 
 _log = logging.getLogger(__name__)
 _SMALL_CORPUS = 1_000_000
 
 
 def prepare(
-    corpus_path: str | os.PathLike[str],
+    corpus_path: StrPath,
     out: Path,
     kinds: Sequence[str],
     vectors_source: str,
@@ -50,35 +51,19 @@ def prepare(
             )
         for kind in (kind for kind in PREPARED if kind in kinds):
             start = time.perf_counter()
-            name = _build(kind, corpus, vectors, paragraphs, skip_thoughts, out / kind)
+            resource: Any
+            if kind == "idf":
+                resource = Idf.count(corpus)
+            elif kind == "paragraph-vectors":
+                resource = train_paragraph_vectors(corpus, paragraphs)
+            else:
+                assert vectors is not None
+                resource = train_skip_thoughts(corpus, vectors, skip_thoughts)
+            resource.save(out / kind)
             yield {
                 "kind": kind,
-                "name": name,
+                "name": resource.name,
                 "folder": str(out / kind),
                 "tokens": corpus.tokens,
                 "seconds": round(time.perf_counter() - start, 1),
             }
-
-
-def _build(
-    kind: str,
-    corpus: Corpus,
-    vectors: Vectors | None,
-    paragraphs: ParagraphSettings,
-    skip_thoughts: SkipThoughtSettings,
-    folder: Path,
-) -> str:
-    resource: Any
-    if kind == "idf":
-        resource = Idf.count(corpus)
-    elif kind == "paragraph-vectors":
-        from baselines.paragraph_vectors.training import train_paragraph_vectors
-
-        resource = train_paragraph_vectors(corpus, paragraphs)
-    else:
-        from baselines.skip_thoughts.training import train_skip_thoughts
-
-        assert vectors is not None
-        resource = train_skip_thoughts(corpus, vectors, skip_thoughts)
-    resource.save(folder)
-    return resource.name

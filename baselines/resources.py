@@ -1,8 +1,8 @@
 """What the systems are built from, each loaded on first use, or else replaced by a stand-in."""
 
+import dataclasses
 import functools
 import logging
-import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -11,8 +11,9 @@ from baselines.idf import Idf
 from baselines.memo import Memo
 from baselines.settings import PREPARED
 from baselines.stopwords import StopList, load_stopwords
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError, StrPath
 from smd_jax.data import Layout, Pairs, load_split
+from smd_jax.data.pairs import with_labels
 from smd_jax.inference.cosine import Embed
 from smd_jax.storage import folders
 from smd_jax.storage.cache import cache_dir
@@ -37,10 +38,10 @@ class Resources:
 
     def __init__(
         self,
-        folder: str | os.PathLike[str] | None = None,
+        folder: StrPath | None = None,
         *,
-        vectors: str | os.PathLike[str] = "builtin",
-        stopwords: str | os.PathLike[str] | None = None,
+        vectors: StrPath = "builtin",
+        stopwords: StrPath | None = None,
         training: Pairs | None = None,
     ) -> None:
         self._folder = cache_dir() / "resources" if folder is None else Path(folder).expanduser()
@@ -52,51 +53,55 @@ class Resources:
 
     @functools.cached_property
     def stopwords(self) -> StopList:
+        """The stop list of the three baselines."""
         return load_stopwords(self._stopwords_source)
 
     @functools.cached_property
     def vectors(self) -> Vectors:
+        """The word vectors."""
         return load_vectors(self.vectors_source)
 
     @functools.cached_property
     def idf(self) -> Idf:
+        """The prepared idf table, or else an estimate from general English."""
         folder = self._prepared("idf")
         return Idf.load(folder) if folder else Idf.from_wordfreq()
 
     @functools.cached_property
     def paragraph_vectors(self) -> "ParagraphVectors":
+        """The prepared PV-DM model, or else a small one trained on `training`."""
+        from baselines import stand_ins
         from baselines.paragraph_vectors.model import ParagraphVectors
 
         if folder := self._prepared("paragraph-vectors"):
             return ParagraphVectors.load(folder)
-
-        from baselines import stand_ins
-
         return stand_ins.paragraph_vectors(self.training)
 
     @functools.cached_property
     def skip_thoughts(self) -> "SkipThoughts":
+        """The prepared or published encoder, or else a small one trained on `training`."""
+        from baselines import stand_ins
         from baselines.skip_thoughts import encoder, published
 
         if folder := self._prepared("skip-thoughts"):
             if any((folder / name).exists() for name in published.FILES):
                 return published.load_published(folder)
             return encoder.SkipThoughts.load(folder)
-
-        from baselines import stand_ins
-
         return stand_ins.skip_thoughts(self.training)
 
     @functools.cached_property
     def embed_paragraphs(self) -> Embed:
+        """From texts to their paragraph vectors, which it remembers."""
         return Memo(self.paragraph_vectors.embed)
 
     @functools.cached_property
     def embed_thoughts(self) -> Embed:
+        """From texts to their skip-thought vectors, which it remembers."""
         return Memo(self.skip_thoughts.embed)
 
     @functools.cached_property
     def training(self) -> Pairs:
+        """The scored pairs that systems are fitted on."""
         if self._training is not None:
             return self._training.labelled()
         try:
@@ -107,8 +112,7 @@ class Resources:
             )
             pairs = load_split("sample", "train", Layout(label="score"))
             name = "the sample's training pairs (stand-in)"
-        scored = pairs.take(i for i, label in enumerate(pairs.labels or ()) if label is not None)
-        return Pairs(scored.texts, scored.labels, name, scored.lines, scored.groups)
+        return dataclasses.replace(with_labels(pairs), source=name)
 
     def describe(self, needs: Iterable[str]) -> list[str]:
         """A few words for each of these attributes."""

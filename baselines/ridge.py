@@ -2,15 +2,15 @@
 
 import dataclasses
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from jaxtyping import Float, Int
 
-from smd_jax.base.errors import InputError
-from smd_jax.data import Labels, Pairs
+from smd_jax.base import InputError
+from smd_jax.data import AnyPairs, Labels, Pairs
 from smd_jax.storage import folders
 
 _log = logging.getLogger(__name__)
@@ -44,9 +44,7 @@ class LinearMap:
             return cls(weights, float(saved["bias"]), labels)
 
 
-def training_pairs(
-    pairs: Pairs | Sequence[tuple[str, str]], scores: Iterable[Any] | None
-) -> tuple[Pairs, Labels]:
+def training_pairs(pairs: AnyPairs, scores: Iterable[Any] | None) -> tuple[Pairs, Labels]:
     """The arguments of a system's `fit`, checked, and the range of their scores."""
     examples = Pairs.of(pairs, scores).labelled()
     if len(examples) < _FEWEST_PAIRS:

@@ -4,7 +4,6 @@ They learn from the texts of the training pairs and the sample's training split,
 """
 
 import dataclasses
-import hashlib
 import json
 import logging
 from collections.abc import Callable
@@ -15,8 +14,9 @@ from baselines.corpus.corpus import corpus_of
 from baselines.paragraph_vectors.model import ParagraphVectors
 from baselines.settings import ParagraphSettings, SkipThoughtSettings
 from baselines.skip_thoughts.encoder import SkipThoughts
+from smd_jax.base.imports import require
 from smd_jax.data import Pairs, load_split
-from smd_jax.storage.cache import made_once
+from smd_jax.storage.cache import key, made_once
 from smd_jax.text import load_vectors
 
 _log = logging.getLogger(__name__)
@@ -35,6 +35,7 @@ def paragraph_vectors(training: Pairs) -> ParagraphVectors:
     def train() -> ParagraphVectors:
         from baselines.paragraph_vectors.training import train_paragraph_vectors
 
+        require("gensim", "With none prepared, paragraph-vectors (which both ensembles use)")
         texts = dict.fromkeys(text for pair in pairs for text in pair)
         with corpus_of(texts, "training texts") as corpus:
             return train_paragraph_vectors(corpus, _PARAGRAPHS)
@@ -64,7 +65,7 @@ def _pairs(training: Pairs) -> list[tuple[str, str]]:
 def _cached(
     kind: type[Model], train: Callable[[], Model], pairs: list[tuple[str, str]], settings: Any
 ) -> Model:
-    identity = hashlib.sha256(json.dumps([repr(settings), pairs]).encode()).hexdigest()[:20]
+    identity = key(json.dumps([repr(settings), pairs]))
 
     def make(folder: Path) -> None:
         _log.info("Training a small stand-in for %s, once.", kind.KIND)

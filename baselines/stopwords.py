@@ -2,14 +2,13 @@
 
 import dataclasses
 import logging
-import os
 import re
 from pathlib import Path
 from typing import Self
 
 from baselines.corpus.lines import open_text, read_lines
 from baselines.tokens import baseline_words
-from smd_jax.base.errors import InputError, option
+from smd_jax.base import InputError, StrPath, option
 from smd_jax.data.named import ONIX
 from smd_jax.storage import downloads, folders
 
@@ -24,17 +23,17 @@ class StopList:
     name: str
     words: frozenset[str]
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: StrPath) -> None:
         with folders.write_folder(path, self.KIND, 1, {"name": self.name}) as draft:
             folders.write_json(draft / "words.json", sorted(self.words))
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Self:
+    def load(cls, path: StrPath) -> Self:
         with folders.loading(path, cls.KIND, 1) as manifest:
             return cls(manifest["name"], frozenset(folders.read_json(Path(path) / "words.json")))
 
 
-def load_stopwords(source: str | os.PathLike[str] | None) -> StopList:
+def load_stopwords(source: StrPath | None) -> StopList:
     """None is Onix if it can be had, and scikit-learn's list otherwise."""
     if source is None:
         try:

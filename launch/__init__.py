@@ -1,3 +1,1 @@
 """One thin absl launcher for each `smd` command."""
-
-__all__: list[str] = []

@@ -22,7 +22,7 @@ from pathlib import Path
 from absl import flags
 
 from launch import runner
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
 from smd_jax.bench.options import SUITES, Options
 
 _log = logging.getLogger("launch.bench")
@@ -81,8 +81,7 @@ _TRACE = flags.DEFINE_string("trace", None, "A folder for a profiler trace of ea
 _MOST_INPUTS = 2**27  # The LSTM keeps a dozen arrays of this many numbers for its gradient.
 
 
-def main(words: list[str]) -> None:
-    runner.refuse_words(words)
+def main() -> None:
     options = _options()
     _check_paths(options)
     # JAX would take most of a GPU's memory, and leave none for PyTorch or the timed commands.
@@ -150,7 +149,6 @@ def _parse_size(size: str) -> tuple[int, int]:
 
 def _check_paths(options: Options) -> None:
     """Now, and not after minutes of timing."""
-    from smd_jax.data.overwriting import refuse_overwrite
     from smd_jax.storage import folders
 
     for model in options.models:
@@ -160,7 +158,6 @@ def _check_paths(options: Options) -> None:
     for flag, (path, suffixes) in outputs.items():
         if path is not None and (Path(path).suffix.lower() not in suffixes or Path(path).is_dir()):
             raise InputError(f"--{flag} takes a file whose name ends in {' or '.join(suffixes)}.")
-        refuse_overwrite(path, *options.data, *options.models, options.vectors, options.encoder)
         if path:
             Path(path).parent.mkdir(parents=True, exist_ok=True)
     if options.trace:

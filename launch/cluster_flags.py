@@ -8,7 +8,7 @@ import sys
 from absl import flags
 
 from launch import runner
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
 
 _DISTRIBUTED = flags.DEFINE_bool(
     "distributed", False, "Share the work with the other hosts of a TPU pod, Slurm or MPI job."

@@ -1,11 +1,8 @@
 """The flags that say how to read a table, for when it cannot be told from the file."""
 
-from typing import TYPE_CHECKING
-
 from absl import flags
 
-if TYPE_CHECKING:
-    from smd_jax.data import Layout
+from smd_jax.tables.layout import Layout
 
 _LEFT = flags.DEFINE_string("left_column", None, "The first text's column: a name, or 1, 2, ...")
 _RIGHT = flags.DEFINE_string("right_column", None, "The second text's column.")
@@ -24,17 +21,7 @@ _SKIP_BAD_ROWS = flags.DEFINE_bool(
 )
 
 
-def layout() -> "Layout":
-    from smd_jax.data import Layout  # Not at the top: it imports NumPy, and --help must not wait.
-
-    return Layout(
-        left=_LEFT.value,
-        right=_RIGHT.value,
-        label=_LABEL.value,
-        separator=_SEPARATOR.value,
-        encoding=_ENCODING.value,
-        header=_HEADER.value,
-        quoted=_QUOTED.value,
-        skip_bad_rows=_SKIP_BAD_ROWS.value,
-        sheet=_SHEET.value,
-    )
+def layout(*, prefer_scores: bool = False) -> Layout:
+    given = (_LEFT, _RIGHT, _LABEL, _SEPARATOR, _ENCODING, _HEADER, _QUOTED, _SHEET, _SKIP_BAD_ROWS)
+    fields = {flag.name.removesuffix("_column"): flag.value for flag in given}
+    return Layout(**fields, prefer_scores=prefer_scores)  # type: ignore[arg-type]

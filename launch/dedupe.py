@@ -14,7 +14,7 @@ import logging
 from absl import flags
 
 from launch import list_flags, loading, runner
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
 
 _THRESHOLD = flags.DEFINE_float(
     "threshold", None, "The lowest score of a duplicate. By default a strict one for the model."
@@ -28,8 +28,7 @@ _JSON = flags.DEFINE_bool("json", False, "Print the groups and their scores as o
 _log = logging.getLogger("launch.dedupe")
 
 
-def main(words: list[str]) -> None:
-    runner.refuse_words(words)
+def main() -> None:
     source, out = list_flags.DATA.value, list_flags.OUT.value
     if not source:
         raise InputError("Give the list with --data=FILE.")

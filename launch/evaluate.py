@@ -5,14 +5,13 @@ Examples:
   smd evaluate --data=sts16 --report=report.html
 """
 
-import dataclasses
 import json
 from pathlib import Path
 
 from absl import flags
 
 from launch import data_flags, loading, report, runner
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
 
 _MODEL = flags.DEFINE_string("model", None, "A saved model's folder, or its name on the hub.")
 _DATA = flags.DEFINE_string("data", None, "A file, a folder or a named set. Required.")
@@ -29,8 +28,7 @@ _REPORT = flags.DEFINE_string(
 _JSON = flags.DEFINE_bool("json", False, "Print the metrics as one JSON object.")
 
 
-def main(words: list[str]) -> None:
-    runner.refuse_words(words)
+def main() -> None:
     if not _DATA.value:
         raise InputError("Give --data, with a file of labelled pairs or the name of a data set.")
 
@@ -44,7 +42,7 @@ def main(words: list[str]) -> None:
         evaluation_page.check_path(_REPORT.value, _DATA.value, _MODEL.value)
     scorer = loading.load_scorer(_MODEL.value)
     scores = _TASK.value == "regression" or not gives_classes(scorer)
-    layout = dataclasses.replace(data_flags.layout(), prefer_scores=scores)
+    layout = data_flags.layout(prefer_scores=scores)
     pairs = data.load_split(_DATA.value, _SPLIT.value, layout, seed=loading.seed_of(scorer))
     task, positive = _TASK.value, _POSITIVE.value
     if _REPORT.value is None:

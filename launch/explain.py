@@ -12,7 +12,7 @@ import json
 from absl import flags
 
 from launch import loading, runner
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
 
 _MODEL = flags.DEFINE_string("model", None, "A saved model's folder, or its name on the hub.")
 _OUT = flags.DEFINE_string(

@@ -11,7 +11,7 @@ import logging
 from absl import flags
 
 from launch import loading, runner
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
 
 _log = logging.getLogger("launch.export")
 
@@ -22,8 +22,7 @@ _JSON = flags.DEFINE_bool(
 )
 
 
-def main(words: list[str]) -> None:
-    runner.refuse_words(words)
+def main() -> None:
     if not _OUT.value:
         raise InputError("Give --out=FOLDER, where the scorer is to be written.")
 

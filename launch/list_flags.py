@@ -1,14 +1,10 @@
 """The flags that `dedupe` and `match` share."""
 
-from typing import TYPE_CHECKING
-
 from absl import flags
 
 from launch import data_flags
-from smd_jax.base.errors import InputError
-
-if TYPE_CHECKING:
-    from smd_jax.data import Layout
+from smd_jax.base import InputError
+from smd_jax.tables.layout import Layout
 
 DATA = flags.DEFINE_string(
     "data", None, "A table, a file with a text on each line, or - for standard input. Required."
@@ -32,7 +28,7 @@ for _flag in _PAIR_FLAGS:  # They say nothing of a list, so --help leaves them o
     flags.FLAGS.flags_by_module_dict()[data_flags.__name__].remove(_flag)
 
 
-def layout() -> "Layout":
+def layout() -> Layout:
     if given := [flag.name for flag in _PAIR_FLAGS if flag.present]:
         raise InputError(f"--{given[0]} is for pairs. Choose a list's texts with --column.")
     return data_flags.layout()

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
 
 if TYPE_CHECKING:
     from smd_jax import Scorer

@@ -16,6 +16,7 @@ from absl import flags
 
 from launch import list_flags, loading, runner
 from smd_jax.base.errors import InputError, naming_flags
+from smd_jax.tables.layout import Layout
 
 if TYPE_CHECKING:
     from smd_jax.data.text_lists import TextList
@@ -39,8 +40,7 @@ _JSON = flags.DEFINE_bool("json", False, "Print the matches and their scores as 
 _log = logging.getLogger("launch.match")
 
 
-def main(words: list[str]) -> None:
-    runner.refuse_words(words)
+def main() -> None:
     source, out, column = list_flags.DATA.value, list_flags.OUT.value, list_flags.COLUMN.value
     if not source or not _AGAINST.value:
         raise InputError("Give both lists: --data=FILE and --against=FILE.")
@@ -49,7 +49,6 @@ def main(words: list[str]) -> None:
     if _JSON.value and out == "-":
         raise InputError("--json takes standard output, so give the table a file with --out.")
 
-    from smd_jax.data import Layout
     from smd_jax.data.text_lists import read_list
     from smd_jax.tables import names, writing
 

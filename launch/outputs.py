@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from absl import flags
 
+from smd_jax.base import StrPath
+
 _OUTPUTS = ("out", "report", "plot", "save")
 # Not --init_from: training a model further in its own folder is what that pair of flags asks for.
 _INPUTS = (
@@ -18,14 +20,19 @@ _FLAGFILE = re.compile(r"--?flagfile(?:=(.*))?")
 def refuse_overwriting_inputs(arguments: Sequence[str]) -> None:
     """Call it once the flags are parsed from `arguments`."""
     for out in filter(os.path.exists, _values(_OUTPUTS)):
-        from smd_jax.data.overwriting import refuse_overwrite
+        spare_inputs(out, *_flagfiles(arguments, set()))
 
-        refuse_overwrite(out, *_values(_INPUTS), *_flagfiles(arguments, set()))
+
+def spare_inputs(out: StrPath | None, *more: str) -> None:
+    from smd_jax.data.overwriting import refuse_overwrite
+
+    refuse_overwrite(out, *_values(_INPUTS), *more)
 
 
 def _values(names: Sequence[str]) -> list[str]:
     values = (flags.FLAGS[name].value for name in names if name in flags.FLAGS)
-    return [value for value in values if isinstance(value, str)]
+    listed = (x for value in values for x in (value if isinstance(value, list) else [value]))
+    return [os.path.expanduser(value) for value in listed if isinstance(value, str)]
 
 
 def _flagfiles(arguments: Sequence[str], seen: set[str]) -> Iterator[str]:

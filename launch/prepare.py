@@ -14,7 +14,7 @@ from absl import flags
 
 from baselines.settings import PREPARED, ParagraphSettings, SkipThoughtSettings
 from launch import runner
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
 
 _CORPUS = flags.DEFINE_string("corpus", None, "A file of text, or a folder of such files.")
 _OUT = flags.DEFINE_string(
@@ -43,8 +43,7 @@ _SEED = flags.DEFINE_integer("seed", 0, "Seeds both models.", lower_bound=0, upp
 _JSON = flags.DEFINE_bool("json", False, "Print one JSON object.")
 
 
-def main(words: list[str]) -> None:
-    runner.refuse_words(words)
+def main() -> None:
     if not _CORPUS.value:
         raise InputError("Give the text to learn from, as --corpus=FILE or --corpus=FOLDER.")
     if not _ONLY.value:

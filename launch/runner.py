@@ -21,10 +21,10 @@ _FLAGS_OF_ARGUMENTS = {f"Layout.{name}": f"{name}_column" for name in ("left", "
 _abrupt = False
 
 
-def run(main: Callable[[list[str]], None], arguments: Sequence[str] | None = None) -> None:
-    """Parses the flags, then calls `main` with the remaining words."""
+def run(main: Callable[..., None], arguments: Sequence[str] | None = None) -> None:
+    """Parses the flags, then calls `main`, with the remaining words if it takes any."""
     arguments = sys.argv[1:] if arguments is None else arguments
-    module = sys.modules[main.__module__]
+    module, takes_words = sys.modules[main.__module__], bool(main.__code__.co_argcount)
     command = f"smd {Path(module.__file__ or '').stem}"
     options = arguments[: arguments.index("--")] if "--" in arguments else arguments
     if {"--help", "-h", "--helpfull"} & set(options):
@@ -39,13 +39,15 @@ def run(main: Callable[[list[str]], None], arguments: Sequence[str] | None = Non
     signal.signal(signal.SIGTERM, _terminate)
     try:
         words = flags.FLAGS([command, *arguments])[1:]
+        if words and not takes_words:
+            raise InputError(f"Unexpected argument '{words[0]}'. Flags are written --name=value.")
         _expand_home()
         outputs.refuse_overwriting_inputs(arguments)
         _start_logging()
         if command not in ("smd bench", "smd study"):  # They report the time that compiling takes.
             compile_cache.enable()
         with naming_flags(_FLAGS_OF_ARGUMENTS):
-            main(words)
+            main(words) if takes_words else main()
         sys.stdout.flush()
         gc.freeze()  # Spares the last collection, at exit.
     except flags.Error as error:
@@ -84,12 +86,6 @@ def _terminate(number: int, frame: object) -> None:
     """Leaves by an exception, so that drafts are cleared away."""
     print("Terminated.", file=sys.stderr)
     sys.exit(128 + number)
-
-
-def refuse_words(words: Sequence[str]) -> None:
-    """For commands that take flags only."""
-    if words:
-        raise InputError(f"Unexpected argument '{words[0]}'. Flags are written --name=value.")
 
 
 def _expand_home() -> None:

@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any
 from absl import flags
 
 from launch import cluster_flags, data_flags, loading, runner
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
 
 if TYPE_CHECKING:
     from smd_jax import Scorer

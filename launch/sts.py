@@ -17,8 +17,8 @@ from typing import TYPE_CHECKING
 
 from absl import flags
 
-from launch import data_flags, loading, runner
-from smd_jax.base.errors import InputError
+from launch import data_flags, loading, outputs, runner
+from smd_jax.base import InputError
 
 if TYPE_CHECKING:
     from baselines import Resources
@@ -67,11 +67,11 @@ _SAVE = flags.DEFINE_string(
 )
 
 
-def main(words: list[str]) -> None:
-    runner.refuse_words(words)
+def main() -> None:
 
     from baselines import compare
     from baselines.comparison import default_methods
+    from baselines.reports.submission import file_of
     from smd_jax.data import load_sets
 
     methods = default_methods() if _METHODS.value is None else _METHODS.value
@@ -81,7 +81,9 @@ def main(words: list[str]) -> None:
     sets = load_sets(_DATA.value, data_flags.layout())
     if not any(any(pairs.labels or ()) for pairs in sets.values()):
         _check_unscored()
-    _check_submission(methods, sets)
+    for method in [*methods, "model"] if _SUBMISSION.value else ():
+        for name in sets:
+            outputs.spare_inputs(file_of(Path(str(_SUBMISSION.value)) / method, name))
     others = {} if _MODEL.value is None else {"model": _model(_MODEL.value, sets)}
     rows = compare(sets, methods, _resources(), members=_MEMBERS.value, others=others)
     if others:
@@ -98,7 +100,6 @@ def _check_outputs(methods: list[str]) -> None:
 
     if _OUT.value is not None:
         check_suffix(_OUT.value)
-        _refuse_overwrite(_OUT.value)
         _check_table_place(Path(_OUT.value))
     for flag in (_SUBMISSION, _PLOTS, _SAVE):
         if flag.value == "" or (flag.value and os.path.isfile(flag.value)):
@@ -109,7 +110,6 @@ def _check_outputs(methods: list[str]) -> None:
         if not {"average", "regression"} & set(methods):
             raise InputError("--save saves an ensemble. Add regression or average to --methods.")
         folders.check_replaceable(_SAVE.value, ensembles.KIND)
-        _refuse_overwrite(_SAVE.value)
         saved = Path(_SAVE.value).resolve()
         for flag in (_OUT, _SUBMISSION, _PLOTS):
             if flag.value and Path(flag.value).resolve().is_relative_to(saved):
@@ -117,21 +117,6 @@ def _check_outputs(methods: list[str]) -> None:
                     f"--{flag.name} is inside --save, which holds the ensemble and nothing else. "
                     f"Try --save={Path(_SAVE.value) / 'ensemble'}."
                 )
-
-
-def _check_submission(methods: list[str], sets: Mapping[str, "Pairs"]) -> None:
-    from baselines.reports.submission import file_of
-
-    for method in [*methods, "model"] if _SUBMISSION.value else ():
-        for name in sets:
-            _refuse_overwrite(file_of(Path(str(_SUBMISSION.value)) / method, name))
-
-
-def _refuse_overwrite(out: str | Path) -> None:
-    from smd_jax.data.overwriting import refuse_overwrite
-
-    inputs = (_DATA, _TRAIN, _STOPWORDS, _VECTORS, _MODEL, _RESOURCES)
-    refuse_overwrite(out, *(flag.value for flag in inputs))
 
 
 def _check_table_place(file: Path) -> None:
@@ -191,7 +176,7 @@ def _resources() -> "Resources":
 
     training = None
     if _TRAIN.value is not None:
-        layout = dataclasses.replace(data_flags.layout(), prefer_scores=True)
+        layout = data_flags.layout(prefer_scores=True)
         training = load_split(_TRAIN.value, "train", layout)
     return Resources(
         _RESOURCES.value, vectors=_VECTORS.value, stopwords=_STOPWORDS.value, training=training

@@ -20,7 +20,7 @@ from typing import Any
 from absl import flags
 
 from launch import runner
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
 
 _OUT = flags.DEFINE_string("out", None, "The folder for the records, models and plots.")
 _DATA = flags.DEFINE_list(
@@ -48,9 +48,7 @@ _PUBLIC_SETS = ["mrpc", "quora", "sick-e", "sick-r", "stsb", "sts16"]
 
 
 def main(words: list[str]) -> None:
-    studies = dict(
-        presets=_presets, hypothesis=_hypothesis, duplicates=_duplicates, deletion=_deletion
-    )
+    studies = {run.__name__[1:]: run for run in (_presets, _hypothesis, _duplicates, _deletion)}
     if len(words) != 1 or words[0] not in studies:
         raise InputError("Give one study: presets, hypothesis, duplicates or deletion.")
     _check("--data", _DATA.value or [], [*_PUBLIC_SETS, "sample"])

@@ -16,7 +16,7 @@ from pathlib import Path
 from absl import flags
 
 from launch import cluster_flags, data_flags, report, runner, setting_flags
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
 from smd_jax.models.settings import CHECKPOINT_SECONDS, PRESETS
 
 _log = logging.getLogger("launch.train")
@@ -47,9 +47,8 @@ _TENSORBOARD = flags.DEFINE_string("tensorboard", None, "A folder for TensorBoar
 _JSON = flags.DEFINE_bool("json", False, "Print the metrics as one JSON object.")
 
 
-def main(words: list[str]) -> None:
+def main() -> None:
     started = time.monotonic()
-    runner.refuse_words(words)
     if not _OUT.value:
         raise InputError("Give --out=FOLDER, where the model is to be saved.")
     out = Path(_OUT.value).resolve()
@@ -70,7 +69,7 @@ def main(words: list[str]) -> None:
     model = PairModel(_PRESET.value, init_from=parent, **setting_flags.given())
     seed, task = model.settings.seed, model.settings.task
     scores = task == "regression" if task or not parent else parent.labels.classes is None
-    layout = dataclasses.replace(data_flags.layout(), prefer_scores=scores)
+    layout = data_flags.layout(prefer_scores=scores)
     dataset = data.load_dataset(_DATA.value, layout, seed=seed)
     splits = {"dev": dataset.dev, "test": dataset.test}
     for split, source in (("dev", _DEV.value), ("test", _TEST.value)):

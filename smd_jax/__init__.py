@@ -3,14 +3,13 @@
 import sys
 from typing import TYPE_CHECKING
 
-from smd_jax.base import lazy, moved
+from smd_jax.base import InputError, imports
 
 if TYPE_CHECKING:
     from smd_jax.api.estimators import PairClassifier, PairRegressor
     from smd_jax.api.evaluation import evaluate
     from smd_jax.api.pair_model import PairModel
     from smd_jax.api.untrained import Mover, WordMoversDistance
-    from smd_jax.base.errors import InputError
     from smd_jax.explaining import Explanation, explain, explain_pairs
     from smd_jax.inference.scorer import Scorer
     from smd_jax.matching import Duplicates, Matches, find_duplicates, match
@@ -42,12 +41,11 @@ _HOMES = {
     ".api.evaluation": "evaluate",
     ".api.pair_model": "PairModel",
     ".api.untrained": "Mover WordMoversDistance",
-    ".base.errors": "InputError",
     ".explaining": "Explanation explain explain_pairs",
     ".inference.scorer": "Scorer",
     ".matching": "Duplicates Matches find_duplicates match",
     ".reports": "write_report",
     ".saving.exporting": "export",
 }
-__getattr__, __dir__ = lazy.exports(__name__, _HOMES)
-sys.meta_path.insert(0, moved.MovedModules())
+__getattr__, __dir__ = imports.lazy(__name__, _HOMES)
+sys.meta_path.insert(0, imports.MovedModules())

@@ -14,6 +14,11 @@ import pytest
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 # Otherwise the first process to use a GPU would leave no memory for the others.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+# The tests' arrays are small, so compiling takes far longer than running. This halves the former.
+os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=1")
+# Idle threads would spin on the cores that other tests need.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # Tracing makes many objects and few cycles, so collecting often only costs time.
 gc.set_threshold(100_000)
 
@@ -215,3 +220,16 @@ def random_model():
         return model
 
     return make
+
+
+@pytest.fixture(scope="session")
+def small_presets(small_task):
+    """Each preset's settings for `small_task`. Tests that keep them share their compilations.
+
+    The batch does not divide by four, and the flow model has dropout.
+    """
+    sizes = {"vectors": small_task[1], "hidden_size": 6, "relation_size": 5, "batch_size": 10}
+    return {
+        "paper": {"preset": "paper", **sizes, "learning_rate": 0.1, "steps_per_dispatch": 3},
+        "fast": {**sizes, "members": 2, "learning_rate": 0.02, "warmup_steps": 2},
+    }

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathlib import Path
 from baselines.corpus.formats import read_paragraphs
 from baselines.corpus.lines import open_text
 from baselines.corpus.parallel import Result, map_chunks
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError, StrPath
 from smd_jax.base.progress import progress
 from smd_jax.storage.compression import check_expansion
 from smd_jax.text.tokens import normalise
@@ -46,7 +45,7 @@ class Corpus:
         return tempfile.TemporaryDirectory(dir=self.file.parent)
 
 
-def open_corpus(path: str | os.PathLike[str]) -> contextlib.AbstractContextManager[Corpus]:
+def open_corpus(path: StrPath) -> contextlib.AbstractContextManager[Corpus]:
     """Reads a file, or every file under a folder."""
     source = Path(path).expanduser()
     return corpus_of(_paragraphs(_files(source)), source.resolve().name)

@@ -15,8 +15,8 @@ from xml.etree import ElementTree
 
 from baselines.corpus.lines import LONGEST_LINE, read_lines
 from baselines.corpus.parallel import map_chunks
-from baselines.optional import require
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
+from smd_jax.base.imports import require
 
 _LONGEST_RECORD = 1 << 24
 _DUMP = re.compile(r"\s*(<\?xml[^>]*>\s*)?(<!--[^>]*-->\s*)*<mediawiki\b")

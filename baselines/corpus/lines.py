@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
 from smd_jax.storage.compression import decompressed, unpacking
 from smd_jax.tables.streams import detect_encoding
 

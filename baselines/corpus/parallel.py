@@ -10,19 +10,14 @@ Result = TypeVar("Result")
 _CHUNK_CHARACTERS = 500_000
 
 
-def cores() -> int:
-    """How many cores this process may use, which a container can limit."""
-    return joblib.cpu_count()
-
-
 def map_chunks(
     function: Callable[[list[str]], Result], texts: Iterable[str]
 ) -> Iterator[tuple[Result, int]]:
     """Yields `function(chunk)` and the chunk's size in characters, for runs of `texts`."""
     chunks = _chunks(texts)
     # In rounds, because joblib would otherwise pile up results that the caller is slow to take.
-    while batch := list(itertools.islice(chunks, 4 * cores())):
-        workers = joblib.Parallel(cores() if len(batch) > 1 else 1, return_as="generator")
+    while batch := list(itertools.islice(chunks, 4 * joblib.cpu_count())):
+        workers = joblib.Parallel(-1 if len(batch) > 1 else 1, return_as="generator")
         results = workers(joblib.delayed(function)(chunk) for chunk in batch)
         yield from zip(results, map(_size, batch), strict=True)
 

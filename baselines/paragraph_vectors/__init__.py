@@ -1,3 +1,1 @@
 """Paragraph vectors (Le and Mikolov, 2014): PV-DM, trained by gensim and inferred in JAX."""
-
-__all__: list[str] = []

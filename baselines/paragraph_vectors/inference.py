@@ -31,19 +31,11 @@ def noise_ids(counts: Int[np.ndarray, " words"]) -> Int[np.ndarray, " noise"]:
 
 
 @functools.partial(jax.jit, static_argnames=("window", "negative"))
-def infer(
-    inputs: Float[Array, "texts length size"],
-    outputs: Float[Array, "texts length size"],
-    keep: Float[Array, "texts length"],
-    noise: Float[Array, "noise size"],
-    *,
-    window: int,
-    negative: int,
-) -> Float[Array, "texts size"]:
-    """A vector for each text, from its words' input and output vectors. Padding has `keep` 0."""
-    one = functools.partial(_infer_one, noise=noise, window=window, negative=negative)
+def infer(*arrays: Array, window: int, negative: int) -> Float[Array, "texts size"]:
+    """`_infer_one` for many texts, which share `noise`."""
+    one = functools.partial(_infer_one, window=window, negative=negative)
     with jax.default_matmul_precision("float32"):
-        return jax.vmap(one)(inputs, outputs, keep)
+        return jax.vmap(one, (0, 0, 0, None))(*arrays)
 
 
 def _infer_one(
@@ -54,6 +46,7 @@ def _infer_one(
     window: int,
     negative: int,
 ) -> Float[Array, " size"]:
+    """A text's vector, from its words' input and output vectors. Padding has `keep` 0."""
     # Word i is predicted from (paragraph + context[i]) / members[i], and only the first changes.
     weights = _context_weights(keep, window)
     context, members = weights @ inputs, 1 + weights.sum(axis=1)

@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import logging
-import os
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,6 +13,7 @@ from jaxtyping import Float, Int
 
 from baselines.paragraph_vectors import inference
 from baselines.tokens import paragraph_words
+from smd_jax.base import StrPath
 from smd_jax.storage import folders
 
 _log = logging.getLogger(__name__)
@@ -54,7 +54,7 @@ class ParagraphVectors:
                 vectors[batch] = self._infer([ids[row][:length] for row in batch], size, length)
         return vectors
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: StrPath) -> None:
         fields = {name: getattr(self, name) for name in _FIELDS}
         with folders.write_folder(path, self.KIND, 1, fields) as draft:
             folders.write_json(draft / "words.json", list(self.words))
@@ -62,7 +62,7 @@ class ParagraphVectors:
                 folders.write_array(draft / f"{name}.npy", getattr(self, name))
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Self:
+    def load(cls, path: StrPath) -> Self:
         with folders.loading(path, cls.KIND, 1) as manifest:
             fields = {name: manifest[name] for name in _FIELDS}
             fields |= {name: folders.map_array(Path(path) / f"{name}.npy") for name in _ARRAYS}

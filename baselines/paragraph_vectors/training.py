@@ -1,20 +1,20 @@
 """Trains PV-DM with gensim."""
 
-import dataclasses
+import functools
 import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import joblib
 import numpy as np
 
 from baselines.corpus.corpus import Corpus
-from baselines.corpus.parallel import cores
-from baselines.optional import require
 from baselines.paragraph_vectors.documents import Documents, write_documents
 from baselines.paragraph_vectors.model import ParagraphVectors
 from baselines.settings import ParagraphSettings
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
+from smd_jax.base.imports import require
 from smd_jax.base.progress import progress
 
 _LAST_RATE = 1e-4
@@ -40,7 +40,7 @@ def train_paragraph_vectors(corpus: Corpus, settings: ParagraphSettings) -> Para
             sample=settings.sample,
             min_count=settings.min_count,
             seed=settings.seed,
-            workers=settings.threads or cores(),
+            workers=settings.threads or joblib.cpu_count(),
         )
         model.build_vocab_from_freq(counts)
         _train(model, documents, settings)
@@ -72,7 +72,7 @@ def _train(model: Any, documents: Documents, settings: ParagraphSettings) -> Non
                 epochs=settings.epochs,
                 start_alpha=rates[index],
                 end_alpha=rates[index + 1],
-                callbacks=[_Progress(advance, shard.tokens)],
+                callbacks=[_after_each_epoch(functools.partial(advance, shard.tokens))],
             )
 
 
@@ -82,17 +82,7 @@ def _renew_paragraph_vectors(model: Any, count: int, seed: int) -> None:
     model.dv.resize_vectors(seed=seed)
 
 
-@dataclasses.dataclass(frozen=True)
-class _Progress:
-    """A gensim callback, without its base class, which would import gensim with this module."""
-
-    advance: Callable[[float], None]
-    tokens: int
-
-    def on_epoch_end(self, model: Any) -> None:
-        self.advance(self.tokens)
-
-    def _ignore(self, model: Any) -> None:
-        pass
-
-    on_train_begin = on_epoch_begin = on_train_end = _ignore
+def _after_each_epoch(action: Callable[[], object]) -> Any:
+    callback = require("gensim.models.callbacks", "Training paragraph vectors").CallbackAny2Vec()
+    callback.on_epoch_end = lambda model: action()
+    return callback

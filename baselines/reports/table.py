@@ -7,13 +7,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from rich.cells import cell_len
-
 from baselines import correlations
 from baselines.comparison import Row
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
 from smd_jax.data import metrics
 from smd_jax.storage.atomic import atomic_file
+from smd_jax.tables.display import aligned, markdown, printable
 from smd_jax.tables.writing import write_table
 
 _SUFFIXES = (".txt", ".md", ".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".parquet")
@@ -39,24 +38,14 @@ class Table:
 
     def text(self) -> str:
         lines = [[printable(cell) for cell in line] for line in self._lines("  ")]
-        widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-
-        def align(line: list[str]) -> str:
-            gaps = [
-                " " * (width - cell_len(cell)) for width, cell in zip(widths, line, strict=True)
-            ]
-            numbers = (gap + cell for gap, cell in zip(gaps[1:-1], line[1:-1], strict=True))
-            return "  ".join([line[0] + gaps[0], *numbers, line[-1]]).rstrip()
-
-        return "\n".join(map(align, lines))
+        return "\n".join(aligned(lines, (0, len(self.sizes) + 1)))
 
     def markdown(self) -> str:
-        header, *body = (
+        lines = [
             [_MARKDOWN_SIGNS.sub(r"\\\g<0>", printable(cell)) for cell in line]
             for line in self._lines("↳ ")
-        )
-        rule = ["---", *["---:"] * len(self.sizes), "---"]
-        return "\n".join(f"| {' | '.join(line)} |" for line in (header, rule, *body))
+        ]
+        return markdown(lines, ["---", *["---:"] * len(self.sizes), "---"])
 
     def json(self) -> str:
         """`{method: {set: r, ..., "all": r}}`, with `spearman` and `intervals` if asked for."""
@@ -95,11 +84,6 @@ def check_suffix(path: str) -> str:
     if suffix not in _SUFFIXES:
         raise InputError(f"Cannot write {path}: end its name in one of {', '.join(_SUFFIXES)}.")
     return suffix
-
-
-def printable(text: str) -> str:
-    """A set's name is a file's, which may hold characters that a terminal would obey."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def _measures(row: Row, spearman: bool, intervals: bool) -> dict[str, Mapping[str, float]]:

@@ -1,3 +1,1 @@
 """Skip-thought vectors (Kiros et al., 2015): the encoder, its trainer and the published weights."""
-
-__all__: list[str] = []

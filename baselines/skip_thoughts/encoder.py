@@ -2,7 +2,6 @@
 
 import dataclasses
 import logging
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, Self
@@ -15,6 +14,7 @@ from jaxtyping import Array, Bool, Float
 from baselines.skip_thoughts.gru import GRU, run_gru
 from baselines.skip_thoughts.lexicon import Lexicon
 from baselines.tokens import treebank_words
+from smd_jax.base import StrPath
 from smd_jax.storage import folders
 
 _log = logging.getLogger(__name__)
@@ -64,7 +64,7 @@ class SkipThoughts:
         norms = (np.linalg.norm(states, axis=1, keepdims=True) for states in parts)
         return np.hstack([x / np.where(n > 0, n, 1) for x, n in zip(parts, norms, strict=True)])
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: StrPath) -> None:
         fields = {"name": self.name, "lower_case": self.lower_case}
         arrays = {
             f"{name}.{field}": array
@@ -76,7 +76,7 @@ class SkipThoughts:
             folders.write_arrays(draft / "encoders.safetensors", arrays)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Self:
+    def load(cls, path: StrPath) -> Self:
         with folders.loading(path, cls.KIND, 1) as manifest:
             arrays = folders.read_arrays(Path(path) / "encoders.safetensors")
             uni, forward, backward = (

@@ -1,8 +1,6 @@
 """Reads the weights of Kiros et al., and converts them once to a folder that holds no pickle."""
 
-import hashlib
 import logging
-import os
 import zipfile
 from pathlib import Path
 
@@ -14,8 +12,8 @@ from baselines.skip_thoughts.encoder import SkipThoughts
 from baselines.skip_thoughts.gru import GRU
 from baselines.skip_thoughts.lexicon import Lexicon
 from baselines.skip_thoughts.object_arrays import read_rows
-from smd_jax.base.errors import InputError
-from smd_jax.storage.cache import made_once
+from smd_jax.base import InputError
+from smd_jax.storage.cache import key, made_once
 
 _log = logging.getLogger(__name__)
 FILES = ("dictionary.txt", "utable.npy", "btable.npy", "uni_skip.npz", "bi_skip.npz")
@@ -26,7 +24,7 @@ def load_published(folder: Path) -> SkipThoughts:
     if missing := [name for name in FILES if not (folder / name).is_file()]:
         raise InputError(f"{folder} lacks {', '.join(missing)} of the published skip-thoughts.")
     stamps = [(s.st_size, s.st_mtime_ns) for s in ((folder / name).stat() for name in FILES)]
-    identity = hashlib.sha256(os.fsencode(f"{folder.resolve()}|{stamps}")).hexdigest()[:20]
+    identity = key(f"{folder.resolve()}|{stamps}")
 
     def convert(converted: Path) -> None:
         _log.info("Converting the skip-thought weights in %s, once.", folder)

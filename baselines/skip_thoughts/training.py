@@ -17,7 +17,7 @@ from baselines.skip_thoughts.encoder import SkipThoughts
 from baselines.skip_thoughts.lexicon import Expansion, Lexicon
 from baselines.skip_thoughts.network import Network, init_network, train_step
 from baselines.skip_thoughts.triples import SPECIAL_WORDS, Triples, write_triples
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
 from smd_jax.base.progress import progress
 from smd_jax.text import Vectors
 
@@ -66,10 +66,8 @@ def _train(network: Network, triples: Triples, settings: SkipThoughtSettings) ->
     optimizer = optax.chain(optax.clip_by_global_norm(_LARGEST_GRADIENT), optax.adam(schedule))
     state = optimizer.init(network)
     step = jax.jit(functools.partial(train_step, optimizer), donate_argnums=(0, 1))
-    random, frequencies = (
-        np.random.default_rng(settings.seed),
-        triples.counts / triples.counts.sum(),
-    )
+    random = np.random.default_rng(settings.seed)
+    frequencies = triples.counts / triples.counts.sum()
     batches = triples.batches(settings.batch_size, settings.seed)
     losses = []
     with progress("Training skip-thoughts", settings.steps, "steps") as advance:

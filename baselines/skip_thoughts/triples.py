@@ -14,7 +14,7 @@ from jaxtyping import Int
 from baselines.corpus.corpus import Corpus
 from baselines.corpus.counts import WordCounts
 from baselines.tokens import sentence_words, sentences
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
 
 PADDING, END, UNKNOWN = range(3)
 SPECIAL_WORDS = ("<pad>", "<eos>", "UNK")

@@ -5,7 +5,6 @@ import logging
 import os
 import random
 import re
-import subprocess
 import sys
 import tempfile
 import time
@@ -13,21 +12,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from baselines.corpus.corpus import open_corpus
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
+from smd_jax.bench import memory
 from smd_jax.bench.studies import records
 from smd_jax.bench.studies.duplicates import fast_model
 from smd_jax.data import load_dataset
+from smd_jax.tables import display
 from smd_jax.tables.writing import write_table
 
 _log = logging.getLogger(__name__)
 
 _SIZES = {"questions": 100_000, "million": 1_000_000}
 _SENTENCE_END = re.compile(r"(?<=[a-z0-9)][.?!]) (?=[A-Z])")
-# A child's peak memory starts from its parent's, so a small process stands between.
-_WATCHER = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-)
 
 
 def run(
@@ -91,18 +87,13 @@ def measure(file: Path, flags: Sequence[str]) -> records.Record:
         command = [sys.executable, "-m", "launch.dedupe", f"--data={file}", *flags]
         command += [f"--out={scratch}/groups.csv", "--json"]
         started = time.perf_counter()
-        printed = subprocess.run(
-            [sys.executable, "-c", _WATCHER, *command],
-            env={**os.environ, "SMD_CACHE_DIR": scratch},
-            stdout=subprocess.PIPE,
-            check=True,
-        ).stdout.splitlines()
+        printed, peak = memory.of_command(command, {**os.environ, "SMD_CACHE_DIR": scratch})
         seconds = time.perf_counter() - started
-    report = json.loads(printed[0])
+    report = json.loads(printed)
     return {
         "rows": report["rows"],
         "seconds": seconds,
-        "bytes": int(printed[1]) * (1 if sys.platform == "darwin" else 1024),
+        "bytes": peak,
         "groups": len(report["groups"]),
         "dropped": sum(len(group) - 1 for group in report["groups"]),
     }
@@ -114,4 +105,4 @@ def table(runs: Sequence[records.Record]) -> str:
         cost = f"{run['seconds']:.0f}", f"{run['bytes'] / 1e9:.2f}"
         found = f"{run['groups']:,}", f"{run['dropped']:,}"
         rows.append([run["list"], f"{run['rows']:,}", run["method"], *cost, *found])
-    return records.markdown(rows)
+    return display.markdown(rows)

@@ -2,7 +2,6 @@
 
 import dataclasses
 import inspect
-import os
 import tempfile
 from pathlib import Path
 from typing import Any, Self
@@ -13,12 +12,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from smd_jax.api.pair_model import PairModel
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError, StrPath
 from smd_jax.data import Pairs, in_memory
 from smd_jax.models.settings import Settings
 from smd_jax.tables.spelling import PLAIN_NO, PLAIN_YES, class_key, clean_label, polarity
-
-__all__ = ["PairClassifier", "PairRegressor"]
 
 # The class of the estimator settles the task.
 _SETTINGS = [field.name for field in dataclasses.fields(Settings) if field.name != "task"]
@@ -31,7 +28,7 @@ class _PairEstimator(BaseEstimator):
         self,
         preset: str | None = None,
         *,
-        init_from: str | os.PathLike[str] | None = None,
+        init_from: StrPath | None = None,
         **settings: Any,
     ) -> None:
         if unknown := settings.keys() - _SETTINGS:
@@ -113,18 +110,23 @@ class _PairEstimator(BaseEstimator):
 class PairClassifier(ClassifierMixin, _PairEstimator):
     """A scikit-learn classifier of pairs of texts.
 
-    It takes `preset`, `init_from` and, by keyword, each field of `Settings` but `task`. None stands
-    for the preset's value. `X` is anything that `Pairs.of` takes.
+    Args:
+        preset, init_from: As for `PairModel`.
+        **settings: Any field of `Settings` but `task`. None stands for the preset's value.
 
     Attributes:
-      classes_: the labels of `y`, sorted and in their own type.
-      model_: the trained `PairModel`.
+        classes_: The labels of `y`, sorted and in their own type.
+        model_: The trained `PairModel`.
+
+    >>> pairs = [("A dog runs", "A dog is running"), ("A dog runs", "Taxes are due")]
+    >>> PairClassifier(epochs=0).fit(pairs, [1, 0]).predict(pairs).tolist()
+    [1, 0]
     """
 
     _task = "classification"
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Trains afresh. With no `y`, the labels are those in the table `X`."""
+        """Trains afresh on anything that `Pairs.of` takes. With no `y`, `X` holds the labels."""
         pairs, targets = self._examples(X, y)
         if targets.dtype.kind == "f" and np.any(targets % 1):
             raise InputError("The labels are continuous. Use PairRegressor, or give classes.")
@@ -167,13 +169,13 @@ class PairRegressor(RegressorMixin, _PairEstimator):
     """A scikit-learn regressor of pairs of texts, with the arguments of `PairClassifier`.
 
     Attributes:
-      model_: the trained `PairModel`.
+        model_: The trained `PairModel`.
     """
 
     _task = "regression"
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Trains afresh. With no `y`, the labels are those in the table `X`."""
+        """Trains afresh on anything that `Pairs.of` takes. With no `y`, `X` holds the labels."""
         pairs, targets = self._examples(X, y)
         self.model_ = self._new_model().fit(pairs, _real(targets).tolist())
         return self

@@ -3,16 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from smd_jax.data import Pairs
+from smd_jax.data import AnyPairs
 from smd_jax.inference.answers import answer, pairs_for
 from smd_jax.inference.scorer import Scorer, unwrapped
-
-__all__ = ["evaluate"]
 
 
 def evaluate(
     scorer: Scorer,
-    pairs: Pairs | Sequence[tuple[str, str]],
+    pairs: AnyPairs,
     labels: Sequence[Any] | None = None,
     *,
     task: str | None = None,

@@ -1,7 +1,6 @@
 """The one class that most users need."""
 
 import dataclasses
-import os
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
@@ -11,16 +10,14 @@ from jaxtyping import Array, Float
 
 from smd_jax import explaining
 from smd_jax.api.evaluation import evaluate
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError, StrPath
 from smd_jax.batching.encoded import Batch
-from smd_jax.data import Dataset, Labels, Pairs, in_memory
-from smd_jax.inference.predictor import NetworkScorer, Texts
+from smd_jax.data import AnyPairs, Dataset, Labels, Pairs, in_memory
+from smd_jax.inference.predictor import NetworkScorer
 from smd_jax.models.settings import CHECKPOINT_SECONDS, PRESETS, for_user_module
 from smd_jax.saving import model_folder
 from smd_jax.training import warm_start
 from smd_jax.training.trained import Trained
-
-__all__ = ["PairModel"]
 
 
 class PairModel(NetworkScorer):
@@ -43,7 +40,7 @@ class PairModel(NetworkScorer):
         self,
         preset: str | None = None,
         *,
-        init_from: "PairModel | str | os.PathLike[str] | None" = None,
+        init_from: "PairModel | StrPath | None" = None,
         module: nn.Module | None = None,
         **settings: Any,
     ) -> None:
@@ -65,7 +62,7 @@ class PairModel(NetworkScorer):
             self.settings = dataclasses.replace(PRESETS[preset or "fast"], **settings)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], *, module: nn.Module | None = None) -> Self:
+    def load(cls, path: StrPath, *, module: nn.Module | None = None) -> Self:
         """Opens a saved model. Loading never runs code from the folder.
 
         Args:
@@ -77,7 +74,7 @@ class PairModel(NetworkScorer):
         model.settings = model._trained.settings
         return model
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: StrPath) -> None:
         """Writes the model as a folder, whole or not at all. It may replace an earlier model."""
         model_folder.save(path, self._predictor)
 
@@ -106,7 +103,7 @@ class PairModel(NetworkScorer):
         """The module's trained parameters, as nested dictionaries of JAX arrays."""
         return self._predictor.network.public_params
 
-    def encode(self, pairs: Texts) -> Batch:
+    def encode(self, pairs: AnyPairs) -> Batch:
         """Tokenises pairs of texts into the one padded `Batch` that `module` and `apply` take.
 
         Its length is the first of 16, 32, 64, ... (or, with an encoder, of 16, 24, 32, 48, ...)
@@ -125,14 +122,14 @@ class PairModel(NetworkScorer):
 
     def fit(
         self,
-        pairs: Dataset | Texts,
+        pairs: Dataset | AnyPairs,
         labels: Sequence[Any] | None = None,
         *,
-        dev: Pairs | tuple[Texts, Sequence[Any]] | None = None,
-        checkpoint: str | os.PathLike[str] | None = None,
+        dev: Pairs | tuple[AnyPairs, Sequence[Any]] | None = None,
+        checkpoint: StrPath | None = None,
         checkpoint_seconds: float = CHECKPOINT_SECONDS,
         resume: bool = False,
-        tensorboard: str | os.PathLike[str] | None = None,
+        tensorboard: StrPath | None = None,
     ) -> Self:
         """Trains afresh, or from `init_from`, and keeps the epoch that does best on `dev`.
 
@@ -151,11 +148,13 @@ class PairModel(NetworkScorer):
         # Scoring need not wait for the optimisers to import.
         from smd_jax.training import fitting
         from smd_jax.training.board import open_board
-        from smd_jax.training.checkpoints import Saving
+        from smd_jax.training.checkpoints import Checkpoints
 
         if resume and checkpoint is None:
             raise InputError("To resume, give the `checkpoint` folder of the earlier run.")
-        saving = None if checkpoint is None else Saving(checkpoint, checkpoint_seconds, resume)
+        saving = None
+        if checkpoint is not None:
+            saving = Checkpoints(checkpoint, checkpoint_seconds, resume, self.settings)
         dataset = _dataset(pairs, labels, dev, self.settings.task == "regression")
         with open_board(tensorboard) as record:
             self._trained = fitting.fit(
@@ -163,13 +162,13 @@ class PairModel(NetworkScorer):
             )
         return self
 
-    def probabilities(self, pairs: Texts) -> Float[np.ndarray, "pairs classes"]:
+    def probabilities(self, pairs: AnyPairs) -> Float[np.ndarray, "pairs classes"]:
         """For each pair, the probability of each class, in the order of `labels.classes`."""
         if self.labels.classes is None:
             raise InputError("A regression model has scores, not probabilities.")
         return self._predictor.readout.probabilities(self._predictor.terms(pairs))
 
-    def evaluate(self, pairs: Texts, labels: Sequence[Any] | None = None) -> dict[str, Any]:
+    def evaluate(self, pairs: AnyPairs, labels: Sequence[Any] | None = None) -> dict[str, Any]:
         """The model's metrics on labelled pairs. See `smd_jax.evaluate`."""
         return evaluate(self, pairs, labels)
 

@@ -1,23 +1,19 @@
 """Scorers that need no training."""
 
-import os
-from collections.abc import Sequence
-
 import jax
 import numpy as np
 from jaxtyping import Float
 
 from smd_jax import explaining, ops
+from smd_jax.base import StrPath
 from smd_jax.batching.encoded import EncodedPairs, scoring_batches
-from smd_jax.data import Pairs
+from smd_jax.data import AnyPairs, Pairs
 from smd_jax.inference.predictor import NetworkScorer, Predictor
 from smd_jax.models.network import Network
 from smd_jax.models.readout import UNTRAINED_THRESHOLD, Calibration, Readout
 from smd_jax.models.settings import Settings
 from smd_jax.text import load_vectors
 from smd_jax.text.encoding import TextReader
-
-__all__ = ["Mover", "WordMoversDistance"]
 
 
 class Mover(NetworkScorer):
@@ -36,9 +32,9 @@ class Mover(NetworkScorer):
 
     def __init__(
         self,
-        vectors: str | os.PathLike[str] = "builtin",
+        vectors: StrPath = "builtin",
         *,
-        encoder: str | os.PathLike[str] | None = None,
+        encoder: StrPath | None = None,
         threshold: float = UNTRAINED_THRESHOLD,
     ) -> None:
         self._network = Network.untrained(vectors, encoder)
@@ -65,12 +61,12 @@ class WordMoversDistance:
     array([1.])
     """
 
-    def __init__(self, vectors: str | os.PathLike[str] = "builtin") -> None:
+    def __init__(self, vectors: StrPath = "builtin") -> None:
         loaded = load_vectors(vectors)
         self._table = loaded.full_table()
         self._reader = TextReader(loaded.tokenizer, Settings().max_tokens)
 
-    def score(self, pairs: Pairs | Sequence[tuple[str, str]]) -> Float[np.ndarray, " pairs"]:
+    def score(self, pairs: AnyPairs) -> Float[np.ndarray, " pairs"]:
         """1 - distance / 2 for each pair, in order. `pairs` is as for `Pairs.of`."""
         encoded = EncodedPairs.of(Pairs.of(pairs).texts, self._reader).whole_words(self._table)
         scores = np.zeros(len(encoded))

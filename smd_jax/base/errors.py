@@ -3,8 +3,6 @@
 import contextlib
 from collections.abc import Iterator, Mapping
 
-__all__ = ["InputError"]
-
 _flags: Mapping[str, str] | None = None  # None unless a command is running.
 
 

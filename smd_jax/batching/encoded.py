@@ -1,12 +1,13 @@
 """Pairs of tokenised texts, and their padded batches."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
+from smd_jax.base import TextPairs
 from smd_jax.text.encoding import EncodedTexts, TextReader
 
 Rows = Int[np.ndarray, " rows"]
@@ -47,7 +48,7 @@ class EncodedPairs:
     vectors: Float[np.ndarray, "ids width"] | None = None
 
     @classmethod
-    def of(cls, pairs: Sequence[tuple[str, str]], reader: TextReader) -> Self:
+    def of(cls, pairs: TextPairs, reader: TextReader) -> Self:
         # Sorted, so that the result does not depend on which side a text was given.
         prepared = {text: reader.prepare(text) for text in {t for pair in pairs for t in pair}}
         texts = sorted(set(prepared.values()))
@@ -105,7 +106,7 @@ class EncodedPairs:
         ids, words, kinds = map(gather, (self.texts.tokens.ids, self.texts.words, self.texts.kinds))
         if self.vectors is not None:
             states = self.vectors[ids]
-        kinds[: len(rows)][self.pairs[rows, 0] == self.pairs[rows, 1]] |= IDENTICAL
+        kinds[: len(rows)][np.equal(*self.pairs[rows].T)] |= IDENTICAL
         return Batch(ids, mask, words.astype(np.int32), kinds, states)  # type: ignore[arg-type]
 
 

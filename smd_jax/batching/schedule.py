@@ -45,18 +45,12 @@ class Schedule:
     steps_per_dispatch: int = 1
 
     @classmethod
-    def of(
-        cls,
-        lengths: Int[np.ndarray, " pairs"],
-        batch_size: int,
-        most: int,
-        seed: int,
-        steps_per_dispatch: int = 1,
-    ) -> Self:
+    def of(cls, lengths: Rows, batch_size: int, most: int, seed: int, steps: int = 1) -> Self:
+        """Takes each pair's length, the `most` padded lengths, and the `steps` in a dispatch."""
         padded = bucket_lengths(lengths, most, _WORK_OF_COMPILING)
         bucket = np.searchsorted(padded, lengths)
         buckets = [(length, np.flatnonzero(bucket == i)) for i, length in enumerate(padded)]
-        return cls(buckets, batch_size, seed, steps_per_dispatch)
+        return cls(buckets, batch_size, seed, steps)
 
     def epoch(self, epoch: int) -> list[tuple[Rows, int, int]]:
         """Each step's rows, padded number of pairs and padded length."""

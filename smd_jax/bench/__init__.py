@@ -1,3 +1,1 @@
 """What `smd bench` runs. Its JSON report is the stable interface; this package is not."""
-
-__all__: list[str] = []

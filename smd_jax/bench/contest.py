@@ -12,16 +12,17 @@ class Contender:
     """One way of doing the work. Contenders that share a name are forms of one, and compete.
 
     Attributes:
-      run: does the work, and returns when it is done.
-      role: "ours" is what a user gets, "alternative" is another of our implementations, and "peer"
-        is what ours is measured against.
-      check: the first call, in place of `run`. What the first call returns is compared with the
-        same from the first contender that returns anything.
-      trial: a small piece of the work by which to choose a form, where `run` is too slow for that.
-      reset: called before each turn, and not timed.
-      peak_bytes: the peak memory, if the work is not done in this process.
-      device_bytes: the memory that the work needs on the device, where the library can tell.
-      counted: whether it does the arithmetic that the contest counts.
+        run: Does the work, and returns when it is done.
+        role: "ours" is what a user gets, "alternative" is another of our implementations, and
+            "peer" is what ours is measured against.
+        check: The first call, in place of `run`. What the first call returns is compared with the
+            same from the first contender that returns anything.
+        trial: A small piece of the work by which to choose a form, where `run` is too slow for
+            that.
+        reset: Called before each turn, and not timed.
+        peak_bytes: The peak memory, if the work is not done in this process.
+        device_bytes: The memory that the work needs on the device, where the library can tell.
+        counted: Whether it does the arithmetic that the contest counts.
     """
 
     name: str
@@ -41,10 +42,10 @@ class Work:
     """What is timed, as the report describes it.
 
     Attributes:
-      flops: the arithmetic in one call, without padding, where that is known.
-      reading: how ours is set against the peer: as a "speed-up", as the "growth" from a smaller
-        case, or as a "delay".
-      remark: any stand-in, and the part of the data that was used.
+        flops: The arithmetic in one call, without padding, where that is known.
+        reading: How ours is set against the peer: as a "speed-up", as the "growth" from a smaller
+            case, or as a "delay".
+        remark: Any stand-in, and the part of the data that was used.
     """
 
     op: str
@@ -63,9 +64,9 @@ class Contest:
     """Contenders at one piece of work.
 
     Attributes:
-      calls: how often to time each. If None, as often as fits in the time for a figure.
-      steps: times are divided by this, to give that of one step.
-      tolerance: the largest relative difference in outputs, at float32 on a CPU.
+        calls: How often to time each. If None, as often as fits in the time for a figure.
+        steps: Times are divided by this, to give that of one step.
+        tolerance: The largest relative difference in outputs, at float32 on a CPU.
     """
 
     work: Work

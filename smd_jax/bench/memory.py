@@ -3,8 +3,31 @@
 import contextlib
 import ctypes
 import re
-from collections.abc import Callable, Iterator
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+
+from smd_jax.base import InputError
+
+# A child's peak memory starts from its parent's, so a small process stands between them and us.
+_PARENT = """
+import os, sys
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+sys.exit(status != 0)
+"""
+
+
+def of_command(command: Sequence[str], env: dict[str, str] | None = None) -> tuple[str, int]:
+    """What the command printed, and its peak resident memory."""
+    watched = [sys.executable, "-I", "-S", "-c", _PARENT, *command]
+    done = subprocess.run(watched, env=env, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        cause = (done.stderr.strip() or "it gave no reason").splitlines()[-1]
+        raise InputError(f"`{' '.join(command)}` failed: {cause}")
+    printed, _, peak = done.stdout.rstrip().rpartition("\n")
+    return printed, int(peak)
 
 
 @contextlib.contextmanager

@@ -1,12 +1,10 @@
 """A report as a picture: a line for each piece of work, with a mark for each contender."""
 
-import os
 from typing import Any
 
-from matplotlib.figure import Figure
-
+from smd_jax.base import StrPath
 from smd_jax.bench.table import Record, best_peer, describe_machine, verdict
-from smd_jax.storage.atomic import atomic_file
+from smd_jax.tables import display
 
 _STYLES: dict[str, dict[str, Any]] = {
     "smd-jax": {"color": "#0072b2", "marker": "o", "zorder": 4},
@@ -20,14 +18,18 @@ _STYLES: dict[str, dict[str, Any]] = {
 }
 
 
-def write_plot(report: Record, path: str | os.PathLike[str]) -> None:
+def write_plot(report: Record, path: StrPath) -> None:
     lines = [
         (result, row)
         for result in report["results"]
         for row in result["timings"]
         if row["role"] == "ours"
     ]
-    figure = Figure((12, 1.9 + 0.27 * len(lines)), dpi=110, layout="constrained")
+    with display.figure(path, 12, 1.9 + 0.27 * len(lines)) as figure:
+        _draw(figure, report, lines)
+
+
+def _draw(figure: Any, report: Record, lines: list[tuple[Record, Record]]) -> None:
     axes = figure.add_subplot(xscale="log")
     marks, titles, verdicts = {}, [], []
     for height, (result, ours) in enumerate(lines):
@@ -53,8 +55,6 @@ def write_plot(report: Record, path: str | os.PathLike[str]) -> None:
     if shown:
         handles = [marks[kind] for kind in shown]
         figure.legend(handles, shown, loc="outside lower center", ncols=4, frameon=False)
-    with atomic_file(path) as draft:
-        figure.savefig(draft)
 
 
 def _kind(row: Record) -> str:

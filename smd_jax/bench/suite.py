@@ -11,7 +11,7 @@ from typing import Any
 
 import jax
 
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
 from smd_jax.bench import machine
 from smd_jax.bench.contest import Contest
 from smd_jax.bench.measuring import Disagreement, measure

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from smd_jax.tables.display import markdown, printable
+
 Record = Mapping[str, Any]
 
 
@@ -25,10 +27,10 @@ def format_report(report: Record) -> str:
     if report["notes"] or report["failures"]:
         lines += ["", *(f"Note: {note}" for note in report["notes"])]
         lines += [f"Failed: {failure}" for failure in report["failures"]]
-    rows = [["Work", "smd-jax", "Against", "Its time", "Result"], ["---"] * 5]
+    rows = [["Work", "smd-jax", "Against", "Its time", "Result"]]
     rows += [row for result in report["results"] for row in _summary(result)]
-    table = ["| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |" for row in rows]
-    return "\n".join(map(_printable, [*lines, "", *table]))
+    table = markdown([[printable(cell).replace("|", r"\|") for cell in row] for row in rows])
+    return "\n".join([*map(printable, lines), "", table])
 
 
 def describe_machine(report: Record) -> str:
@@ -91,8 +93,3 @@ def _duration(milliseconds: float) -> str:
     if milliseconds < 999.5:
         return f"{milliseconds:.3g} ms"
     return f"{milliseconds / 1e3:,.{2 if milliseconds < 1e4 else 1}f} s"
-
-
-def _printable(line: str) -> str:
-    """Titles hold the names of users' files, which must not steer a terminal."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)

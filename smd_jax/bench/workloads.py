@@ -5,7 +5,6 @@ import dataclasses
 import functools
 import importlib.util
 import logging
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +12,11 @@ import jax
 import numpy as np
 
 from smd_jax.api.pair_model import PairModel
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError, TextPairs
 from smd_jax.bench.options import Options
 from smd_jax.data import Dataset, Pairs, load_dataset, load_split
 from smd_jax.models.settings import PRESETS
-from smd_jax.storage import folders
+from smd_jax.storage import folders, hub
 from smd_jax.text import load_vectors
 from smd_jax.text.tokens import normalise
 from smd_jax.text.vectors import Vectors
@@ -25,7 +24,6 @@ from smd_jax.text.words import WordTokenizer, split_words
 
 _log = logging.getLogger(__name__)
 
-Texts = Sequence[tuple[str, str]]
 _ADD_PEERS = "To add it, run `pip install '.[peers]'` in a checkout of smd-jax."
 _BUILTIN_WIDTH = 256
 
@@ -103,14 +101,14 @@ class Workloads:
         return self.datasets[0]
 
     @functools.cached_property
-    def test_texts(self) -> Texts:
+    def test_texts(self) -> TextPairs:
         """The test pairs, or else whichever there are, in a seeded order."""
         splits = (self.dataset.test, self.dataset.dev, self.dataset.train)
         texts = next(pairs for pairs in splits if pairs).texts
         return [texts[i] for i in np.random.default_rng(0).permutation(len(texts))]
 
     @functools.cached_property
-    def all_texts(self) -> Texts:
+    def all_texts(self) -> TextPairs:
         splits = (self.dataset.test, self.dataset.dev, self.dataset.train)
         return [pair for pairs in splits if pairs for pair in pairs.texts]
 
@@ -158,14 +156,8 @@ class Workloads:
         name = self.encoder_name
         if Path(name).is_dir():
             return Path(name)
-        from huggingface_hub import try_to_load_from_cache
-
-        try:
-            weights = try_to_load_from_cache(name, "model.safetensors")
-        except ValueError:  # Not a hub name.
-            weights = None
-        if isinstance(weights, str):
-            return Path(weights).parent
+        if folder := hub.cached(name, "model.safetensors"):
+            return folder
         self.note(
             f"{name} is not a folder or in the hub's cache, so what needs an encoder is left out. "
             f"Run `hf download {name}`, or give --encoder a folder."
@@ -190,7 +182,7 @@ def words_of(text: str) -> list[str]:
     return [word.lower() for word in split_words(normalise(text))]
 
 
-def random_vectors(texts: Texts, width: int) -> Vectors:
+def random_vectors(texts: TextPairs, width: int) -> Vectors:
     """A seeded vector for each word of these pairs, of about the size of GloVe's."""
     pieces = {piece for pair in texts for text in pair for piece in normalise(text).split()}
     words = sorted({word for piece in pieces for word in words_of(piece)} | {"."})
@@ -199,9 +191,5 @@ def random_vectors(texts: Texts, width: int) -> Vectors:
 
 
 def part_of(name: str, used: int, total: int) -> str:
-    name = Path(name).name
-    return (
-        f"all {total:,} pairs of {name}"
-        if used >= total
-        else (f"a seeded {used:,} of the {total:,} pairs of {name}")
-    )
+    share = f"all {total:,}" if used >= total else f"a seeded {used:,} of the {total:,}"
+    return f"{share} pairs of {Path(name).name}"

@@ -2,6 +2,7 @@
 
 from smd_jax.data.datasets import Dataset, iter_split, load_dataset, load_sets, load_split
 from smd_jax.data.labels import Labels
+from smd_jax.data.pairs import AnyPairs as AnyPairs
 from smd_jax.data.pairs import Pairs
 from smd_jax.data.reading import Chunk, iter_pairs, read_pairs
 from smd_jax.data.splitting import split_off

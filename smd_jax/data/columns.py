@@ -5,7 +5,7 @@ import logging
 import re
 import statistics
 
-from smd_jax.base.errors import InputError, option
+from smd_jax.base import InputError, option
 from smd_jax.tables import names
 from smd_jax.tables.layout import Layout
 from smd_jax.tables.rows import Table

@@ -7,18 +7,16 @@ import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError, StrPath
 from smd_jax.data import discovery, quora
 from smd_jax.data.named import NAMED, SAMPLE
-from smd_jax.data.pairs import Pairs, join
+from smd_jax.data.pairs import Pairs, join, with_labels
 from smd_jax.data.reading import Chunk, iter_chunks, iter_pairs, read_pairs
 from smd_jax.storage.downloads import fetch
 from smd_jax.tables.layout import DETECT, Layout
 
 _log = logging.getLogger(__name__)
 _SPLITS = ("train", "dev", "test")
-
-NameOrPath = str | os.PathLike[str]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,7 +38,7 @@ class Dataset:
     symmetric: bool | None = None
 
 
-def load_dataset(name_or_path: NameOrPath, layout: Layout = DETECT, *, seed: int = 0) -> Dataset:
+def load_dataset(name_or_path: StrPath, layout: Layout = DETECT, *, seed: int = 0) -> Dataset:
     """Loads the labelled pairs of each split of a data set.
 
     Args:
@@ -57,7 +55,7 @@ def load_dataset(name_or_path: NameOrPath, layout: Layout = DETECT, *, seed: int
     if _is_name(name_or_path):
         splits = _named_splits(name, _SPLITS, layout, seed)
         if name == "sts16":  # Most of its pairs were never scored, which needs no warning.
-            splits = {split: _scored(pairs) for split, pairs in splits.items()}
+            splits = {split: with_labels(pairs) for split, pairs in splits.items()}
         task, symmetric = _traits(name, layout)
     elif Path(name).is_dir():
         splits = _folder_splits(Path(name), layout)
@@ -71,12 +69,15 @@ def load_dataset(name_or_path: NameOrPath, layout: Layout = DETECT, *, seed: int
 
 
 def load_split(
-    name_or_path: NameOrPath, split: str, layout: Layout = DETECT, *, seed: int = 0
+    name_or_path: StrPath, split: str, layout: Layout = DETECT, *, seed: int = 0
 ) -> Pairs:
     """Loads the split "train", "dev" or "test" alone, with its unlabelled pairs too.
 
     The other arguments are those of `load_dataset`. A file gives all its pairs, as does a folder
     whose files' names give no splits.
+
+    >>> load_split("sample", "dev")
+    <192 pairs from sample>
     """
     if split not in _SPLITS:
         raise InputError(f"The split is train, dev or test, not {split!r}.")
@@ -96,7 +97,7 @@ def load_split(
 
 
 def iter_split(
-    name_or_path: NameOrPath,
+    name_or_path: StrPath,
     split: str,
     layout: Layout = DETECT,
     *,
@@ -111,7 +112,7 @@ def iter_split(
     return iter([Chunk(pairs, [], [[]] * len(pairs))])
 
 
-def load_sets(name_or_path: NameOrPath, layout: Layout = DETECT) -> dict[str, Pairs]:
+def load_sets(name_or_path: StrPath, layout: Layout = DETECT) -> dict[str, Pairs]:
     """The sets of a similarity table by name, with their unlabelled pairs.
 
     These are a named set's test pairs, each file of a folder, or one file. Where there are both
@@ -133,15 +134,11 @@ def load_sets(name_or_path: NameOrPath, layout: Layout = DETECT) -> dict[str, Pa
     return {key: read_pairs(file, layout) for key, file in files.items()}
 
 
-def _is_name(name_or_path: NameOrPath) -> bool:
+def _is_name(name_or_path: StrPath) -> bool:
     return isinstance(name_or_path, str) and name_or_path in NAMED
 
 
-def _scored(pairs: Pairs) -> Pairs:
-    return pairs.take(i for i, label in enumerate(pairs.labels or ()) if label is not None)
-
-
-def _read_file(path: NameOrPath, layout: Layout) -> Pairs:
+def _read_file(path: StrPath, layout: Layout) -> Pairs:
     if path != "-" and not os.path.exists(path):
         raise InputError(f"{path}: no such file or folder. The named sets: {', '.join(NAMED)}.")
     return read_pairs(path, layout)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
 from smd_jax.data.reading import ORGANISERS_NAME
 from smd_jax.tables.opening import SUFFIXES
 from smd_jax.tables.streams import FORMATS, table_suffix

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
 from smd_jax.data.columns import Columns, find_columns
 from smd_jax.tables import names
 from smd_jax.tables.layout import Layout

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from smd_jax.base.errors import InputError, option
+from smd_jax.base import InputError, option
 from smd_jax.data.pairs import Pairs
 from smd_jax.tables.spelling import PLAIN_NO, PLAIN_YES, class_key, number, polarity, show
 
@@ -21,7 +21,12 @@ _FEW_CLASSES = 20
 class Labels:
     """What a model predicts: one of `classes`, or, if that is None, a score from `low` to `high`.
 
-    Classes keep the user's spelling. Of two, the second is the positive one.
+    Attributes:
+        classes: Their names, in the user's spelling. Of two, the second is the positive one.
+        low, high: The range of the scores.
+
+    >>> Labels.infer(Pairs.of([("a", "b"), ("a", "a")], ["no", "yes"])).classes
+    ('no', 'yes')
     """
 
     classes: tuple[str, ...] | None
@@ -33,8 +38,12 @@ class Labels:
         """Finds the classes or the range of scores, ignoring blank labels.
 
         Words are classes. So are two whole numbers, or three consecutive ones. Any other numbers
-        are scores. `task`, "classification" or "regression", overrides that rule, and `positive`
-        names the positive one of two classes.
+        are scores.
+
+        Args:
+            pairs: Labelled pairs.
+            task: "classification" or "regression", to override that rule.
+            positive: The positive one of two classes, if its name does not say so.
         """
         if task not in (None, "classification", "regression"):
             raise InputError(f"{option('task')} is classification or regression, not {task!r}.")

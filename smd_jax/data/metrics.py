@@ -4,6 +4,8 @@ import numpy as np
 from jaxtyping import Int
 from numpy.typing import ArrayLike
 
+METRICS = {"accuracy": "Accuracy", "f1": "F1", "pearson": "Pearson", "spearman": "Spearman"}
+
 
 def pearson(a: ArrayLike, b: ArrayLike) -> float:
     """Pearson's r, or 0 where either side is constant and it is undefined."""

@@ -6,18 +6,17 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError, StrPath
 from smd_jax.data.named import NAMED, REMOTES, SAMPLE
 from smd_jax.data.reading import gold_file
 from smd_jax.storage import downloads, folders
 from smd_jax.tables.opening import SUFFIXES
 from smd_jax.tables.streams import table_suffix
 
-_Place = str | os.PathLike[str]
 _TABLES = set(SUFFIXES) - {".json", ".txt"}  # Folders of models and vectors have those two.
 
 
-def refuse_overwrite(out: _Place | None, *inputs: _Place | None) -> None:
+def refuse_overwrite(out: StrPath | None, *inputs: StrPath | None) -> None:
     """Refuses a file that is an input, or is in one, and a saved folder that holds an input.
 
     An input is whatever a flag may give: a file, a folder, a named set or `-`.
@@ -55,7 +54,7 @@ def _lies_in(path: Path, folder: Path) -> bool:
     return any(place.samefile(folder) for place in places)
 
 
-def _files(given: _Place) -> Iterator[os.stat_result]:
+def _files(given: StrPath) -> Iterator[os.stat_result]:
     if given == "-":
         with contextlib.suppress(AttributeError, OSError, ValueError):  # It may be no real file.
             yield os.fstat(sys.stdin.fileno())

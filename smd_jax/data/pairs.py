@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from smd_jax.base.errors import InputError, option
+from smd_jax.base import InputError, TextPairs, option
 from smd_jax.data import in_memory
 from smd_jax.tables.spelling import clean_label
 
@@ -49,8 +49,10 @@ class Pairs:
     ) -> "Pairs":
         """Checks pairs given in Python: a list, an array, a data frame or a Hugging Face dataset.
 
-        A table's columns are found as a file's are, and `labels` replaces any that it holds.
-        Labels are strings, numbers or booleans; None is blank. `prefer_scores` is as in `Layout`.
+        Args:
+            texts: The pairs. A table's columns are found as a file's are.
+            labels: Strings, numbers or booleans, in place of any in the table. None is blank.
+            prefer_scores: As in `Layout`.
 
         >>> Pairs.of([("A dog runs", "A dog is running")], [True]).labels
         ['True']
@@ -92,9 +94,8 @@ class Pairs:
     def labelled(self) -> "Pairs":
         """The pairs that have a label. Warns of those left out, and refuses to leave none."""
         if self.labels is None:
-            hint = (
-                f"Name their column with {option('Layout.label')}." if self.lines else "Pass them."
-            )
+            column = f"Name their column with {option('Layout.label')}."
+            hint = column if self.lines else "Pass them."
             raise InputError(f"Found no labels in {self.source}. {hint}")
         kept = [i for i, label in enumerate(self.labels) if label is not None]
         if not kept:
@@ -111,6 +112,14 @@ class Pairs:
         """A pair's place, for a message: `pairs.csv, line 4`."""
         source = f"{self.source} ({self.groups[index]})" if self.groups else self.source
         return f"{source}, line {self.lines[index]}" if self.lines else f"{source}, index {index}"
+
+
+AnyPairs = Pairs | TextPairs
+
+
+def with_labels(pairs: Pairs) -> Pairs:
+    """As `Pairs.labelled`, but with no warning, and it may leave none."""
+    return pairs.take(i for i, label in enumerate(pairs.labels or ()) if label is not None)
 
 
 def join(sets: Mapping[str, Pairs], source: str) -> Pairs:

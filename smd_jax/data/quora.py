@@ -3,7 +3,7 @@
 import logging
 from pathlib import Path
 
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
 from smd_jax.data.overlap import seen_in
 from smd_jax.data.pairs import Pairs
 from smd_jax.data.splitting import split_off

@@ -2,14 +2,13 @@
 
 import dataclasses
 import itertools
-import os
 import re
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError, StrPath
 from smd_jax.data.columns import Columns, describe, find_columns
 from smd_jax.data.pairs import Pairs
 from smd_jax.tables.cells import NotText
@@ -53,7 +52,7 @@ class Chunk:
         return beside(own, self.names, name_key)
 
 
-def read_pairs(path: str | os.PathLike[str], layout: Layout = DETECT) -> Pairs:
+def read_pairs(path: StrPath, layout: Layout = DETECT) -> Pairs:
     """Reads every pair of a CSV, TSV, JSON, JSON Lines, xlsx or Parquet file, gzipped or not.
 
     Args:
@@ -71,16 +70,12 @@ def read_pairs(path: str | os.PathLike[str], layout: Layout = DETECT) -> Pairs:
     return first
 
 
-def iter_pairs(
-    path: str | os.PathLike[str], layout: Layout = DETECT, chunk_size: int = 8192
-) -> Iterator[Pairs]:
+def iter_pairs(path: StrPath, layout: Layout = DETECT, chunk_size: int = 8192) -> Iterator[Pairs]:
     """Like `read_pairs`, but `chunk_size` pairs at a time, or fewer if they are very long."""
     return (chunk.pairs for chunk in iter_chunks(path, layout, chunk_size, others=False))
 
 
-def iter_chunks(
-    path: str | os.PathLike[str], layout: Layout, chunk_size: int, *, others: bool
-) -> Iterator[Chunk]:
+def iter_chunks(path: StrPath, layout: Layout, chunk_size: int, *, others: bool) -> Iterator[Chunk]:
     """With `others`, each pair comes with the rest of its row."""
     if chunk_size < 1:
         raise InputError(f"`chunk_size` must be at least 1, not {chunk_size}.")
@@ -96,7 +91,7 @@ def iter_chunks(
     return _with_gold(chunks, gold) if (gold := gold_file(path)) else chunks
 
 
-def gold_file(path: str | os.PathLike[str]) -> Path | None:
+def gold_file(path: StrPath) -> Path | None:
     """The scores that lie beside one of the organisers' input files."""
     name = ORGANISERS_NAME.fullmatch(Path(path).name)
     gold = name and Path(path).with_name(f"{name['task']}.gs.{name['set']}")
@@ -104,7 +99,7 @@ def gold_file(path: str | os.PathLike[str]) -> Path | None:
 
 
 def _chunks(
-    path: str | os.PathLike[str], layout: Layout, size: int, *, others: bool, labelled: bool = True
+    path: StrPath, layout: Layout, size: int, *, others: bool, labelled: bool = True
 ) -> Iterator[Chunk]:
     with open_table(path, layout) as table:
         columns = find_columns(table, layout, labelled=labelled)

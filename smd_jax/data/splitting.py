@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
 from smd_jax.data.pairs import Pairs
 from smd_jax.tables.spelling import class_key
 

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Iterable
 
-from smd_jax.base.errors import InputError, option
+from smd_jax.base import InputError, StrPath, option
 from smd_jax.data import columns
 from smd_jax.data.datasets import load_split
 from smd_jax.data.named import NAMED
@@ -62,7 +62,7 @@ class TextList:
 
 
 def read_list(
-    path: str | os.PathLike[str],
+    path: StrPath,
     column: str | None = None,
     layout: Layout = DETECT,
     *,
@@ -87,7 +87,7 @@ def read_list(
         return TextList(table.header, rows, position)
 
 
-def _of_test_pairs(path: str | os.PathLike[str], layout: Layout) -> TextList:
+def _of_test_pairs(path: StrPath, layout: Layout) -> TextList:
     pairs = load_split(path, "test", layout)
     _log.info("%s: the list is both texts of each of its test pairs.", os.fspath(path))
     rows = [[str(i), text] for i, pair in enumerate(pairs.texts) for text in pair]

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from smd_jax.base import lazy
+from smd_jax.base import imports
 
 if TYPE_CHECKING:
     from smd_jax.explaining.alignment import Word
@@ -16,4 +16,4 @@ _HOMES = {
     ".explanation": "Explanation",
     ".explainer": "explain explain_pairs",
 }
-__getattr__, __dir__ = lazy.exports(__name__, _HOMES)
+__getattr__, __dir__ = imports.lazy(__name__, _HOMES)

@@ -12,11 +12,12 @@ class Word:
     """A word as the user spelt it.
 
     Attributes:
-      side, index: its text (0 for the left, 1 for the right) and its place among that text's words.
-      start, end: its place among that text's characters.
-      effect: an estimate of how much lower `Explanation.output` would be without it.
-      partner: the index of the other text's word that it moved to, or None if it found none.
-      cosine: how like its nearest choice it is. The paper's model has none.
+        side, index: Its text (0 for the left, 1 for the right) and its place among that text's
+            words.
+        start, end: Its place among that text's characters.
+        effect: An estimate of how much lower `Explanation.output` would be without it.
+        partner: The index of the other text's word that it moved to, or None if it found none.
+        cosine: How like its nearest choice it is. The paper's model has none.
     """
 
     text: str

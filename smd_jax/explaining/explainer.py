@@ -7,10 +7,10 @@ import jax
 import numpy as np
 from jaxtyping import Float
 
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
 from smd_jax.base.progress import progress
 from smd_jax.batching.encoded import EncodedPairs, pad, scoring_batches
-from smd_jax.data import Pairs
+from smd_jax.data import AnyPairs, Pairs
 from smd_jax.explaining import partners
 from smd_jax.explaining.alignment import Word
 from smd_jax.explaining.explanation import Explanation
@@ -46,7 +46,7 @@ def explain(scorer: Scorer, left: str, right: str) -> Explanation:
     return explain_pairs(scorer, [(left, right)])[0]
 
 
-def explain_pairs(scorer: Scorer, pairs: Pairs | Sequence[tuple[str, str]]) -> list[Explanation]:
+def explain_pairs(scorer: Scorer, pairs: AnyPairs) -> list[Explanation]:
     """`explain` for each pair, in order. It runs in batches, and so is far faster than a loop."""
     scorer = unwrapped(scorer)
     if (predictor := predictor_of(scorer)) is None or not can_explain(scorer):
@@ -95,9 +95,8 @@ def _run(
         for rows, batch in scoring_batches(encoded, costly=network.encoder.costly):
             weights = np.array([targets[row].weights for row in rows], np.float32)
             weights = pad(weights, len(batch.mask))
-            found = jax.device_get(
-                compiling.run(find, network.module, network.params, batch, weights)
-            )
+            found = compiling.run(find, network.module, network.params, batch, weights)
+            found = jax.device_get(found)
             for place, row in enumerate(rows):
                 yield int(row), found._make(part[place] for part in found)
             advance(len(rows))

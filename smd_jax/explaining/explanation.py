@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError, StrPath
 from smd_jax.explaining import markup, terminal, web
 from smd_jax.explaining.alignment import Alignment, Word
 from smd_jax.storage.atomic import atomic_file
@@ -18,15 +18,15 @@ class Explanation(Alignment):
     """What `explain` returns. Print it, show it in a notebook, or `save` it.
 
     Attributes:
-      score, label: as the scorer's `predict` gives them.
-      output: the number that is explained: a score before any clipping, or the log-odds.
-      output_name: which of those it is.
-      left, right: the words that the model read.
-      kind: what `matrix` holds. `flow` is the share of all mass that moved between two words.
-        `contributions`, with `bias`, add up to `output`.
-      ranking: all the words, most telling first: those that pull the output the stronger way, up or
-        down, and then the rest.
-      cut: whether each text goes on past what the model read.
+        score, label: As the scorer's `predict` gives them.
+        output: The number that is explained: a score before any clipping, or the log-odds.
+        output_name: Which of those it is.
+        left, right: The words that the model read.
+        kind: What `matrix` holds. `flow` is the share of all mass that moved between two words.
+            `contributions`, with `bias`, add up to `output`.
+        ranking: All the words, most telling first: those that pull the output the stronger way, up
+            or down, and then the rest.
+        cut: Whether each text goes on past what the model read.
     """
 
     def to_json(self) -> dict[str, Any]:
@@ -56,7 +56,7 @@ class Explanation(Alignment):
         """A whole page, which needs no network and runs no script."""
         return markup.page("Why this score", f"<h1>Why this score</h1>{web.view(self)}")
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: StrPath) -> None:
         """Writes the page (`.html`), JSON (`.json`) or the terminal view (`.txt`)."""
         suffix = output_format(path)
         if suffix == ".json":
@@ -77,7 +77,7 @@ class Explanation(Alignment):
         return markup.fragment(web.view(self))
 
 
-def output_format(path: str | os.PathLike[str]) -> str:
+def output_format(path: StrPath) -> str:
     suffix = Path(path).suffix.lower()
     if not os.fspath(path) or (suffix and suffix not in _SUFFIXES):
         raise InputError(f"Cannot write '{path}': end its name in .html, .json or .txt.")

@@ -12,7 +12,7 @@ Matrix = Float[np.ndarray, "words other_words"]
 # Every word's mass must go somewhere. Where it went is a partner only if the two are alike: a
 # little if that word has no closer match, and otherwise much, and not far less than that match.
 _LEAST_IF_CLOSEST, _LEAST_OTHERWISE, _LEAST_SHARE_OF_CLOSEST = 0.2, 0.5, 0.65
-_JUDGED_BY = 3  # The words on each side that decide which way the pull is stronger.
+_TOP_WORDS = 3  # The words on each side that decide which way the pull is stronger.
 
 
 def by_flow(moves: Matrix, cosines: Matrix) -> list[tuple[int | None, float | None]]:
@@ -63,6 +63,6 @@ def rank(words: Sequence[Word], score_without: Callable[[float], float]) -> tupl
     down = [word for word in by_size if word.effect < 0]
 
     def pull(side: list[Word]) -> float:
-        return abs(score_without(sum(word.effect for word in side[:_JUDGED_BY])) - score_without(0))
+        return abs(score_without(sum(word.effect for word in side[:_TOP_WORDS])) - score_without(0))
 
     return tuple(dict.fromkeys(max(up, down, key=pull) + by_size))

@@ -1,12 +1,9 @@
 """An explanation as plain text."""
 
-from collections.abc import Sequence
-
-from rich.cells import cell_len
-
 from smd_jax.explaining import wording
 from smd_jax.explaining.alignment import Alignment, Word
 from smd_jax.explaining.wording import SIDES, visible
+from smd_jax.tables.display import aligned
 
 _LINKS, _UNMATCHED, _STRONGEST = 30, 20, 5
 _WORD_WIDTH, _TEXT_WIDTH = 24, 300
@@ -36,7 +33,8 @@ def _links(explanation: Alignment) -> list[str]:
         cosine = [f"{(left if there else right).cosine:.2f}"] if flow else []
         rows.append([_spelt(left), arrow, _spelt(right), amount, *cosine])
     rest = len(explanation.links) - len(links)
-    return _table(rows, 3) + [f"... and {rest:,} lighter links, which the JSON lists."] * (rest > 0)
+    more = [f"... and {rest:,} lighter links, which the JSON lists."] if rest else []
+    return aligned(rows, range(3)) + more
 
 
 def _unmatched(explanation: Alignment) -> list[str]:
@@ -55,19 +53,8 @@ def _strongest(explanation: Alignment) -> list[str]:
             rows.append([f"{'raise' if sign > 0 else 'lower'} it most", "text", "effect"])
             rows += [[f"  {_spelt(w)}", SIDES[w.side], f"{w.effect:+.3f}"] for w in words]
     about = f"What words add to the {visible(explanation.output_name)}, roughly:"
-    return [about, *_table(rows, 2)] if rows else []
+    return [about, *aligned(rows, range(2))] if rows else []
 
 
 def _spelt(word: Word) -> str:
     return visible(word.text, _WORD_WIDTH)
-
-
-def _table(rows: Sequence[Sequence[str]], text_columns: int) -> list[str]:
-    """Pads by width on the screen, where an ideograph or an emoji takes two cells."""
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-
-    def pad(cell: str, column: int) -> str:
-        gap = " " * (widths[column] - cell_len(cell))
-        return cell + gap if column < text_columns else gap + cell
-
-    return ["  ".join(pad(cell, i) for i, cell in enumerate(row)).rstrip() for row in rows]

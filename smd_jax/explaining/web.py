@@ -44,15 +44,10 @@ def view(explanation: Alignment) -> str:
         links = links[0], f"The heaviest of {len(explanation.links):,} links."
     if _size(explanation) > _MOST_FOR_CELLS:
         cells += " The left text runs down, and the right text across."
-    return "".join(parts) + (
-        markup.panels(
-            markup.section(*links, alignment(explanation)),
-            markup.section("Heat map", cells, _heat_map(explanation), "grows"),
-        )
-        + markup.panels(
-            *(_strongest(explanation, sign) for sign in wording.directions(explanation))
-        )
-    )
+    heat_map = markup.section("Heat map", cells, _heat_map(explanation), "grows")
+    strongest = [_strongest(explanation, sign) for sign in wording.directions(explanation)]
+    parts.append(markup.panels(markup.section(*links, alignment(explanation)), heat_map))
+    return "".join(parts) + markup.panels(*strongest)
 
 
 def passages(explanation: Alignment) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float, Int, Shaped
 
-from smd_jax.base.errors import InputError, option
+from smd_jax.base import InputError, option
 from smd_jax.data import Labels, Pairs, metrics
 from smd_jax.inference.scorer import Scorer, gives_classes, predict
 from smd_jax.tables.spelling import class_key

@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float
 
-from smd_jax.data import Pairs
+from smd_jax.base import TextPairs
+from smd_jax.data import AnyPairs, Pairs
 
 Embed = Callable[[Sequence[str]], Any]  # A row for each text, in a dense or a sparse matrix.
 
 _PAIRS_AT_ONCE = 4096
 
 
-def embed_pairs(embed: Embed, pairs: Sequence[tuple[str, str]]) -> tuple[Any, Any]:
+def embed_pairs(embed: Embed, pairs: TextPairs) -> tuple[Any, Any]:
     """The left and right vectors. A text that recurs is embedded once."""
     index: dict[str, int] = {}
     rows = np.array([[index.setdefault(text, len(index)) for text in pair] for pair in pairs])
@@ -29,22 +30,20 @@ class Cosine:
     embed: Embed
     empty: float = 0.0
 
-    def score(self, pairs: Pairs | Sequence[tuple[str, str]]) -> Float[np.ndarray, " pairs"]:
+    def score(self, pairs: AnyPairs) -> Float[np.ndarray, " pairs"]:
         return in_chunks(self._score, pairs)
 
-    def _score(self, pairs: Sequence[tuple[str, str]]) -> Float[np.ndarray, " pairs"]:
+    def _score(self, pairs: TextPairs) -> Float[np.ndarray, " pairs"]:
         left, right = (side.astype(float) for side in embed_pairs(self.embed, pairs))
         norms = np.sqrt((left * left).sum(axis=1) * (right * right).sum(axis=1))
         scores = np.full(len(pairs), self.empty)
         np.divide((left * right).sum(axis=1), norms, out=scores, where=norms > 0)
-        return scores.round(
-            12
-        )  # Rounding noise would put a cosine over 1, or break a tie of ranks.
+        return scores.round(12)  # Rounding noise could pass 1, or break a tie of ranks.
 
 
 def in_chunks(
-    function: Callable[[Sequence[tuple[str, str]]], np.ndarray],
-    pairs: Pairs | Sequence[tuple[str, str]],
+    function: Callable[[TextPairs], np.ndarray],
+    pairs: AnyPairs,
 ) -> np.ndarray:
     """`function(pairs)`, with a bounded number of sentence vectors in memory at a time."""
     texts = Pairs.of(pairs).texts

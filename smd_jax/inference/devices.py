@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from smd_jax.base.errors import InputError, option
+from smd_jax.base import InputError, option
 
 AXIS = "pairs"
 

@@ -11,7 +11,7 @@ import flax.linen as nn
 import numpy as np
 from jaxtyping import Float
 
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
 from smd_jax.batching.encoded import EncodedPairs, Rows
 from smd_jax.batching.schedule import work
 from smd_jax.models.flow import zero_correction_for_identical

@@ -2,23 +2,20 @@
 
 import abc
 import dataclasses
-from collections.abc import Sequence
 from typing import Any
 
 import jax
 import numpy as np
 from jaxtyping import Array, Float
 
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
 from smd_jax.batching.encoded import Batch
-from smd_jax.data import Pairs
+from smd_jax.data import AnyPairs, Pairs
 from smd_jax.inference import scoring
 from smd_jax.inference.scorer import Predictions, unwrapped
 from smd_jax.models.encoders.encoder import Params
 from smd_jax.models.network import Network
 from smd_jax.models.readout import Readout, Terms
-
-Texts = Pairs | Sequence[tuple[str, str]]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,7 +23,7 @@ class Predictor:
     network: Network
     readout: Readout
 
-    def terms(self, pairs: Texts) -> Terms:
+    def terms(self, pairs: AnyPairs) -> Terms:
         return scoring.terms_of_texts(self.network, Pairs.of(pairs).texts)
 
     def apply(self, params: Params, batch: Batch) -> Float[Array, " *pairs"]:
@@ -47,7 +44,7 @@ class NetworkScorer(abc.ABC):
     @abc.abstractmethod
     def _predictor(self) -> Predictor: ...
 
-    def score(self, pairs: Texts) -> Float[np.ndarray, " pairs"]:
+    def score(self, pairs: AnyPairs) -> Float[np.ndarray, " pairs"]:
         """One score for each pair, in order.
 
         Args:
@@ -59,7 +56,7 @@ class NetworkScorer(abc.ABC):
         """
         return self.predict(pairs).scores
 
-    def predict(self, pairs: Texts) -> Predictions:
+    def predict(self, pairs: AnyPairs) -> Predictions:
         """Each pair's score and class, as the named tuple `(scores, labels)`.
 
         Classes are spelt as in the training labels, and a regression has None. A `Mover` gives 1

@@ -1,12 +1,11 @@
 """What every model and every STS system has in common."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from jaxtyping import Float
 
-__all__ = ["Predictions", "Scorer"]
+from smd_jax.base import TextPairs
 
 
 @runtime_checkable
@@ -20,7 +19,7 @@ class Scorer(Protocol):
     True
     """
 
-    def score(self, pairs: Sequence[tuple[str, str]]) -> Float[np.ndarray, " pairs"]:
+    def score(self, pairs: TextPairs) -> Float[np.ndarray, " pairs"]:
         """One score for each pair, in order. It is higher for texts that are more alike."""
         ...
 
@@ -32,7 +31,7 @@ class Predictions(NamedTuple):
     labels: list[str] | list[int] | None
 
 
-def predict(scorer: Scorer, pairs: Sequence[tuple[str, str]]) -> Predictions:
+def predict(scorer: Scorer, pairs: TextPairs) -> Predictions:
     """The scorer's own predictions if it makes any, and otherwise its scores alone."""
     own = getattr(scorer, "predict", None)
     return own(pairs) if own else Predictions(np.asarray(scorer.score(pairs)), None)

@@ -2,7 +2,7 @@
 
 import contextvars
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -10,6 +10,7 @@ import jax
 import numpy as np
 
 from smd_jax import ops
+from smd_jax.base import TextPairs
 from smd_jax.base.progress import Advance, progress
 from smd_jax.batching.encoded import EncodedPairs, Rows, scoring_batches
 from smd_jax.inference import devices, flow_kernel
@@ -25,7 +26,7 @@ _TOKENS_HELD = 32_768  # A costly encoder's states wait in memory for the kernel
 _ACCELERATOR_SCALE = 16  # How much larger a batch it takes to keep one busy.
 
 
-def terms_of_texts(network: Network, pairs: Sequence[tuple[str, str]]) -> Terms:
+def terms_of_texts(network: Network, pairs: TextPairs) -> Terms:
     """Works on a part of the pairs at a time, while a thread tokenises the next part."""
     size = network.encoder.pairs_at_once
     with progress("Scoring", len(pairs), "pairs") as advance:

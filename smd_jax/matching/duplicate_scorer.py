@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 from jaxtyping import Float, Int
 
-from smd_jax.base.errors import InputError, option
+from smd_jax.base import InputError, StrPath, option
 from smd_jax.base.progress import Advance, progress
 from smd_jax.data import Labels
 from smd_jax.inference import scoring
@@ -26,7 +26,7 @@ from smd_jax.text import input_warnings
 
 _log = logging.getLogger(__name__)
 
-Model = Scorer | str | os.PathLike[str] | None
+Model = Scorer | StrPath | None
 IndexPairs = Int[np.ndarray, "pairs 2"]
 Scores = Float[np.ndarray, " pairs"]
 
@@ -96,9 +96,9 @@ class DuplicateScorer:
             """As the model's own `score`, which would tokenise a text again for most pairs."""
             each = network.encode([(text, text) for text in texts])
             terms = scoring.terms(network, each.with_pairs(each.pairs[:, 0][pairs]), advance)
-            return (
-                readout.scores(terms) if alike is None else readout.probabilities(terms)[:, alike]
-            )
+            if alike is None:
+                return readout.scores(terms)
+            return readout.probabilities(terms)[:, alike]
 
         return cls(function, top, threshold, network.module.symmetric, network, labels is None)
 
@@ -106,7 +106,10 @@ class DuplicateScorer:
     def repeat_score(self) -> float:
         return self.top if math.isfinite(self.top) else 1.0
 
-    def check(self, threshold: float | None) -> None:
+    def check(self, threshold: float | None, **counts: int | None) -> None:
+        for name, count in counts.items():
+            if count is not None and count < 1:
+                raise InputError(f"{option(name)} must be at least 1, not {count}.")
         if threshold is not None and not (math.isfinite(threshold) and threshold <= self.top):
             scale = f"up to {self.top:g}, " if math.isfinite(self.top) else ""
             raise InputError(

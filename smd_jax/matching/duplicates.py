@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from smd_jax.base.errors import InputError, option
 from smd_jax.data.in_memory import read_texts
 from smd_jax.matching.distinct import Distinct, repeat_key
 from smd_jax.matching.duplicate_scorer import DuplicateScorer, Model
@@ -66,23 +65,21 @@ def find_duplicates(
 
     Exact repeats always form one group, and blank rows join none.
 
+    Args:
+        texts: A list, array or series of texts; or a data frame, data set or list of records.
+        model: Any `Scorer`, or a `PairModel`'s folder. By default, the untrained `Mover`.
+        column: The column that holds the texts, if there are several.
+        threshold: The lowest score of a duplicate. The default is strict, and suits the model.
+        neighbours: The most candidates to score for each text; by default 32.
+        positive: The class that means "duplicate", if the model's classes do not say.
+        guards: Keep apart texts whose numbers conflict, and others that models misjudge.
+
     >>> find_duplicates(["Where is my parcel?", "Do you ship?", "where is my parcel"]).groups
     [[0, 2]]
-
-    Args:
-      texts: a list, array or series of texts; or a data frame, data set or list of records.
-      model: any `Scorer`, or a `PairModel`'s folder. By default, the untrained `Mover`.
-      column: the column that holds the texts, if there are several.
-      threshold: the lowest score of a duplicate. The default is strict, and suits the model.
-      neighbours: the most candidates to score for each text; by default 32.
-      positive: the class that means "duplicate", if the model's classes do not say.
-      guards: keep apart texts whose numbers conflict, and others that models misjudge.
     """
-    if neighbours is not None and neighbours < 1:
-        raise InputError(f"{option('neighbours')} must be at least 1, not {neighbours}.")
     rows = read_texts(texts, column)
     scorer = DuplicateScorer.of(model, positive)
-    scorer.check(threshold)
+    scorer.check(threshold, neighbours=neighbours)
     threshold = scorer.threshold if threshold is None else float(threshold)
     distinct = Distinct.of(rows, repeat_key)
     groups = []

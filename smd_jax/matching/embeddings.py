@@ -1,19 +1,16 @@
 """One pass over a list: a vector for each text, and whether the model can read it whole."""
 
 import dataclasses
-import logging
 from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
 from jaxtyping import Bool, Float
 
-from smd_jax.base.errors import option
 from smd_jax.base.progress import progress
-from smd_jax.matching.neighbours import Vectors
+from smd_jax.matching.neighbours import UnitVectors
 from smd_jax.models.network import Network
-
-_log = logging.getLogger(__name__)
+from smd_jax.text.input_warnings import InputWarnings
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,7 +23,7 @@ class TextEmbeddings:
         unreadable: Whether the model knows few of its words.
     """
 
-    vectors: Vectors
+    vectors: UnitVectors
     fill: Float[np.ndarray, " texts"]
     unreadable: Bool[np.ndarray, " texts"]
 
@@ -52,10 +49,6 @@ class TextEmbeddings:
                     unreadable[start + reader.unreadable(tokens)] = True
                 advance(len(sums))
         if unreadable.any():
-            _log.warning(
-                "The model knows few of the words in %s text(s), such as %r, so their scores are "
-                f"unreliable. For another language, train with {option('preset', 'accurate')} and "
-                f"a multilingual {option('encoder')}.",
-                *(f"{unreadable.sum():,}", texts[int(unreadable.argmax())][:60]),
-            )
+            example = texts[int(unreadable.argmax())]
+            InputWarnings(unreadable=int(unreadable.sum()), example=example).warn()
         return cls(vectors, fill, unreadable)

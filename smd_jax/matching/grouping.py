@@ -19,7 +19,7 @@ import numpy as np
 
 from smd_jax.matching.duplicate_scorer import IndexPairs, Scores
 
-_SPOKESMEN = 5
+_SAMPLE = 5  # The members that stand for a large group.
 _MOST_ROUNDS = 40
 
 _Pair = tuple[int, int]
@@ -114,14 +114,13 @@ class Grouping:
 
     def _verdict(self, large: _Cluster, small: _Cluster) -> bool | list[_Pair]:
         """Whether they merge, or the pairs that would tell."""
-        few, others = large.members[:_SPOKESMEN], small.members[:_SPOKESMEN]
+        few, others = large.members[:_SAMPLE], small.members[:_SAMPLE]
         votes = [self._score(*pair) for pair in itertools.product(few, others)]
         against = votes.count(-math.inf)
         if 2 * against >= len(votes):
             return False
-        wanted = (
-            self._unknown(few, others) if 2 * (against + votes.count(None)) >= len(votes) else []
-        )
+        undecided = 2 * (against + votes.count(None)) >= len(votes)
+        wanted = self._unknown(few, others) if undecided else []
         choices = [(centre, small.members) for centre in large.centres]
         choices += [(centre, large.members) for centre in small.centres]
         if any(self._reaches(*choice) for choice in choices):

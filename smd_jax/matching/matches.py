@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from smd_jax.base.errors import InputError, option
 from smd_jax.data.in_memory import read_texts
 from smd_jax.matching.distinct import Distinct, repeat_key
 from smd_jax.matching.duplicate_scorer import DuplicateScorer, IndexPairs, Model, Scores
@@ -52,26 +51,23 @@ def match(
 
     An exact repeat gets the top score, ties go to the earlier row, and blank rows match nothing.
 
+    Args:
+        texts: As for `find_duplicates`. Each is the first text of the pairs that are scored.
+        against: Likewise, and the second text.
+        model: Any `Scorer`, or a `PairModel`'s folder. By default, the untrained `Mover`.
+        top_k: The most matches for each row.
+        column: The column of `texts` to compare, if it has several.
+        against_column: That of `against`. By default `column`, if it has one of that name.
+        threshold: The lowest score of a match. By default there is none.
+        neighbours: The candidates to score for each text; by default 32, or all of a short list.
+        positive: The class that means "match", if the model's classes do not say.
+
     >>> match(["Where is my parcel?"], ["Opening hours", "Track a parcel"], top_k=1).rows
     [[1]]
-
-    Args:
-      texts: as for `find_duplicates`. Each is the first text of the pairs that are scored.
-      against: likewise, and the second text.
-      model: any `Scorer`, or a `PairModel`'s folder. By default, the untrained `Mover`.
-      top_k: the most matches for each row.
-      column: the column of `texts` to compare, if it has several.
-      against_column: that of `against`. By default `column`, if it has one of that name.
-      threshold: the lowest score of a match. By default there is none.
-      neighbours: the candidates to score for each text; by default 32, or all of a short list.
-      positive: the class that means "match", if the model's classes do not say.
     """
-    for name, value in (("top_k", top_k), ("neighbours", neighbours)):
-        if value is not None and value < 1:
-            raise InputError(f"{option(name)} must be at least 1, not {value}.")
     rows = read_texts(texts, column), read_texts(against, against_column, "against_column", column)
     scorer = DuplicateScorer.of(model, positive)
-    scorer.check(threshold)
+    scorer.check(threshold, top_k=top_k, neighbours=neighbours)
     left, right = (Distinct.of(side, lambda text: repeat_key(text) and text) for side in rows)
     if neighbours is None:
         short = len(right.texts) <= _SHORT_LIST

@@ -16,7 +16,7 @@ from jaxtyping import Float, Int
 
 from smd_jax.base.progress import progress
 
-Vectors = Float[np.ndarray, "texts width"]
+UnitVectors = Float[np.ndarray, "texts width"]
 Found = tuple[Float[np.ndarray, "queries k"], Int[np.ndarray, "queries k"]]
 _Indices = Int[np.ndarray, " some"]
 
@@ -26,7 +26,9 @@ _TILE = 2048
 _MOST_THREADS = 16
 
 
-def nearest(queries: Vectors, vectors: Vectors, k: int, *, exact: bool | None = None) -> Found:
+def nearest(
+    queries: UnitVectors, vectors: UnitVectors, k: int, *, exact: bool | None = None
+) -> Found:
     """Each query's `k` best cosines among unit `vectors`, best first, and their indices.
 
     An index is -1 where there are too few.
@@ -69,7 +71,7 @@ def nearest(queries: Vectors, vectors: Vectors, k: int, *, exact: bool | None = 
     return cosines, indices
 
 
-def _centres(vectors: Vectors) -> Vectors:
+def _centres(vectors: UnitVectors) -> UnitVectors:
     import faiss
 
     means = faiss.Kmeans(
@@ -97,7 +99,7 @@ def _all_tiles(queries: int, vectors: int) -> Iterator[tuple[_Indices, _Indices]
 
 
 def _near_tiles(
-    queries: Vectors, centres: Vectors, cells: list[_Indices]
+    queries: UnitVectors, centres: UnitVectors, cells: list[_Indices]
 ) -> Iterator[tuple[_Indices, _Indices]]:
     """The queries that are near each cell, with its members."""
     probes = min(_PROBES, len(centres))
@@ -108,7 +110,7 @@ def _near_tiles(
 
 
 def _best(
-    queries: Vectors, vectors: Vectors, k: int, tiles: Iterable[tuple[_Indices, _Indices]]
+    queries: UnitVectors, vectors: UnitVectors, k: int, tiles: Iterable[tuple[_Indices, _Indices]]
 ) -> Found:
     import faiss
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from smd_jax.base import lazy
+from smd_jax.base import imports
 
 if TYPE_CHECKING:
     from smd_jax.batching.encoded import Batch
@@ -12,4 +12,4 @@ if TYPE_CHECKING:
 __all__ = ["Batch", "FlowModel", "SupervisedMoversDistance"]
 
 _HOMES = {"..batching.encoded": "Batch", ".flow": "FlowModel", ".paper": "SupervisedMoversDistance"}
-__getattr__, __dir__ = lazy.exports(__name__, _HOMES)
+__getattr__, __dir__ = imports.lazy(__name__, _HOMES)

@@ -1,15 +1,18 @@
 """One record for each kind of model. The rest of the library reads it, and never asks which."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
 
 import flax.linen as nn
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from smd_jax.base import TextPairs
 from smd_jax.batching.encoded import Batch, EncodedPairs
+from smd_jax.models.encoders.bert import BertShape
 from smd_jax.models.encoders.encoder import PARTS, Encoder, Params
+from smd_jax.models.encoders.reads_tokens import ReadsTokens
 from smd_jax.models.settings import Settings
 from smd_jax.text.encoding import TextReader
 
@@ -31,7 +34,7 @@ class Contributions(NamedTuple):
 
 
 def _tokenised(
-    pairs: Sequence[tuple[str, str]], reader: TextReader, encoder: Encoder, params: Params
+    pairs: TextPairs, reader: TextReader, encoder: Encoder, params: Params
 ) -> EncodedPairs:
     return EncodedPairs.of(pairs, reader)
 
@@ -79,6 +82,21 @@ class Family:
     explain: Callable[..., Flows | Contributions] | None = None
     kernel: str | None = None
     least_cosine: Callable[[float], float] | None = None
+
+
+class PairModule(ReadsTokens):
+    """A base for a family's module, with the fields that the library reads."""
+
+    tokens: int
+    vector_size: int
+    outputs: int
+    symmetric: bool
+    bert: BertShape | None
+    tuned_layers: int
+
+    @classmethod
+    def build(cls, settings: Settings, encoder: Encoder, **given: Any) -> Self:
+        return cls(**given, bert=encoder.shape, tuned_layers=settings.tuned_layers)
 
 
 def sizes(settings: Settings) -> dict[str, Any]:

@@ -1,13 +1,13 @@
 """The flow model: the untrained mover's score, and a learnt correction to it."""
 
 import dataclasses
-from collections.abc import Sequence
 from typing import Any
 
 import flax.linen as nn
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
+from smd_jax.base import TextPairs
 from smd_jax.batching.encoded import IDENTICAL, Batch, EncodedPairs
 from smd_jax.models import flow_features
 from smd_jax.models.encoders.bert import BertShape
@@ -105,10 +105,8 @@ class _Head(nn.Module):
             states += nn.relu(Dense(self.hidden_size, name=f"convolve_{layer}")(window)) * real
 
         sharpness = 10 * self.param("sharpness", nn.initializers.ones, ())
-        logits = (
-            sharpness * features.cosines + flow_features.all_pairs(states) / self.hidden_size**0.5
-        )
-        flow = masked_softmax(logits, other(mask)[:, :, None])
+        agreement = flow_features.all_pairs(states) / self.hidden_size**0.5
+        flow = masked_softmax(sharpness * features.cosines + agreement, other(mask)[:, :, None])
         met = flow @ other(states)
 
         seen = [states, states - met, states * met, features.of_tokens]
@@ -148,18 +146,15 @@ def _build(settings: Settings, encoder: Encoder, **given: Any) -> FlowModel:
     return FlowModel(**given, **sizes(settings), bert=encoder.shape)
 
 
-def _encode(
-    pairs: Sequence[tuple[str, str]], reader: TextReader, encoder: Encoder, params: Params
-) -> EncodedPairs:
+def _encode(pairs: TextPairs, reader: TextReader, encoder: Encoder, params: Params) -> EncodedPairs:
     """Whole words match better than their pieces."""
     return encoder.words(params, EncodedPairs.of(pairs, reader))
 
 
 def _terms(module: nn.Module, params: Params, batch: Any) -> Float[Array, "pairs 2 outputs"]:
     terms = module.apply({"params": params}, batch, method="terms")
-    return zero_correction_for_identical(
-        module, params, terms, batch.kinds[:, 0, 0] & IDENTICAL > 0
-    )
+    identical = batch.kinds[:, 0, 0] & IDENTICAL > 0
+    return zero_correction_for_identical(module, params, terms, identical)
 
 
 def _similarity(module: nn.Module, params: Params, batch: Batch) -> Float[Array, "pairs 1 1"]:

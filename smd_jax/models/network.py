@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-from collections.abc import Sequence
 from typing import Any, Self
 
 import flax.linen as nn
@@ -12,7 +11,7 @@ import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
 from jaxtyping import Array, Float
 
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError, TextPairs
 from smd_jax.batching.encoded import Batch, EncodedPairs, padded_length
 from smd_jax.models import compiling, flow, paper
 from smd_jax.models.encoders import loading
@@ -85,7 +84,7 @@ class Network:
         needed = jax.eval_shape(lambda: _init(self.module, 0))
         return jax.tree.map(np.shape, needed) == jax.tree.map(np.shape, self.params)
 
-    def encode(self, pairs: Sequence[tuple[str, str]]) -> EncodedPairs:
+    def encode(self, pairs: TextPairs) -> EncodedPairs:
         return self.family.encode(pairs, self.reader, self.encoder, self.params)
 
     @property
@@ -105,7 +104,7 @@ class Network:
         own = self.params.get("module", {}) if self.user_module else self.params
         return jax.tree.map(lambda x: x, own)  # New dictionaries, which the caller may change.
 
-    def public_batch(self, pairs: Sequence[tuple[str, str]]) -> Batch:
+    def public_batch(self, pairs: TextPairs) -> Batch:
         encoded = self.encode(pairs)
         length = int(padded_length(encoded.lengths.max(initial=0), costly=self.encoder.costly))
         batch = encoded.batch(np.arange(len(encoded)), len(encoded), length)

@@ -28,6 +28,7 @@ class SupervisedMoversDistance(nn.Module):
         symmetric: Average the relation over both orders of the texts. The paper does not.
         dropout: The share of channels dropped in training, by the "dropout" random stream.
 
+    >>> import jax
     >>> batch = Batch(jnp.zeros((3, 2, 5), int), mask=jnp.ones((3, 2, 5), bool))
     >>> model = SupervisedMoversDistance(tokens=10, vector_size=4)
     >>> jax.eval_shape(model.init_with_output, jax.random.key(0), batch)[0].shape

@@ -10,9 +10,7 @@ import os
 import typing
 from typing import Any
 
-from smd_jax.base.errors import InputError, option
-
-__all__ = ["PRESETS", "Settings"]
+from smd_jax.base import InputError, option
 
 CHECKPOINT_SECONDS = 30.0
 

@@ -8,12 +8,10 @@ import flax.linen as nn
 import jax
 from jaxtyping import Array, Float
 
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
 from smd_jax.batching.encoded import Batch
-from smd_jax.models.encoders.bert import BertShape
 from smd_jax.models.encoders.encoder import Encoder
-from smd_jax.models.encoders.reads_tokens import ReadsTokens
-from smd_jax.models.family import Family
+from smd_jax.models.family import Family, PairModule
 from smd_jax.models.settings import Settings
 
 
@@ -30,16 +28,10 @@ class _Held:
         return isinstance(other, _Held) and other.module is self.module
 
 
-class UserModule(ReadsTokens):
+class UserModule(PairModule):
     """Gives the user's module the frozen token states, and keeps its parameters apart from ours."""
 
     held: _Held
-    tokens: int
-    vector_size: int
-    outputs: int
-    symmetric: bool
-    bert: BertShape | None
-    tuned_layers: int = 0
 
     def setup(self) -> None:
         super().setup()
@@ -55,7 +47,7 @@ class UserModule(ReadsTokens):
     def _outputs(self, batch: Batch, train: bool) -> Float[Array, "... pairs outputs"]:
         takes_train = "train" in inspect.signature(self.module.__call__).parameters
         outputs = self.module(batch, train=train) if takes_train else self.module(batch)
-        shape, pairs = getattr(outputs, "shape", None), len(batch.mask)
+        shape, pairs = getattr(outputs, "shape", None), batch.mask.shape[0]
         if shape == (pairs,) and self.outputs == 1:
             return outputs[:, None]
         if shape is None or (shape[-2:] if train else shape) != (pairs, self.outputs):
@@ -77,7 +69,7 @@ def _build(settings: Settings, encoder: Encoder, module: Any = None, **given: An
         raise InputError(
             f"`module` must be an instance of `flax.linen.Module`, not {module!r:.80}."
         )
-    return UserModule(_Held(module), **given, bert=encoder.shape)
+    return UserModule.build(settings, encoder, held=_Held(module), **given)
 
 
 USER_MODULE = Family(title="Its maker's own Flax module", build=_build, output_layers=())

@@ -37,10 +37,8 @@ def all_pairs_mean(
     """The mean of `relu(a_i + b_j)` over all pairs of real rows, or zeros if there are none.
 
     Args:
-        a: Rows of `r` channels.
-        b: Rows of `r` channels.
-        a_mask: True at the real rows of `a`.
-        b_mask: True at the real rows of `b`.
+        a, b: Rows of `r` channels.
+        a_mask, b_mask: True at the real rows.
         implementation: "auto" takes the CPU kernel on a CPU, sorting where the texts are long,
             and "xla" elsewhere. "native" never sorts, and raises if the kernel is not built or the
             dtype is not float32. "sorted" always sorts. "pallas" is a kernel for NVIDIA GPUs.
@@ -51,9 +49,7 @@ def all_pairs_mean(
     [1.0]
     """
     _arguments.check_implementation(implementation, IMPLEMENTATIONS)
-    a, a_mask = _arguments.sequence("a", a, a_mask)
-    b, b_mask = _arguments.sequence("b", b, b_mask, a.shape[-1])
-    _arguments.check_pair_batch(a, b, a_mask, b_mask)
+    a, b, a_mask, b_mask = _arguments.pair(a, b, a_mask, b_mask, "a b")
     dtype = _arguments.float_dtype(a, b)
     if implementation == "reference":
         batched = jnp.vectorize(_reference.all_pairs_mean, signature="(n,r),(m,r),(n),(m)->(r)")

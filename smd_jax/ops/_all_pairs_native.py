@@ -6,7 +6,6 @@ from typing import Any
 
 import jax
 import numpy as np
-from jax.extend.core import Primitive
 from jax.extend.mlir import ir
 from jax.interpreters import batching, mlir
 from jaxtyping import Array
@@ -16,8 +15,7 @@ from smd_jax.ops import _all_pairs_xla, _arguments, _library, _primitives
 # The kernel sorts a pair if the harmonic mean of its real lengths is at least this.
 SORT_FROM = {"auto": 256, "native": 2**62, "sorted": 0}
 
-_all_pairs_p = Primitive("all_pairs")
-_all_pairs_p.multiple_results = True
+_all_pairs_p = _primitives.bare_primitive("all_pairs")
 
 
 def all_pairs(
@@ -45,12 +43,6 @@ def _on_xla(*arrays: Array, slopes: bool, implementation: str, **_: Any) -> Sequ
     projected = _all_pairs_xla.project(*arrays)
     results = _all_pairs_xla.mean_and_slopes(*projected, implementation=implementation)
     return results[: 3 if slopes else 1]
-
-
-@_all_pairs_p.def_impl
-def _eagerly(*arrays: Array, **options: Any) -> Sequence[Array]:
-    with jax.disable_jit(False):
-        return jax.jit(all_pairs, static_argnames=tuple(options))(*arrays, **options)
 
 
 @_all_pairs_p.def_abstract_eval

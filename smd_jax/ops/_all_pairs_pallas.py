@@ -16,7 +16,7 @@ from jax.experimental import pallas as pl
 from jax.interpreters import mlir
 from jaxtyping import Array, Float
 
-from smd_jax.ops import _all_pairs_xla, _primitives
+from smd_jax.ops import _counts, _primitives
 
 _LANES = 128
 _ROWS = 8  # Held in registers
@@ -86,7 +86,7 @@ def _grouped(x: Float[Array, "*batch n r"], multiple: int) -> Float[Array, "grou
 
 
 def _on_xla(a: Array, b: Array) -> list[Array]:
-    return [_all_pairs_xla.count(a, b).astype(a.dtype)]
+    return [_counts.count(a, b).astype(a.dtype)]
 
 
 def _lower(launcher: Callable[..., Any], ctx: Any, *operands: Any) -> Any:

@@ -53,15 +53,16 @@ def check_batch(shapes: Mapping[str, tuple[int, ...]]) -> None:
         raise ValueError(f"Expected batch dimensions that broadcast, got {found}.") from None
 
 
-def check_pair_batch(left: Array, right: Array, left_mask: Array, right_mask: Array) -> None:
-    check_batch(
-        {
-            "the left sequence": left.shape[:-2],
-            "the right sequence": right.shape[:-2],
-            "the left mask": left_mask.shape[:-1],
-            "the right mask": right_mask.shape[:-1],
-        }
-    )
+def pair(
+    left: Array, right: Array, left_mask: Array, right_mask: Array, names: str = "left right"
+) -> tuple[Array, Array, Array, Array]:
+    """Checks two padded sequences against their masks, and against each other."""
+    left, left_mask = sequence(names.split()[0], left, left_mask)
+    right, right_mask = sequence(names.split()[1], right, right_mask, left.shape[-1])
+    shapes = {"the left sequence": left.shape[:-2], "the right sequence": right.shape[:-2]}
+    masks = {"the left mask": left_mask.shape[:-1], "the right mask": right_mask.shape[:-1]}
+    check_batch(shapes | masks)
+    return left, right, left_mask, right_mask
 
 
 def broadcast_batch(*arrays: Array, ranks: Sequence[int]) -> list[Array]:

@@ -109,14 +109,9 @@ def _lstm(
     hidden, cell = (jnp.zeros(size, dtype),) * 2 if state is None else state
     _arguments.check_shape("the initial hidden state", hidden, "...", size)
     _arguments.check_shape("the initial cell state", cell, "...", size)
-    _arguments.check_batch(
-        {
-            "inputs": inputs.shape[:-2],
-            "the mask": mask.shape[:-1],
-            "the initial hidden state": hidden.shape[:-1],
-            "the initial cell state": cell.shape[:-1],
-        }
-    )
+    batches = {"inputs": inputs.shape[:-2], "the mask": mask.shape[:-1]}
+    batches["the initial hidden state"] = hidden.shape[:-1]
+    _arguments.check_batch(batches | {"the initial cell state": cell.shape[:-1]})
     if implementation == "native":
         _library.require(dtype)
     if implementation == "cudnn":

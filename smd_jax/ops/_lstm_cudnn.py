@@ -42,13 +42,9 @@ def lstm(
     real_so_far, padding_so_far = (
         jax.lax.cumsum(x.astype(jnp.int32), 1, reverse) for x in (mask, ~mask)
     )
-    places = (
-        jnp.arange(len(mask))[:, None],
-        jnp.where(mask, real_so_far, lengths[:, None] + padding_so_far) - 1,
-    )
-    packed = (
-        jnp.zeros_like(inputs).at[places].set(without_padding(inputs, mask), unique_indices=True)
-    )
+    order = jnp.where(mask, real_so_far, lengths[:, None] + padding_so_far) - 1
+    places, inputs = (jnp.arange(len(mask))[:, None], order), without_padding(inputs, mask)
+    packed = jnp.zeros_like(inputs).at[places].set(inputs, unique_indices=True)
     # cuDNN's gates come in our order. It has a second bias, for the hidden kernel.
     layer = input_kernel.T, hidden_kernel.T, bias, jnp.zeros_like(bias)
     weights = jnp.concatenate([x.ravel() for x in layer])

@@ -26,12 +26,9 @@ def mover_similarity(
     vector has cosine 0 with everything.
 
     Args:
-        left: One vector for each token.
-        right: One vector for each token.
-        left_mask: True at real tokens.
-        right_mask: True at real tokens.
-        left_mass: Non-negative weights on any scale. By default, the vectors' lengths.
-        right_mass: Likewise.
+        left, right: One vector for each token.
+        left_mask, right_mask: True at real tokens.
+        left_mass, right_mass: Non-negative weights on any scale. By default, the vectors' lengths.
         return_flow: Return `(similarity, flow)`, where the similarity is Σ flow × cosine. Each text
             sends half of the flow, and a token with several best matches splits its part evenly.
 
@@ -39,9 +36,7 @@ def mover_similarity(
     >>> float(mover_similarity(left, right, jnp.ones(2, bool), jnp.ones(1, bool)))
     0.875
     """
-    left, left_mask = _arguments.sequence("left", left, left_mask)
-    right, right_mask = _arguments.sequence("right", right, right_mask, left.shape[-1])
-    _arguments.check_pair_batch(left, right, left_mask, right_mask)
+    left, right, left_mask, right_mask = _arguments.pair(left, right, left_mask, right_mask)
     dtype = _arguments.float_dtype(left, right)
     wide = jnp.promote_types(dtype, jnp.float32)
     left, left_mass = _units_and_shares("left_mass", left.astype(wide), left_mask, left_mass)

@@ -53,6 +53,23 @@ def on_one_device(ctx: Any) -> bool:
     return getattr(context, "num_devices", None) == 1
 
 
+def bare_primitive(name: str) -> Primitive:
+    """It has several results. Outside `jit`, it compiles itself."""
+
+    @functools.partial(jax.jit, static_argnums=0)
+    def compiled(options: tuple[tuple[str, Any], ...], *arrays: Array) -> Sequence[Array]:
+        return result.bind(*arrays, **dict(options))
+
+    def eagerly(*arrays: Array, **options: Any) -> Sequence[Array]:
+        with jax.disable_jit(False):
+            return compiled(tuple(options.items()), *arrays)
+
+    result = Primitive(name)
+    result.multiple_results = True
+    result.def_impl(eagerly)
+    return result
+
+
 def primitive(
     name: str,
     plain: Function,
@@ -71,8 +88,7 @@ def primitive(
         per_text: The arguments that have the batch dimensions, if every result has them too.
             Mapping over these alone gives one call for a larger batch.
     """
-    result = Primitive(name)
-    result.multiple_results = True
+    result = bare_primitive(name)
 
     def count_masks(arrays: Sequence[Any]) -> int:
         return sum(x.dtype == bool for x in arrays)
@@ -103,19 +119,10 @@ def primitive(
         changes = tuple(map(ad.instantiate_zeros, tangents[masks:]))
         return jax.jvp(of_floats, tuple(primals[masks:]), changes)
 
-    def eagerly(*arrays: Array, **options: Any) -> Sequence[Array]:
-        with jax.disable_jit(False):
-            return compiled(tuple(options.items()), *arrays)
-
-    @functools.partial(jax.jit, static_argnums=0)
-    def compiled(options: tuple[tuple[str, Any], ...], *arrays: Array) -> Sequence[Array]:
-        return result.bind(*arrays, **dict(options))
-
     def lower_for_cpu(ctx: Any, *operands: Any, **options: Any) -> Any:
         function = on_cpu if on_cpu and may_call_kernel(ctx) and on_one_device(ctx) else plain
         return mlir.lower_fun(function, multiple_results=True)(ctx, *operands, **options)
 
-    result.def_impl(eagerly)
     result.def_abstract_eval(result_types)
     batching.fancy_primitive_batchers[result] = batched
     ad.primitive_jvps[result] = jvp

@@ -41,7 +41,13 @@ def relation(
 ) -> Float[Array, "*batch r"]:
     """The mean of `relu([left_i; right_j] @ kernel + bias)` over all pairs of real tokens.
 
-    It is zero if either text is empty. `implementation` is as for `all_pairs_mean`.
+    It is zero if either text is empty.
+
+    Args:
+        params: As from `init_relation`.
+        left, right: One state for each token.
+        left_mask, right_mask: True at real tokens.
+        implementation: As for `all_pairs_mean`.
 
     >>> params = init_relation(jax.random.key(0), hidden_size=4, relation_size=3)
     >>> states, mask = jnp.ones((2, 5, 4)), jnp.ones((2, 5), bool)
@@ -53,13 +59,10 @@ def relation(
     if implementation == "reference":
         # In a narrow type, a gradient's sum over all pairs would stop growing.
         wide = jnp.promote_types(left.dtype, jnp.float32)
-        one_pair = functools.partial(
-            _reference.relation, {k: x.astype(wide) for k, x in params.items()}
-        )
+        params, *texts = jax.tree.map(lambda x: x.astype(wide), (dict(params), left, right))
+        one_pair = functools.partial(_reference.relation, params)
         batched = jnp.vectorize(one_pair, signature="(n,d),(m,d),(n),(m)->(r)")
-        return batched(left.astype(wide), right.astype(wide), left_mask, right_mask).astype(
-            left.dtype
-        )
+        return batched(*texts, left_mask, right_mask).astype(left.dtype)
     layer = params["kernel"], params["bias"]
     return fused_mean(implementation, left, right, left_mask, right_mask, *layer)
 
@@ -74,7 +77,7 @@ def energy_relation(
     *,
     implementation: str = "auto",
 ) -> Float[Array, "*batch r"]:
-    """r(x, y) + r(y, x) − r(x, x) − r(y, y), where r is `relation` with the same parameters.
+    """r(x, y) + r(y, x) − r(x, x) − r(y, y), where r is `relation`, which has these arguments.
 
     Swapping the texts gives the same bits, and two equal arrays give exactly zero.
     """
@@ -101,11 +104,9 @@ def _checked(
     params: Mapping[str, Array], left: Array, right: Array, left_mask: Array, right_mask: Array
 ) -> tuple[Array, Array, Array, Array]:
     kernel = params["kernel"]
-    left, left_mask = _arguments.sequence("left", left, left_mask)
-    right, right_mask = _arguments.sequence("right", right, right_mask, left.shape[-1])
+    left, right, left_mask, right_mask = _arguments.pair(left, right, left_mask, right_mask)
     name = f"params['kernel'] for states of width {left.shape[-1]}"
     _arguments.check_shape(name, kernel, 2 * left.shape[-1], "relation_size")
     _arguments.check_shape("params['bias']", params["bias"], kernel.shape[1])
-    _arguments.check_pair_batch(left, right, left_mask, right_mask)
     dtype = _arguments.float_dtype(left, right, kernel, params["bias"])
     return left.astype(dtype), right.astype(dtype), left_mask, right_mask

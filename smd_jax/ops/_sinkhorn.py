@@ -1,6 +1,7 @@
 """Entropic optimal transport, by Sinkhorn's iterations on logarithms."""
 
 import functools
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -27,10 +28,8 @@ def sinkhorn(
 
     Args:
         cost: The finite cost of moving a unit of mass from each left token to each right token.
-        left_mass: Non-negative weights, which are scaled to sum to one. None makes them equal.
-        right_mass: Likewise.
-        left_mask: True at real tokens.
-        right_mask: True at real tokens.
+        left_mass, right_mass: Non-negative weights, scaled to sum to one. None makes them equal.
+        left_mask, right_mask: True at real tokens.
         epsilon: In the units of the cost. Less is closer to exact transport, and needs more
             iterations.
         iterations: How many to run. The flow's column sums are exact; its row sums converge.
@@ -45,29 +44,21 @@ def sinkhorn(
     if not isinstance(epsilon, jax.Array) and not epsilon > 0:
         raise ValueError(f"epsilon must be positive, got {epsilon}.")
     masses, masks = (left_mass, right_mass), (left_mask, right_mask)
-    distance, flow = _sinkhorn(cost, *masses, *masks, epsilon, iterations)
+    distance, flow = _sinkhorn(cost, masses, masks, epsilon, iterations)
     return (distance, flow) if return_flow else distance
 
 
 @functools.partial(jax.jit, static_argnames="iterations")
-def _sinkhorn(
-    cost: Array,
-    left_mass: Array | None,
-    right_mass: Array | None,
-    left_mask: Array,
-    right_mask: Array,
-    epsilon: Array,
-    iterations: int,
-) -> tuple[Array, Array]:
+def _sinkhorn(cost: Array, masses: Any, masks: Any, epsilon: Array, iterations: int) -> Any:
     cost = jnp.asarray(cost)
-    left_mask, right_mask = jnp.asarray(left_mask, bool), jnp.asarray(right_mask, bool)
+    left_mask, right_mask = (jnp.asarray(mask, bool) for mask in masks)
     _arguments.check_shape("cost", cost, "...", "n", "m")
     _arguments.check_shape("left_mask", left_mask, "...", cost.shape[-2])
     _arguments.check_shape("right_mask", right_mask, "...", cost.shape[-1])
     dtype = _arguments.float_dtype(cost)
     wide = jnp.promote_types(dtype, jnp.float32)
-    a = _mass.shares("left_mass", left_mass, left_mask, wide)
-    b = _mass.shares("right_mass", right_mass, right_mask, wide)
+    a = _mass.shares("left_mass", masses[0], left_mask, wide)
+    b = _mass.shares("right_mass", masses[1], right_mask, wide)
     _arguments.check_batch({"cost": cost.shape[:-2], "left": a.shape[:-1], "right": b.shape[:-1]})
     cost, a, b = _arguments.broadcast_batch(cost.astype(wide), a, b, ranks=(2, 1, 1))
     real = (a != 0)[..., :, None] & (b != 0)[..., None, :]

@@ -32,12 +32,9 @@ def word_movers_distance(
     read 0 as "equal". Its derivatives hold the optimal flow fixed, which makes the first exact.
 
     Args:
-        left: One vector for each token. Scale them to unit length for gensim's `wmdistance`.
-        right: One vector for each token.
-        left_mask: True at real tokens.
-        right_mask: True at real tokens.
-        left_mass: Non-negative weights, which are scaled to sum to one. Equal by default.
-        right_mass: Likewise.
+        left, right: One vector for each token. For gensim's `wmdistance`, give unit vectors.
+        left_mask, right_mask: True at real tokens.
+        left_mass, right_mass: Non-negative weights, scaled to sum to one. Equal by default.
         return_flow: Return `(distance, flow)`. The flow has no gradient.
 
     >>> left, right = jnp.array([[0.0, 0.0], [3.0, 4.0]]), jnp.array([[0.0, 0.0]])
@@ -46,9 +43,7 @@ def word_movers_distance(
     """
     from ot import emd  # Takes seconds, so only those who call this pay for it.
 
-    left, left_mask = _arguments.sequence("left", left, left_mask)
-    right, right_mask = _arguments.sequence("right", right, right_mask, left.shape[-1])
-    _arguments.check_pair_batch(left, right, left_mask, right_mask)
+    left, right, left_mask, right_mask = _arguments.pair(left, right, left_mask, right_mask)
     dtype = _arguments.float_dtype(left, right)
     wide = jnp.promote_types(dtype, jnp.float32)
     left, right, a, b = _arguments.broadcast_batch(

@@ -1,15 +1,15 @@
 """The page that `smd evaluate --report` writes."""
 
 import dataclasses
-import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from smd_jax.base.errors import InputError
-from smd_jax.data import Labels, Pairs
+from smd_jax.base import InputError, StrPath
+from smd_jax.data import AnyPairs, Labels
+from smd_jax.data.metrics import METRICS
 from smd_jax.data.overwriting import refuse_overwrite
 from smd_jax.explaining import markup, web
 from smd_jax.explaining.explainer import can_explain, explain_pairs
@@ -22,7 +22,6 @@ from smd_jax.storage.atomic import atomic_file
 from smd_jax.text import input_warnings
 from smd_jax.training.trained import Trained
 
-_TITLES = {"accuracy": "Accuracy", "f1": "F1", "pearson": "Pearson", "spearman": "Spearman"}
 _WORST, _MOST_CLASSES, _NAME_WIDTH, _TEXT_WIDTH = 10, 12, 40, 2000
 _STYLES = """
 .smd .chart{width:100%;max-width:30em;display:block;stroke-linejoin:round}
@@ -44,10 +43,10 @@ _STYLES = """
 
 def write_report(
     scorer: Scorer,
-    pairs: Pairs | Sequence[tuple[str, str]],
+    pairs: AnyPairs,
     labels: Sequence[Any] | None = None,
     *,
-    path: str | os.PathLike[str],
+    path: StrPath,
     task: str | None = None,
     positive: str | None = None,
     name: str | None = None,
@@ -94,7 +93,7 @@ def write_report(
     return metrics
 
 
-def check_path(path: str | os.PathLike[str], *inputs: str | None) -> None:
+def check_path(path: StrPath, *inputs: str | None) -> None:
     """Refuses, before any work is done, a place where the report cannot or must not go."""
     if Path(path).is_dir() or Path(path).suffix.lower() not in ("", ".html", ".htm"):
         raise InputError(f"Cannot write the report to '{path}'. Name a file that ends in .html.")
@@ -115,9 +114,9 @@ def _metrics(metrics: Mapping[str, Any], answers: Answers) -> str:
     def interval(figures: Mapping[str, Any], key: str) -> str:
         return "{:.3f} to {:.3f}".format(*figures["intervals"][key])
 
-    keys, majority = [key for key in _TITLES if key in metrics], metrics.get("majority")
+    keys, majority = [key for key in METRICS if key in metrics], metrics.get("majority")
     tiles = "".join(
-        f'<div>{_TITLES[key]}<div class="big">{metrics[key]:.4f}</div>'
+        f'<div>{METRICS[key]}<div class="big">{metrics[key]:.4f}</div>'
         f'<div class="soft">{interval(metrics, key)}</div></div>'
         for key in keys
     )
@@ -134,7 +133,7 @@ def _metrics(metrics: Mapping[str, Any], answers: Answers) -> str:
             f"{majority['accuracy']:.4f} and F1 {majority['f1']:.4f}.</p>"
         )
     if sets := metrics.get("sets"):
-        head = "".join(f'<th class="number">{t}</th>' for t in ("Pairs", *map(_TITLES.get, keys)))
+        head = "".join(f'<th class="number">{t}</th>' for t in ("Pairs", *map(METRICS.get, keys)))
         rows = "".join(
             f'<tr><td>{isolated(name)}</td><td class="number">{figures["pairs"]:,}</td>'
             + "".join(
@@ -153,9 +152,8 @@ def _metrics(metrics: Mapping[str, Any], answers: Answers) -> str:
 def _answers(answers: Answers, own_scale: bool) -> str:
     if answers.classes is None:
         hint = "Each dot is a pair; at most 2,000 are drawn."
-        return section(
-            "Scatter plot", hint, charts.scatter(answers.gold, answers.scores, own_scale)
-        )
+        chart = charts.scatter(answers.gold, answers.scores, own_scale)
+        return section("Scatter plot", hint, chart)
     counts = statistics.confusion(answers)
     hint = "Rows are labels, and columns are the model’s answers."
     shown = np.sort(np.argsort(-counts.sum(axis=1), kind="stable")[:_MOST_CLASSES])
@@ -190,31 +188,30 @@ def _calibration(answers: Answers, own_scale: bool) -> str:
     else:
         kind = "a probability" if answers.classes else "on the labels’ scale"
         hint += f"This score is not {kind}."
-    return section(
-        "Calibration", hint, charts.reliability(bins, outcome, ends if own_scale else None)
-    )
+    chart = charts.reliability(bins, outcome, ends if own_scale else None)
+    return section("Calibration", hint, chart)
 
 
 def _learning(model: Trained) -> str:
     history, kept = model.history, model.epoch
     metric = "pearson" if model.labels.classes is None else "accuracy"
     loss = charts.curves(history, ["train_loss", "dev_loss"], "Loss", kept)
-    quality = charts.curves(history, [f"dev_{metric}"], _TITLES[metric], kept)
+    quality = charts.curves(history, [f"dev_{metric}"], METRICS[metric], kept)
     return panels(
         section("Learning curves", "The loss in training. Epoch 0 is the start.", loss),
-        section(f"{_TITLES[metric]} on dev", f"Epoch {kept} was kept.", quality),
+        section(f"{METRICS[metric]} on dev", f"Epoch {kept} was kept.", quality),
     )
 
 
 def _worst(scorer: Scorer, answers: Answers, own_scale: bool) -> str:
     if answers.classes:
-        judged, hint = answers, "The mistakes that the model was surest of."
+        scaled, hint = answers, "The mistakes that the model was surest of."
     elif own_scale:
-        judged, hint = answers, "The pairs whose score is furthest from their label."
+        scaled, hint = answers, "The pairs whose score is furthest from their label."
     else:
-        judged = statistics.on_label_scale(answers)
+        scaled = statistics.on_label_scale(answers)
         hint = "The largest gaps, once the scores are given the labels’ mean and spread."
-    rows, examples = statistics.worst(judged, _WORST), answers.examples
+    rows, examples = statistics.worst(scaled, _WORST), answers.examples
     if not rows:
         return section("Worst errors", "There are none.", "")
     texts = [examples.texts[row] for row in rows]

@@ -1,7 +1,6 @@
 """Writes a scorer as a folder that runs without this package."""
 
 import contextlib
-import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,7 +10,7 @@ import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
 from jaxtyping import Array
 
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError, StrPath
 from smd_jax.batching.encoded import IDENTICAL, Batch
 from smd_jax.data import Labels
 from smd_jax.inference.predictor import predictor_of
@@ -20,8 +19,6 @@ from smd_jax.models.readout import Readout
 from smd_jax.saving import model_card, runtime
 from smd_jax.saving.runtime import exported
 from smd_jax.storage import folders
-
-__all__ = ["export"]
 
 PLATFORMS = ("cpu", "cuda", "tpu")
 
@@ -45,7 +42,7 @@ scores, labels = scorer.load().predict([("A first text", "A second text")])
 """
 
 
-def export(scorer: Scorer, path: str | os.PathLike[str]) -> None:
+def export(scorer: Scorer, path: StrPath) -> None:
     """Writes a model as a folder whose `scorer.py` runs without smd-jax.
 
     That program goes from raw texts to the same scores and labels. It holds a `jax.export` function

@@ -7,19 +7,14 @@ import dataclasses
 import re
 from typing import Any
 
+from smd_jax.data.metrics import METRICS
 from smd_jax.models.encoders.encoder import Origin
 from smd_jax.models.readout import Readout
+from smd_jax.tables.display import markdown, printable
 from smd_jax.training.trained import Trained
 
 FILE = "README.md"
 
-# Each metric's title, and its name on the hub.
-_METRICS = {
-    "accuracy": ("Accuracy", "accuracy"),
-    "f1": ("F1", "f1"),
-    "pearson": ("Pearson", "pearsonr"),
-    "spearman": ("Spearman", "spearmanr"),
-}
 _MOST_CLASSES_SHOWN = 50
 
 _USE = """\
@@ -42,7 +37,8 @@ trained with, open it by `PairModel.load(path, module=module)`."""
 def render(trained: Trained) -> str:
     settings, labels, network = trained.settings, trained.labels, trained.network
     origin = network.encoder.origin(settings)
-    names = {origin.setting: origin.name}
+    values = {**dataclasses.asdict(settings), origin.setting: origin.name}
+    rows = [(name, literal(value)) for name, value in values.items() if value is not None]
     title = "Text-pair classifier" if labels.classes else "Text-pair regressor"
     order = "keeps" if settings.symmetric else "may change"
     sections = {
@@ -51,14 +47,7 @@ def render(trained: Trained) -> str:
         "Training": _training(trained),
         "Dev metrics": _metrics(trained.dev_metrics),
         "Limits": _limits(trained, origin),
-        "Settings": _table(
-            ("Setting", "Value"),
-            [
-                (name, literal(value))
-                for name, value in {**dataclasses.asdict(settings), **names}.items()
-                if value is not None
-            ],
-        ),
+        "Settings": markdown([("Setting", "Value"), *rows]),
     }
     parts = [
         _front_matter(trained, title, origin),
@@ -91,7 +80,7 @@ def describe_scores(readout: Readout) -> str:
 
 def literal(value: Any) -> str:
     """Markdown that shows a value as it is, in a table too, whatever markup it holds."""
-    text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(value))
+    text = printable(value)
     if re.fullmatch(r"[\w ./+-]+", text):
         return f"`{text}`"
     entities = re.sub(r"[!-/:-@\[-`{-~]", lambda mark: f"&#{ord(mark[0])};", text)
@@ -105,7 +94,7 @@ def _front_matter(trained: Trained, title: str, origin: Origin) -> str:
         lines.append("language: en")
     if origin.on_hub and "/" in origin.name:
         lines.append(f'base_model: "{origin.name}"')
-    if measured := [name for name in _METRICS if name in trained.dev_metrics]:
+    if measured := [name for name in METRICS if name in trained.dev_metrics]:
         lines += [
             "model-index:",
             f"- name: {title}",
@@ -115,8 +104,8 @@ def _front_matter(trained: Trained, title: str, origin: Origin) -> str:
             "    metrics:",
         ]
         for name in measured:
-            value = trained.dev_metrics[name]
-            lines.append(f"    - {{type: {_METRICS[name][1]}, value: {value:.4f}}}")
+            hub_name = name + "r" * (name in ("pearson", "spearman"))
+            lines.append(f"    - {{type: {hub_name}, value: {trained.dev_metrics[name]:.4f}}}")
     return "\n".join(["---", *lines, "---"])
 
 
@@ -138,16 +127,15 @@ def _training(trained: Trained) -> str:
 
 
 def _metrics(metrics: dict[str, Any]) -> str:
-    measured = [name for name in _METRICS if name in metrics]
+    measured = [name for name in METRICS if name in metrics]
     if not measured:
         return ""
     rows = {"This model": metrics}
     if "majority" in metrics:
         rows["Always the commonest class"] = metrics["majority"]
-    table = _table(
-        (f"On {metrics['pairs']:,} pairs", *(_METRICS[name][0] for name in measured)),
-        [(title, *(f"{row[name]:.4f}" for name in measured)) for title, row in rows.items()],
-    )
+    header = [f"On {metrics['pairs']:,} pairs", *(METRICS[name] for name in measured)]
+    cells = [[title, *(f"{row[name]:.4f}" for name in measured)] for title, row in rows.items()]
+    table = markdown([header, *cells])
     return f"{table}\n\nThese are a little optimistic, since the epoch was chosen on these pairs."
 
 
@@ -161,8 +149,3 @@ def _limits(trained: Trained, origin: Origin) -> str:
     if origin.english:
         limits.insert(0, "It reads English only.")
     return "\n".join(f"- {limit}" for limit in limits)
-
-
-def _table(header: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
-    lines = [header, ("---",) * len(header), *rows]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)

@@ -1,13 +1,12 @@
 """The stored form of a trained model: JSON and safetensors, with nothing outside the folder."""
 
 import dataclasses
-import os
 from pathlib import Path
 
 import flax.linen as nn
 from flax.traverse_util import flatten_dict, unflatten_dict
 
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError, StrPath
 from smd_jax.data import Labels
 from smd_jax.models.encoders import loading
 from smd_jax.models.network import Network
@@ -23,7 +22,7 @@ _WEIGHTS = "model.safetensors"
 _RECORD = ("epoch", "history", "dev_metrics", "training", "fingerprint")  # 0.1.0 has only three.
 
 
-def save(path: str | os.PathLike[str], trained: Trained) -> None:
+def save(path: StrPath, trained: Trained) -> None:
     shape = trained.network.encoder.shape
     fields = {
         "settings": dataclasses.asdict(trained.settings),
@@ -38,7 +37,7 @@ def save(path: str | os.PathLike[str], trained: Trained) -> None:
         (draft / model_card.FILE).write_bytes(model_card.render(trained).encode())
 
 
-def load(path: str | os.PathLike[str], module: nn.Module | None = None) -> Trained:
+def load(path: StrPath, module: nn.Module | None = None) -> Trained:
     """Opens a folder, or a model on the hub. `module` is the user's own, if it had one."""
     folder = Path(hub.saved_folder(path))
     with folders.loading(folder, KIND, VERSION) as manifest:

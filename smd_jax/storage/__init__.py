@@ -1,3 +1,1 @@
 """Files that we own: atomic writes, versioned folders, the cache and downloads. Internal."""
-
-__all__: list[str] = []

@@ -15,14 +15,14 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError, StrPath
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _STREAM = re.compile(r"/dev/std(out|err)|/(?:dev|proc/self)/fd/(\d+)")
 
 
 @contextlib.contextmanager
-def atomic_file(path: str | os.PathLike[str]) -> Iterator[Path]:
+def atomic_file(path: StrPath) -> Iterator[Path]:
     """Yields a path to write, which replaces `path` if the block ends without an error."""
     given = Path(path)
     if given.is_dir():
@@ -50,7 +50,7 @@ def atomic_file(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 
 @contextlib.contextmanager
-def atomic_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
+def atomic_folder(path: StrPath) -> Iterator[Path]:
     """Yields an empty folder, which replaces `path` if the block ends without an error."""
     target = Path(path).resolve()
     with _draft(target, Path.mkdir, path) as draft:
@@ -70,16 +70,14 @@ def atomic_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
                 draft.rename(target)
 
 
-def set_aside(path: str | os.PathLike[str]) -> Path | None:
+def set_aside(path: StrPath) -> Path | None:
     """The folder that was at `path`, if a kill came between the two steps of replacing it."""
     drafts = _drafts(Path(path).resolve())
     return next((_aside(draft) for draft in drafts if _aside(draft).exists()), None)
 
 
 @contextlib.contextmanager
-def _draft(
-    target: Path, create: Callable[[Path], None], shown: str | os.PathLike[str]
-) -> Iterator[Path]:
+def _draft(target: Path, create: Callable[[Path], None], shown: StrPath) -> Iterator[Path]:
     draft = _new_name(target)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)

@@ -1,12 +1,13 @@
 """Where downloads and other files that can be made again are kept."""
 
+import hashlib
 import os
 import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
 
 _Made = TypeVar("_Made")
 
@@ -18,6 +19,11 @@ def cache_dir() -> Path:
     import platformdirs
 
     return Path(platformdirs.user_cache_dir("smd-jax"))
+
+
+def key(identity: str) -> str:
+    """A name in the cache for whatever this describes."""
+    return hashlib.sha256(os.fsencode(identity)).hexdigest()[:20]
 
 
 def made_once(name: str, make: Callable[[Path], object], load: Callable[[Path], _Made]) -> _Made:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
 
 _BLOCK = 1 << 18
 

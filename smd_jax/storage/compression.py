@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Iterator
 from typing import Any
 
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
 
 # Real text expands under ten times, and a few rows repeated for a trial stay under the size.
 FREE_BYTES = 256 << 20

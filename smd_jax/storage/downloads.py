@@ -7,10 +7,10 @@ import logging
 import os
 from pathlib import Path
 
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
 from smd_jax.base.progress import progress
 from smd_jax.storage.atomic import atomic_file
-from smd_jax.storage.cache import cache_dir
+from smd_jax.storage.cache import cache_dir, key
 
 _log = logging.getLogger(__name__)
 _TIMEOUT_SECONDS = 20
@@ -75,7 +75,7 @@ def _looks_whole(file: Path, remote: Remote) -> bool:
     if status.st_size <= _RECHECKED_BYTES:
         return _matches(file, remote)
     identity = f"{file.resolve()}|{status.st_size}|{status.st_mtime_ns}|{remote.checksum}"
-    stamp = cache_dir() / "checked" / hashlib.sha256(os.fsencode(identity)).hexdigest()[:20]
+    stamp = cache_dir() / "checked" / key(identity)
     if stamp.exists():
         return True
     if not _matches(file, remote):

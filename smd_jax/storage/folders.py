@@ -15,7 +15,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError, StrPath
 from smd_jax.storage import checksums
 from smd_jax.storage.atomic import atomic_folder, set_aside
 
@@ -29,7 +29,7 @@ _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 @contextlib.contextmanager
 def write_folder(
-    path: str | os.PathLike[str], kind: str, version: int, fields: Mapping[str, Any]
+    path: StrPath, kind: str, version: int, fields: Mapping[str, Any]
 ) -> Iterator[Path]:
     """Yields a folder to fill. It gets its manifest and takes its place when the block ends."""
     check_replaceable(path, kind)
@@ -48,7 +48,7 @@ def write_folder(
         _keep_edited_card(Path(path), draft)
 
 
-def check_replaceable(path: str | os.PathLike[str], kind: str) -> None:
+def check_replaceable(path: StrPath, kind: str) -> None:
     """Refuses a destination that holds anything but an earlier folder of this kind."""
     folder = Path(path)
     check_writable(folder.resolve().parent, path)
@@ -86,7 +86,7 @@ def check_writable(folder: Path, output: object) -> None:
         raise InputError(f"Cannot write {output}: {nearest} is not a folder that you can write to.")
 
 
-def read_manifest(path: str | os.PathLike[str]) -> dict[str, Any]:
+def read_manifest(path: StrPath) -> dict[str, Any]:
     """The manifest of a saved folder of any kind."""
     file = Path(path) / MANIFEST
     if not Path(path).is_dir():
@@ -105,7 +105,7 @@ def read_manifest(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 
 def open_folder(
-    path: str | os.PathLike[str], kind: str, version: int, *, checked_bytes: int | None = None
+    path: StrPath, kind: str, version: int, *, checked_bytes: int | None = None
 ) -> dict[str, Any]:
     """The manifest of a whole folder of this kind, in a format no newer than `version`.
 
@@ -140,7 +140,7 @@ def open_folder(
 
 @contextlib.contextmanager
 def loading(
-    path: str | os.PathLike[str], kind: str, version: int, *, checked_bytes: int | None = None
+    path: StrPath, kind: str, version: int, *, checked_bytes: int | None = None
 ) -> Iterator[dict[str, Any]]:
     """`open_folder`, for a block that may trip over damage in a folder with no checksums."""
     manifest = open_folder(path, kind, version, checked_bytes=checked_bytes)
@@ -149,7 +149,7 @@ def loading(
 
 
 @contextlib.contextmanager
-def blaming_damage(path: str | os.PathLike[str]) -> Iterator[None]:
+def blaming_damage(path: StrPath) -> Iterator[None]:
     """Takes a missing key, or a value of the wrong type or shape, for damage to what was saved."""
     try:
         yield

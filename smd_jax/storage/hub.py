@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError, StrPath
 from smd_jax.storage import folders
 
 _log = logging.getLogger(__name__)
@@ -21,7 +21,7 @@ class Unavailable(Exception):
     """Neither the hub nor its cache has the files. The message is the cause, in a few words."""
 
 
-def saved_folder(source: str | os.PathLike[str]) -> str | os.PathLike[str]:
+def saved_folder(source: StrPath) -> StrPath:
     """`source` if it is a path, or else the cached copy of `owner/name[@revision]`."""
     named = _NAME.fullmatch(source) if isinstance(source, str) else None
     if not named or os.path.lexists(source):
@@ -39,12 +39,7 @@ def saved_folder(source: str | os.PathLike[str]) -> str | os.PathLike[str]:
 def checkpoint(name: str, files: Sequence[str]) -> Path:
     """A folder with these files. The cache is tried first, so a second run needs no network."""
     first, rest = files[0], lambda _: files[1:]
-    return _cached(name, "main", first, rest) or _newest(name, "main", first, rest)
-
-
-def is_cached(name: str, file: str) -> bool:
-    """Whether `name` is a hub name from which this machine has fetched `file`."""
-    return _cached(name, "main", file, lambda _: ()) is not None
+    return cached(name, first, rest) or _newest(name, "main", first, rest)
 
 
 _Rest = Callable[[Path], Iterable[str]]  # The other files, given a folder that holds the first.
@@ -57,8 +52,8 @@ def _listed(folder: Path) -> list[str]:
 def _newest(name: str, revision: str, first: str, rest: _Rest) -> Path:
     import huggingface_hub
 
-    if re.fullmatch("[0-9a-f]{40}", revision) and (cached := _cached(name, revision, first, rest)):
-        return cached
+    if re.fullmatch("[0-9a-f]{40}", revision) and (old := cached(name, first, rest, revision)):
+        return old
     try:
         # Asked apart, since a download would try again for half a minute with no network.
         address = huggingface_hub.hf_hub_url(name, first, revision=revision)
@@ -73,14 +68,17 @@ def _newest(name: str, revision: str, first: str, rest: _Rest) -> Path:
         raise
     except Exception as error:  # The hub's errors and its HTTP client's share no base class.
         cause = _reason(error)
-    if not (cached := _cached(name, revision, first, rest)):
+    if not (old := cached(name, first, rest, revision)):
         raise Unavailable(cause)
     if not huggingface_hub.constants.HF_HUB_OFFLINE:
         _log.warning("Using the cached copy of %s, which may be old: %s.", name, cause)
-    return cached
+    return old
 
 
-def _cached(name: str, revision: str, first: str, rest: _Rest) -> Path | None:
+def cached(
+    name: str, first: str, rest: _Rest = lambda _: (), revision: str = "main"
+) -> Path | None:
+    """The folder in which this machine has those files of a hub name, if it does."""
     from huggingface_hub import try_to_load_from_cache
 
     try:

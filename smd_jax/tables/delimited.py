@@ -7,7 +7,7 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator
 
-from smd_jax.base.errors import InputError, option
+from smd_jax.base import InputError, option
 from smd_jax.tables import grids, headers, names
 from smd_jax.tables.layout import Layout
 from smd_jax.tables.rows import SAMPLE_CHARACTERS, Row, Table, Tally, characters, take_sample

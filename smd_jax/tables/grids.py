@@ -7,7 +7,7 @@ import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from smd_jax.base.errors import InputError, option
+from smd_jax.base import InputError, option
 from smd_jax.tables import headers
 from smd_jax.tables.layout import Layout
 from smd_jax.tables.rows import Row, Table, Tally, check_width, take_sample
@@ -49,10 +49,7 @@ def read_grid(
     header, body = split_top(sample, top, source)
     header, shape = find_shape(header, [cells for _, cells in body], tabs=tabs)
     even = _even_rows(itertools.chain(body, rows), header, shape, source, layout)
-    start = take_sample(even)
-    if not start:
-        raise InputError(f"{source} has no rows that match its header.")
-    return Table(source, header, [cells for _, cells in start], itertools.chain(start, even))
+    return Table.of(source, header, even, "has no rows that match its header")
 
 
 def split_top(

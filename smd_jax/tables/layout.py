@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from smd_jax.base.errors import InputError, option
+from smd_jax.base import InputError, option
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 

@@ -1,10 +1,10 @@
 """The one way in for tables, whatever their format."""
 
 import contextlib
-import os
 import re
 from collections.abc import Iterator
 
+from smd_jax.base import StrPath
 from smd_jax.tables.delimited import read_delimited
 from smd_jax.tables.grids import read_grid
 from smd_jax.tables.layout import Layout
@@ -18,7 +18,7 @@ _JSON_START = re.compile(r'\s*(?:\[\s*)?(?:\{\s*"[^"\n]*"\s*:|\[\s*"[^"\n]*"\s*,
 
 
 @contextlib.contextmanager
-def open_table(path: str | os.PathLike[str], layout: Layout, texts: int = 2) -> Iterator[Table]:
+def open_table(path: StrPath, layout: Layout, texts: int = 2) -> Iterator[Table]:
     """Opens a file, or standard input for `-`. The table has at least one row.
 
     Separated text, sheets and JSON lists do not state their shape, so it helps to know how many

@@ -6,17 +6,14 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Any
 
-from smd_jax.base.errors import InputError
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from smd_jax.base import InputError
 from smd_jax.storage.compression import check_expansion
 from smd_jax.tables import cells
-from smd_jax.tables.rows import Row, Table, characters, take_sample
+from smd_jax.tables.rows import Row, Table, characters
 from smd_jax.tables.streams import MAX_ROW_CHARACTERS, Source
-
-try:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-except ImportError:
-    raise InputError("Parquet files need pyarrow. Run `pip install pyarrow`.") from None
 
 _READ_ROWS, _WRITTEN_ROWS = 512, 16_384
 _MISFITS = (pa.ArrowException, OverflowError, TypeError, ValueError)
@@ -29,11 +26,7 @@ def read_parquet(file: IO[bytes], source: Source) -> Table:
         header, metadata = reader.schema_arrow.names, reader.metadata
         sizes = (metadata.row_group(i).total_byte_size for i in range(metadata.num_row_groups))
         check_expansion(source.name, source.size, sum(sizes))
-    rows = _rows(reader, source)
-    sample = take_sample(rows)
-    if not sample:
-        raise InputError(f"{source.name} has no rows.")
-    return Table(source.name, header, [row for _, row in sample], itertools.chain(sample, rows))
+    return Table.of(source.name, header, _rows(reader, source), "has no rows")
 
 
 def write_parquet(path: str, header: Sequence[str], rows: Iterator[Sequence[Any]]) -> None:
@@ -73,9 +66,8 @@ def _rows(reader: Any, source: Source) -> Iterator[Row]:
         classes = _class_columns(reader.schema_arrow)
         for batch in reader.iter_batches(_READ_ROWS, use_threads=False):
             batch.validate(full=True)
-            size += (
-                batch_size := batch.nbytes
-            )  # A dictionary can expand further than the metadata says.
+            batch_size = batch.nbytes
+            size += batch_size  # A dictionary can expand further than the metadata says.
             check_expansion(source.name, source.size, size)
             columns = map(_cells, batch.columns, (name in classes for name in batch.schema.names))
             for row in map(list, zip(*columns, strict=True)):
@@ -132,9 +124,7 @@ def _array(values: Sequence[Any]) -> Any:
 
 
 def _texts(values: Iterable[Any]) -> Any:
-    spelt = (
-        None if v is None else cells.spell(v).encode(errors="backslashreplace") for v in values
-    )
+    spelt = (v if v is None else cells.spell(v).encode(errors="backslashreplace") for v in values)
     return pa.array(spelt, pa.string())
 
 
@@ -152,6 +142,5 @@ def _cast(column: Any, kind: Any) -> Any:
         return column
     if kind == pa.string():
         return _texts(column.to_pylist())
-    return (
-        pa.array(column.to_pylist(), kind) if pa.types.is_nested(kind) else column.cast(kind, False)
-    )
+    nested = pa.types.is_nested(kind)
+    return pa.array(column.to_pylist(), kind) if nested else column.cast(kind, False)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
 from smd_jax.tables.cells import NULL, NotText, Number, Typed
 from smd_jax.tables.layout import Layout
 from smd_jax.tables.rows import NOT_TEXT, Row, Table, Tally, take_sample
@@ -43,10 +43,7 @@ def read_records(file: Source, layout: Layout, texts: int) -> Table:
     else:
         rows = _list_rows(records, source)
         header = next(rows)[1] if layout.header else None
-    sample = take_sample(rows)
-    if not sample:
-        raise InputError(f"{source} has a header but no rows.")
-    return Table(source, header, [cells for _, cells in sample], itertools.chain(sample, rows))
+    return Table.of(source, header, rows, "has a header but no rows")
 
 
 def _size(record: Any) -> int:

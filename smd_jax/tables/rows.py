@@ -1,11 +1,12 @@
 """What every table format is turned into: column names, and a stream of rows of equal width."""
 
 import dataclasses
+import itertools
 import logging
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
 from smd_jax.tables.cells import NotText
 
 Row = tuple[int, list[str]]  # The line on which it starts, and its cells.
@@ -29,8 +30,13 @@ class Table:
     rows: Iterator[Row]
     escaped: bool = False  # Whether cells may have been through `escaping.escape`.
 
-    def __post_init__(self) -> None:
-        check_width(len(self.sample[0]) if self.sample else 0, self.source)
+    @classmethod
+    def of(cls, source: str, header: list[str] | None, rows: Iterator[Row], fault: str) -> "Table":
+        """`fault` says what is wrong if there are no rows."""
+        if not (start := take_sample(rows)):
+            raise InputError(f"{source} {fault}.")
+        check_width(len(start[0][1]), source)
+        return cls(source, header, [cells for _, cells in start], itertools.chain(start, rows))
 
 
 def check_width(width: int, source: str) -> None:

@@ -12,7 +12,7 @@ import zipfile
 from collections.abc import Iterator
 from xml.etree import ElementTree
 
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
 from smd_jax.storage.compression import check_expansion
 from smd_jax.tables.streams import FORMATS, MAX_ROW_CHARACTERS, Source
 
@@ -41,9 +41,7 @@ class Scanner:
             )
         self._size = sum(item.file_size for item in archive.infolist())
         check_expansion(source.name, source.size, self._size)
-        book, links = (
-            self._read(f"xl/{name}") for name in ("workbook.xml", "_rels/workbook.xml.rels")
-        )
+        book, links = self._read("xl/workbook.xml"), self._read("xl/_rels/workbook.xml.rels")
         targets = {link.get("Id"): link.attrib["Target"] for link in ElementTree.fromstring(links)}
         self._parts = {
             sheet.get("name"): posixpath.normpath(posixpath.join("/xl", targets[link]))[1:]
@@ -65,10 +63,8 @@ class Scanner:
         for block in self._blocks(self._parts[sheet], b"c"):
             if places := _FILLED_CELL.findall(block):
                 columns, lines = zip(*places, strict=True)
-                height, width = (
-                    max(height, *map(int, lines)),
-                    max(width, *map(_number, set(columns))),
-                )
+                height = max(height, *map(int, lines))
+                width = max(width, *map(_number, set(columns)))
             size += sum(map(self._text_sizes.__getitem__, map(int, _SHARED_TEXT.findall(block))))
             check_expansion(self._source.name, self._source.size, size)
             if height * width > MAX_CELLS:
@@ -99,10 +95,8 @@ class Scanner:
 
     def _blocks(self, part: str, tag: bytes) -> Iterator[bytes]:
         """Pieces that end with an element. Reading to the end checks the part's CRC."""
-        last_end, rest = (
-            re.compile(rb"(?s:.*)(?:</%s%s>|<%s(?:row|mergeCell|hyperlink) )" % (_TAG, tag, _TAG)),
-            b"",
-        )
+        ends = rb"(?s:.*)(?:</%s%s>|<%s(?:row|mergeCell|hyperlink) )" % (_TAG, tag, _TAG)
+        last_end, rest = re.compile(ends), b""
         with self._archive.open(self._names[part.lower()]) as stream:
             while block := stream.read(1 << 20):
                 rest += block

@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, cast
 
-from smd_jax.base.errors import InputError, option
+from smd_jax.base import InputError, StrPath, option
 from smd_jax.storage.compression import check_expansion, unpacking
 
 _log = logging.getLogger(__name__)
@@ -138,13 +138,13 @@ def detect_encoding(sample: bytes) -> str | None:
     return found["encoding"]
 
 
-def table_suffix(path: str | os.PathLike[str]) -> str:
+def table_suffix(path: StrPath) -> str:
     """`.csv` for both `pairs.CSV` and `pairs.csv.gz`."""
     return Path(os.fspath(path).lower().removesuffix(".gz")).suffix
 
 
 @contextlib.contextmanager
-def open_source(path: str | os.PathLike[str], encoding: str | None) -> Iterator[Source]:
+def open_source(path: StrPath, encoding: str | None) -> Iterator[Source]:
     """Opens a file, or standard input for `-`."""
     name = "standard input" if path == "-" else os.fspath(path)
     with contextlib.ExitStack() as stack:

@@ -10,7 +10,7 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import IO, Any
 
-from smd_jax.base.errors import InputError, option
+from smd_jax.base import InputError, option
 from smd_jax.tables import cells, grids, headers
 from smd_jax.tables.layout import Layout
 from smd_jax.tables.rows import Row, Tally
@@ -117,13 +117,8 @@ def _choose(
     if len(known) != 1:
         raise InputError(f"{source} has the sheets {_listing(filled)}. Choose one with {sheet}.")
     filled.remove(known[0])
-    _log.warning(
-        "%s: read the sheet %s, not %s. %s chooses.",
-        source,
-        show(known[0]),
-        _listing(filled),
-        sheet,
-    )
+    read_one, others = show(known[0]), _listing(filled)
+    _log.warning("%s: read the sheet %s, not %s. %s chooses.", source, read_one, others, sheet)
     return known[0]
 
 

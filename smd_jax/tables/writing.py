@@ -13,7 +13,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Any, cast
 
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError, StrPath
 from smd_jax.storage.atomic import atomic_file
 from smd_jax.tables import cells
 from smd_jax.tables.escaping import escape
@@ -28,7 +28,7 @@ Header = Sequence[str] | None
 Rows = Iterable[Sequence[Any]]
 
 
-def write_table(path: str | os.PathLike[str] | None, header: Header, rows: Rows) -> None:
+def write_table(path: StrPath | None, header: Header, rows: Rows) -> None:
     """Streams rows to a file that appears only when whole. With no path, prints them as TSV.
 
     The suffix chooses CSV, TSV, JSON Lines, JSON, xlsx or Parquet; `.gz` after it compresses.
@@ -56,7 +56,7 @@ def write_table(path: str | os.PathLike[str] | None, header: Header, rows: Rows)
         text.writelines(lines)
 
 
-def check_format(path: str | os.PathLike[str] | None) -> str:
+def check_format(path: StrPath | None) -> str:
     """The suffix that chooses the format, if `write_table` knows it."""
     suffix = table_suffix(path or "")
     if suffix and suffix not in _SUFFIXES:
@@ -67,7 +67,7 @@ def check_format(path: str | os.PathLike[str] | None) -> str:
 
 
 @contextlib.contextmanager
-def _create(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+def _create(path: StrPath) -> Iterator[IO[bytes]]:
     with atomic_file(path) as draft, draft.open("wb") as file:
         if not os.fspath(path).lower().endswith(".gz"):
             yield file
@@ -76,7 +76,7 @@ def _create(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
             yield cast(IO[bytes], packed)
 
 
-def _write_binary(path: str | os.PathLike[str], header: Header, rows: Rows) -> None:
+def _write_binary(path: StrPath, header: Header, rows: Rows) -> None:
     values = ([cells.value_of(cell) for cell in row] for row in rows)
     with _create(path) as file, tempfile.TemporaryDirectory(prefix="smd-") as scratch:
         whole = os.path.join(scratch, "whole")
@@ -122,10 +122,8 @@ def _separated(header: Header, rows: Rows, separator: str) -> Iterator[str]:
 
 
 def _records(header: Header, rows: Rows) -> Iterator[str]:
-    keys, encoder = (
-        _distinct(header or []),
-        json.JSONEncoder(ensure_ascii=False, default=cells.spell),
-    )
+    keys = _distinct(header or [])
+    encoder = json.JSONEncoder(ensure_ascii=False, default=cells.spell)
     for row in rows:
         values = map(cells.value_of, row)
         record = encoder.encode(dict(zip(keys, values, strict=True)) if keys else list(values))

@@ -6,7 +6,7 @@ import dataclasses
 import logging
 from collections.abc import Iterator
 
-from smd_jax.base.errors import option
+from smd_jax.base import option
 
 _log = logging.getLogger(__name__)
 
@@ -26,7 +26,10 @@ class InputWarnings:
             total.empty += self.empty
             total.unreadable += self.unreadable
             total.room, total.example = total.room or self.room, total.example or self.example
-            return
+        else:
+            self.warn()
+
+    def warn(self) -> None:
         if self.cut:
             _log.warning("%d text(s) were cut to their first %d tokens.", self.cut, self.room)
         if self.empty:
@@ -40,9 +43,7 @@ class InputWarnings:
             )
 
 
-_total: contextvars.ContextVar[InputWarnings | None] = contextvars.ContextVar(
-    "warnings", default=None
-)
+_total = contextvars.ContextVar[InputWarnings | None]("warnings", default=None)
 
 
 @contextlib.contextmanager

@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 from jaxtyping import Bool, Int
 
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
 from smd_jax.text.tokens import Tokens
 
 _OTHER_SCRIPT = re.compile("[\u0370-\u1dff\u3040-\ud7ff]")
@@ -50,9 +50,8 @@ class SubwordTokenizer:
         ids = []
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
             chunk = list(texts[start : start + _TEXTS_AT_ONCE])
-            ids += [
-                e.ids for e in self._tokenizer.encode_batch_fast(chunk, add_special_tokens=False)
-            ]
+            found = self._tokenizer.encode_batch_fast(chunk, add_special_tokens=False)
+            ids += [encoding.ids for encoding in found]
         return ids
 
     encode_words = encode
@@ -128,9 +127,8 @@ class SubwordTokenizer:
         model = self._tokenizer.model
         if type(model).__name__ == "Unigram":  # The library does not show its unknown token.
             return {"unk_id": json.loads(self._description)["model"].get("unk_id")}
-        return {
-            key: getattr(model, key, None) for key in ("unk_token", "continuing_subword_prefix")
-        }
+        keys = "unk_token", "continuing_subword_prefix"
+        return {key: getattr(model, key, None) for key in keys}
 
     @functools.cached_property
     def _is_latin(self) -> bool:

@@ -14,7 +14,7 @@ from typing import IO, Any
 import numpy as np
 from jaxtyping import Float
 
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
 from smd_jax.storage.compression import check_expansion, decompressed, unpacking
 
 _log = logging.getLogger(__name__)

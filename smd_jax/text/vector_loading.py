@@ -1,15 +1,13 @@
 """Finds word vectors by name or path."""
 
-import hashlib
 import importlib.util
 import itertools
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from smd_jax.base.errors import InputError, option
+from smd_jax.base import InputError, StrPath, option
 from smd_jax.base.progress import progress
 from smd_jax.storage import cache, downloads, folders
 from smd_jax.text.subwords import SubwordTokenizer
@@ -34,7 +32,7 @@ DOWNLOADS = {
 }
 
 
-def load_vectors(source: str | os.PathLike[str] = "builtin") -> Vectors:
+def load_vectors(source: StrPath = "builtin") -> Vectors:
     """Loads pretrained token vectors, with the tokeniser that goes with them.
 
     Args:
@@ -112,9 +110,9 @@ def _from_file(path: Path, name: str) -> Vectors:
         words, rows = zip(*read_vector_file(path), strict=True)
         return Vectors(name, WordTokenizer(words), np.stack(rows))
 
-    identity = os.fsencode(f"{path.resolve()}|{status.st_size}|{status.st_mtime_ns}")
+    identity = cache.key(f"{path.resolve()}|{status.st_size}|{status.st_mtime_ns}")
     return cache.made_once(
-        f"converted/{hashlib.sha256(identity).hexdigest()[:20]}",
+        f"converted/{identity}",
         lambda folder: _convert(read_vector_file(path), folder, name),
         lambda folder: _open_converted(folder, name),
     )

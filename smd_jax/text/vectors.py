@@ -1,7 +1,6 @@
 """A table of token vectors with the tokeniser that indexes it."""
 
 import dataclasses
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
@@ -9,6 +8,7 @@ from typing import Self
 import numpy as np
 from jaxtyping import Bool, Float
 
+from smd_jax.base import StrPath
 from smd_jax.storage import folders
 from smd_jax.text.subwords import SubwordTokenizer
 from smd_jax.text.tokens import Tokens
@@ -25,7 +25,13 @@ def load_tokenizer(folder: Path) -> Tokenizer:
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Vectors:
-    """Pretrained vectors, from `load_vectors`. The table may be memory-mapped."""
+    """Pretrained vectors, from `load_vectors`.
+
+    Attributes:
+        name: What messages call them.
+        tokenizer: Its `encode(texts)` gives a list of token ids for each text.
+        table: A vector for each id. It may be memory-mapped.
+    """
 
     name: str
     tokenizer: Tokenizer
@@ -56,14 +62,14 @@ class Vectors:
         extra = np.random.RandomState(0).normal(0, scale, (missing, self.size))
         return np.concatenate([self.table, extra.astype(self.table.dtype)])
 
-    def save(self, folder: str | os.PathLike[str]) -> None:
+    def save(self, folder: StrPath) -> None:
         """Writes a folder that `load_vectors` opens."""
         with folders.write_folder(folder, "vectors", 1, {"name": self.name}) as draft:
             self.tokenizer.save(draft)
             folders.write_arrays(draft / "table.safetensors", {"table": self.table})
 
     @classmethod
-    def load(cls, folder: str | os.PathLike[str]) -> Self:
+    def load(cls, folder: StrPath) -> Self:
         """Opens a folder that `save` wrote."""
         with folders.loading(folder, "vectors", 1) as manifest:
             table = folders.read_arrays(Path(folder) / "table.safetensors")["table"]

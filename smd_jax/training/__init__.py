@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from smd_jax.base import lazy
+from smd_jax.base import imports
 
 if TYPE_CHECKING:
     from smd_jax.training.step import TrainState, init_state, loss, train_step
 
 __all__ = ["TrainState", "init_state", "loss", "train_step"]
 
-__getattr__, __dir__ = lazy.exports(__name__, {".step": " ".join(__all__)})
+__getattr__, __dir__ = imports.lazy(__name__, {".step": " ".join(__all__)})

@@ -7,12 +7,12 @@ import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
 
-from smd_jax.base.errors import InputError, option
+from smd_jax.base import InputError, StrPath, option
 from smd_jax.inference import devices
 from smd_jax.models.network import Network
 from smd_jax.models.readout import Calibration, Terms
@@ -56,23 +56,15 @@ class Progress:
         return len(self.history) - 1
 
 
-class Saving(NamedTuple):
-    """Where a run is to be saved, how often, and whether it goes on from what is there."""
-
-    folder: str | os.PathLike[str]
-    seconds: float
-    resume: bool
-
-
 @dataclasses.dataclass
 class Checkpoints:
-    """The `Saving` of one run. `data` is the `digest` of what it learns from."""
+    """Where a run is saved, how often, and whether it goes on from what is there."""
 
-    folder: str | os.PathLike[str]
+    folder: StrPath
     seconds: float
     resume: bool
     settings: Settings
-    data: str
+    data: str = ""  # The `digest` of what it learns from.
     _saved_at: float = dataclasses.field(default_factory=time.monotonic)
 
     def exists(self) -> bool:
@@ -163,7 +155,7 @@ def digest(network: Network, *sets: Examples) -> str:
     return f"{devices.checksum([network.identity, pairs]):08x}"
 
 
-def remove(folder: str | os.PathLike[str]) -> None:
+def remove(folder: StrPath) -> None:
     """Moves the folder away first, so that a kill leaves no part of one."""
     if Path(folder, _ARRAYS).exists():
         with tempfile.TemporaryDirectory(prefix=".", dir=Path(folder).parent) as away:

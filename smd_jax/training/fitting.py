@@ -5,7 +5,7 @@ import logging
 
 import flax.linen as nn
 
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
 from smd_jax.data import Dataset, Labels, Pairs, split_off
 from smd_jax.data.named import NAMED
 from smd_jax.data.overlap import fingerprint, warn_of_overlap
@@ -27,7 +27,7 @@ def fit(
     settings: Settings,
     parent: Trained | None,
     module: nn.Module | None,
-    saving: checkpoints.Saving | None,
+    saves: checkpoints.Checkpoints | None,
     record: Record,
 ) -> Trained:
     """`parent` is the model to go on from, and `module` the user's own, if there is either."""
@@ -58,9 +58,8 @@ def fit(
             Examples(network.encode(pairs.texts), values, pairs.groups)
             for pairs, values in zip((train, dev), targets, strict=True)
         )
-    saves = saving and checkpoints.Checkpoints(
-        *saving, settings, checkpoints.digest(network, train_set, dev_set)
-    )
+    if saves:
+        saves.settings, saves.data = settings, checkpoints.digest(network, train_set, dev_set)
     network, best, history = loop.fit(
         network, readout, train_set, dev_set, settings, inherited, saves, record
     )

@@ -10,7 +10,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from smd_jax.base.errors import InputError, option
+from smd_jax.base import InputError, option
 from smd_jax.base.progress import Advance, progress
 from smd_jax.data import metrics
 from smd_jax.inference import devices, scoring

@@ -12,11 +12,8 @@ from smd_jax.models.settings import Settings
 
 def partition(network: Network, settings: Settings) -> tuple[Params, Params]:
     """The parameters to train, and the frozen ones."""
-    trains = network.family.trains
-    flat = flatten_dict(network.params)
-    trained = {
-        path: value for path, value in flat.items() if trains(path, settings, network.encoder)
-    }
+    flat, family, encoder = flatten_dict(network.params), network.family, network.encoder
+    trained = {path: x for path, x in flat.items() if family.trains(path, settings, encoder)}
     frozen = {path: value for path, value in flat.items() if path not in trained}
     return unflatten_dict(trained), unflatten_dict(frozen)
 

@@ -10,23 +10,30 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from jaxtyping import Array, Float, Int, Shaped
 
 from smd_jax.batching.encoded import Batch
-
-Params = dict[str, Any]
+from smd_jax.models.encoders.encoder import Params
 
 
 class TrainState(NamedTuple):
-    """All that `train_step` changes."""
+    """All that `train_step` changes. `average` is a running mean of `params`, if one is kept."""
 
     step: Int[Array, ""]
     params: Params
     optimizer_state: optax.OptState
-    average: Params | None = None  # A running mean of `params`, if one is kept.
+    average: Params | None = None
 
 
 def init_state(
     params: Params, optimizer: optax.GradientTransformation, *, averaging: float = 0.0
 ) -> TrainState:
-    """The state before the first step."""
+    """The state before the first step.
+
+    Args:
+        params: The parameters to train.
+        optimizer, averaging: The same as for `train_step`.
+
+    >>> int(init_state({"weight": jnp.ones(3)}, optax.sgd(0.1)).step)
+    0
+    """
     average = jax.tree.map(jnp.copy, params) if averaging else None
     return TrainState(jnp.zeros((), jnp.int32), params, optimizer.init(params), average)
 
@@ -38,7 +45,13 @@ def loss(
 ) -> Float[Array, ""]:
     """Mean cross-entropy for integer targets; mean squared error for real ones.
 
-    A weight of zero leaves a pair out. Any leading axes of `outputs` are averaged over.
+    Args:
+        outputs: Logits, or one score for each pair. Any leading axes are averaged over.
+        targets: Class indices, or scores.
+        weights: How much each pair counts. Zero leaves it out.
+
+    >>> float(loss(jnp.array([[1.0], [3.0]]), jnp.array([1.0, 1.0])))
+    2.0
     """
     targets = jnp.broadcast_to(targets, outputs.shape[:-1])
     if jnp.issubdtype(targets.dtype, jnp.integer):
@@ -62,12 +75,19 @@ def train_step(
     frozen: Params | None = None,
     averaging: float = 0.0,
 ) -> tuple[TrainState, Float[Array, ""]]:
-    """Returns the next state, and the loss before the step. Bind `model` and `optimizer`, then jit.
+    """Takes one step on a batch. Bind `model` and `optimizer`, then `jit` it.
 
     Args:
-      key: seeds dropout. Give the same one at every step: the step's number is folded in.
-      frozen: the model's other parameters, which are not trained.
-      averaging: about the share of the latest steps that `state.average` reflects.
+        state: From `init_state`, or from the last step.
+        batch, model: The inputs, and a module that is called as `model(batch, train=True)`.
+        targets, weights: As for `loss`.
+        optimizer: The one that `init_state` was given.
+        key: Seeds dropout. Give the same one at every step: the step's number is folded in.
+        frozen: The model's other parameters, which are not trained.
+        averaging: About the share of the latest steps that `state.average` reflects.
+
+    Returns:
+        The next state, and the loss before the step.
     """
 
     def objective(params: Params) -> Array:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from smd_jax.base.errors import InputError, option
+from smd_jax.base import InputError, option
 from smd_jax.data import Labels, Pairs
 from smd_jax.models.network import same_kind
 from smd_jax.models.settings import PRESETS, Settings

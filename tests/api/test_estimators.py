@@ -109,7 +109,7 @@ def test_a_dataset_with_a_class_label():
         (PairClassifier(), SAME + 0.5, "Use PairRegressor"),
         (PairClassifier(), None, "Give y"),
         (PairClassifier(), SAME[1:], "20 pairs but 19 labels"),
-        (PairClassifier(dropout=2), SAME, "dropout must be"),
+        (PairClassifier(dropout=2), SAME, "`dropout` must be"),
         (PairRegressor(), np.where(SAME, "a", "b"), "use PairClassifier"),
         (PairRegressor(), np.where(SAME, 1, np.nan), "Label 1 is nan"),
     ],

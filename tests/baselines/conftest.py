@@ -59,6 +59,7 @@ def small_settings():
 
 @pytest.fixture(scope="session")
 def prepared(tmp_path_factory, corpus_file, vector_file, small_settings):
+    pytest.importorskip("gensim")
     folder = tmp_path_factory.mktemp("resources")
     list(prepare(corpus_file, folder, PREPARED, str(vector_file), *small_settings))
     return folder

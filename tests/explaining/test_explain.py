@@ -166,7 +166,7 @@ def test_the_study_can_fail(mover, sample, monkeypatch):
 
 
 def test_what_cannot_be_explained_is_refused(mover, word_vectors):
-    with pytest.raises(InputError, match="Only a PairModel"):
+    with pytest.raises(InputError, match="not this WordMoversDistance"):
         explain(WordMoversDistance(word_vectors), "a", "dog")
     with pytest.raises(InputError, match="None"):
         explain(mover, "a", None)

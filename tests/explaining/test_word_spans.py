@@ -60,7 +60,7 @@ def test_each_token_belongs_to_the_word_that_it_spells(tiny_encoder):
 def test_a_long_text_has_only_the_words_that_were_read(network):
     words, spelling = spelt(network, "a " * 3000)
     assert spelling.cut
-    assert len(words) == (38 if network.bert else 1024)
+    assert len(words) == (38 if network.encoder.shape else 1024)
     assert not spelt(network, "a " * len(words))[1].cut
 
 

@@ -1,6 +1,7 @@
 """The CPU kernel against the Flax module. It has no gradient: training runs on the module."""
 
 import dataclasses
+import re
 
 import jax
 import numpy as np
@@ -30,13 +31,19 @@ def random_pairs(words, longest):
 
 
 def shaken(network):
-    """Layers that start at zero would hide the ones before them."""
+    """With random weights throughout. Layers that start at zero would hide those before them."""
     random = np.random.default_rng(1)
-    network = network.with_missing_params(0)
-    own = {name: network.params[name] for name in ("heads", "start")}
-    return network.with_params(
-        jax.tree.map(lambda x: np.float32(x + random.normal(0, 0.1, x.shape)), own)
-    )
+    batch = network.encode([("a", "a")]).batch(np.array([0]), 1, 4)
+    shapes = jax.eval_shape(network.module.init, jax.random.key(0), batch)["params"]
+    own = {name: shapes[name] for name in ("heads", "start")}
+
+    def draw(path, leaf):
+        name = jax.tree_util.keystr(path)
+        is_inner = "kernel" in name and not re.search("start|weigh|output", name)
+        scale = np.sqrt(0.01 + (1 / leaf.shape[-2] if is_inner else 0))
+        return np.float32(random.normal("sharpness" in name, scale, leaf.shape))
+
+    return network.with_params(jax.tree.map_with_path(draw, own))
 
 
 def assert_agree(network, pairs):

@@ -25,7 +25,7 @@ def test_help_has_an_example_and_does_not_import_jax(command):
     arguments = [sys.executable, "-X", "importtime", "-m", f"launch.{command}", "--help"]
     result = subprocess.run(arguments, capture_output=True, text=True, check=True)
     assert f"smd {command}" in result.stdout
-    assert "--[no]json" in result.stdout or "--out" in result.stdout
+    assert "--[no]json" in result.stdout
     assert "logtostderr" not in result.stdout
     assert not [line for line in result.stderr.splitlines() if line.endswith(" jax")]
 

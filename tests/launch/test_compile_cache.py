@@ -1,10 +1,7 @@
-from smd_jax import PairModel
-from smd_jax.data import read_pairs
-
-
-def test_a_second_run_reads_the_cache_and_a_cut_entry_does_no_harm(smd, small_task, tmp_path):
-    model = PairModel("paper", vectors=small_task[1], hidden_size=6, relation_size=5, epochs=0)
-    model.fit(read_pairs(small_task[0])).save(tmp_path / "model")
+def test_a_second_run_reads_the_cache_and_a_cut_entry_does_no_harm(
+    smd, random_model, small_task, tmp_path
+):
+    random_model("paper", ("0", "1"), vectors=small_task[1]).save(tmp_path / "model")
 
     def run():
         env = {"SMD_CACHE_DIR": str(tmp_path), "JAX_LOG_COMPILES": "1"}

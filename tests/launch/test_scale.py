@@ -11,15 +11,11 @@ import pytest
 from smd_jax import PairModel
 from smd_jax.data import read_pairs
 
-# The batch does not divide by four, and the flow model has dropout.
-SMALL = {"hidden_size": 6, "relation_size": 5, "batch_size": 10, "epochs": 2}
-KINDS = {"paper": {"learning_rate": 0.1}, "fast": {"members": 2, "warmup_steps": 0}}
 
-
-@pytest.fixture(scope="module", params=KINDS)
-def alone(request, small_task):
+@pytest.fixture(scope="module", params=["paper", "fast"])
+def alone(request, small_task, small_presets):
     """The flags of a run, and the model that one device makes of them."""
-    settings = {"preset": request.param, "vectors": small_task[1], **SMALL, **KINDS[request.param]}
+    settings = small_presets[request.param] | {"epochs": 2}
     flags = [f"--{name}={value}" for name, value in settings.items()]
     return [*flags, f"--data={small_task[0]}"], PairModel(**settings).fit(read_pairs(small_task[0]))
 
@@ -74,6 +70,4 @@ def test_two_processes_give_the_result_of_one(smd, alone, small_task, tmp_path):
 def test_processes_that_differ_or_fail_all_stop(smd, second, messages):
     own = [["a", "b"], ["a", second] if second == "c" else ["a", "b", second]]
     results = in_two_processes(smd, "score", own=own, ok=False)
-    assert [text in result.stderr for text, result in zip(messages, results, strict=True)] == [
-        True
-    ] * 2
+    assert all(text in result.stderr for text, result in zip(messages, results, strict=True))

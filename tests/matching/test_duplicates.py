@@ -160,7 +160,7 @@ def test_the_candidates_lose_nothing_that_scoring_every_pair_finds(mover, questi
 
 
 @pytest.mark.parametrize("kind", ["regression", "entailment", "paper", "encoder"])
-def test_every_kind_of_model_judges_by_its_own_score(models, questions, kind):
+def test_every_kind_of_model_groups_by_its_own_score(models, questions, kind):
     model, texts = models[kind], questions[:12]
     pairs = np.array(list(itertools.permutations(range(12), 2)))
     spelt = [(texts[a], texts[b]) for a, b in pairs]

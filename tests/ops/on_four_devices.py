@@ -5,7 +5,7 @@ import numpy as np
 from jax.sharding import AxisType, NamedSharding
 
 from smd_jax import ops
-from smd_jax.ops import _all_pairs_xla
+from smd_jax.ops import _counts
 
 random = np.random.default_rng(0)
 texts = (*random.normal(size=(2, 8, 5, 4)).astype(np.float32), *(random.random((2, 8, 5)) < 0.8))
@@ -16,7 +16,7 @@ def model(params, left, right, left_mask, right_mask):
     states = ops.lstm(params[0], left, left_mask)
     related = ops.relation(params[1], states, right, left_mask, right_mask)
     on_xla = ops.all_pairs_mean(left, right, left_mask, right_mask, implementation="xla")
-    counts = _all_pairs_xla._count_sorted(*jax.lax.stop_gradient((left, right)))
+    counts = _counts.count_sorted(*jax.lax.stop_gradient((left, right)))
     on_xla += counts.sum(-2)
     return jax.numpy.square(related).sum(-1) + on_xla.sum(-1)
 

@@ -9,8 +9,8 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import confusion_matrix
 
 from smd_jax import InputError, evaluate
-from smd_jax.api.evaluation import Answers
 from smd_jax.data import Labels, Pairs, read_pairs
+from smd_jax.inference.answers import Answers
 from smd_jax.inference.scorer import Predictions
 from smd_jax.reports import statistics, write_report
 

@@ -52,8 +52,8 @@ def test_no_path_is_shown(fast_model, setting, path):
     assert "private" not in card.content
 
 
-def test_the_path_of_the_training_pairs_is_not_saved(small_task, tmp_path):
-    model = PairModel(vectors=small_task[1], epochs=0).fit(load_dataset(small_task[0]))
+def test_the_path_of_the_training_pairs_is_not_saved(small_task, small_presets, tmp_path):
+    model = PairModel(**small_presets["fast"], epochs=0).fit(load_dataset(small_task[0]))
     model.save(tmp_path)
     for name in ("README.md", "manifest.json"):
         assert "pairs.csv" not in (tmp_path / name).read_text()

@@ -94,7 +94,7 @@ def test_tokenising_each_word_once_gives_the_tokenisers_own_result(reader, texts
         assert tokens.offsets[-1] == len(tokens.ids)
 
 
-def test_the_troubles_of_several_readings_are_reported_once(reader, caplog):
+def test_the_warnings_of_several_readings_are_reported_once(reader, caplog):
     with input_warnings.gathered():
         for _ in range(3):
             reader.encode(["word " * 20, "a plain text"])

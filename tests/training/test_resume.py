@@ -13,17 +13,13 @@ from smd_jax import InputError, PairModel
 from smd_jax.data import Dataset, read_pairs
 from smd_jax.training import checkpoints
 
-SMALL = {"hidden_size": 6, "relation_size": 5, "batch_size": 8, "patience": 99}
-KINDS = {
-    "paper": {"preset": "paper", "learning_rate": 0.1, "epochs": 3, "steps_per_dispatch": 3},
-    "fast": {"members": 1, "learning_rate": 0.02, "warmup_steps": 2, "epochs": 3},
-}
+EPOCHS = {"epochs": 3, "patience": 99}
 
 
 @pytest.fixture(scope="module")
-def fit(small_task):
+def fit(small_task, small_presets):
     def fit(kind, pairs=None, changes=None, **options):
-        model = PairModel(vectors=small_task[1], **SMALL | KINDS[kind] | (changes or {}))
+        model = PairModel(**small_presets[kind] | EPOCHS | (changes or {}))
         return model.fit(pairs or read_pairs(small_task[0]), **options)
 
     return fit
@@ -35,7 +31,7 @@ def assert_same(first, second):
     jax.tree.map(np.testing.assert_array_equal, *params)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ["paper", "fast"])
 def test_a_run_goes_on_from_any_checkpoint_to_the_same_weights(fit, kind, tmp_path, monkeypatch):
     copies, save = [], checkpoints.Checkpoints.save
 
@@ -92,9 +88,9 @@ def test_test_pairs_that_training_has_seen_draw_a_warning(fit, small_task, caplo
     assert "2 of 12 test pairs also occur in training" in caplog.text
 
 
-def test_the_command_survives_each_signal(smd, small_task, tmp_path):
-    flags = [f"--{name}={value}" for name, value in (SMALL | KINDS["paper"]).items()]
-    flags += [f"--data={small_task[0]}", f"--vectors={small_task[1]}", "--epochs=40"]
+def test_the_command_survives_each_signal(smd, small_task, small_presets, tmp_path):
+    flags = [f"--{name}={value}" for name, value in (small_presets["paper"] | EPOCHS).items()]
+    flags += [f"--data={small_task[0]}", "--epochs=40"]
     smd("train", *flags, f"--out={tmp_path / 'unbroken'}")
     flags += [f"--out={tmp_path / 'broken'}", "--resume"]
     # As a shell's background job, we would pass on an ignored Ctrl-C.

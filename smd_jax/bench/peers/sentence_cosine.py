@@ -10,6 +10,7 @@ import transformers
 from jaxtyping import Float
 from sentence_transformers import SentenceTransformer
 
+from smd_jax.base import TextPairs
 from smd_jax.bench.timing import time_in_turns
 
 _BATCH_SIZES = {"cpu": (16, 32, 64, 128), "cuda": (128, 256, 512, 1024)}
@@ -24,7 +25,7 @@ class SentenceCosine:
         self.folder, self._sizes = folder, _BATCH_SIZES[device]
         self.batch_size = self._sizes[1]
 
-    def tune(self, pairs: Sequence[tuple[str, str]]) -> None:
+    def tune(self, pairs: TextPairs) -> None:
         """Takes the batch size that is quickest on texts as alike as those of a real batch."""
         texts = sorted(_distinct(pairs), key=len)
         middle = texts[max(len(texts) // 2 - self._sizes[-1], 0) :][: 2 * self._sizes[-1]]
@@ -35,7 +36,7 @@ class SentenceCosine:
     def embed(self, texts: Sequence[str]) -> Float[np.ndarray, "texts width"]:
         return self._embed(texts, self.batch_size)
 
-    def score(self, pairs: Sequence[tuple[str, str]]) -> Float[np.ndarray, " pairs"]:
+    def score(self, pairs: TextPairs) -> Float[np.ndarray, " pairs"]:
         index = {text: i for i, text in enumerate(_distinct(pairs))}
         vectors = self.embed(list(index))
         left, right = (vectors[[index[pair[side]] for pair in pairs]] for side in (0, 1))
@@ -59,5 +60,5 @@ class SentenceCosine:
         return np.asarray(vectors)
 
 
-def _distinct(pairs: Sequence[tuple[str, str]]) -> list[str]:
+def _distinct(pairs: TextPairs) -> list[str]:
     return list(dict.fromkeys(text for pair in pairs for text in pair))

@@ -1,15 +1,18 @@
 """The usual alternatives to a pair model: the cosine of two sentence vectors."""
 
 import itertools
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from smd_jax.base.errors import InputError
+from smd_jax.base import TextPairs
+from smd_jax.base.imports import require
 from smd_jax.data import Labels, Pairs
 from smd_jax.inference.cosine import Cosine
 from smd_jax.inference.scorer import Predictions, Scorer
 from smd_jax.models.encoders.static import builtin_embedder
+
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 def tfidf(train: Pairs) -> Cosine:
@@ -28,12 +31,12 @@ def static() -> Cosine:
     return Cosine(builtin_embedder())
 
 
+def sentence_transformers() -> Any:
+    return require("sentence_transformers", "MiniLM", "sentence-transformers")
+
+
 def minilm() -> Cosine:
-    try:
-        from sentence_transformers import SentenceTransformer
-    except ImportError:
-        raise InputError('MiniLM needs the peers extra: pip install ".[peers]".') from None
-    model = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2")
+    model = sentence_transformers().SentenceTransformer(MINILM)
     return Cosine(lambda texts: model.encode(texts, batch_size=64, show_progress_bar=False))
 
 
@@ -53,7 +56,7 @@ class Thresholded:
             key=lambda cuts: np.sum(np.digitize(scores, cuts) == ranks),
         )
 
-    def predict(self, pairs: Sequence[tuple[str, str]]) -> Predictions:
+    def predict(self, pairs: TextPairs) -> Predictions:
         scores, classes = self.score(pairs), self.labels.classes or ()
         chosen = self._order[np.digitize(scores, self._cuts)]
         return Predictions(scores, [classes[index] for index in chosen])

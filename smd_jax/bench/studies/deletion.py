@@ -10,9 +10,11 @@ import numpy as np
 from jaxtyping import Float
 
 from smd_jax import Mover, PairModel, Scorer
+from smd_jax.base import TextPairs
 from smd_jax.bench.studies import records
 from smd_jax.data import load_split
 from smd_jax.explaining import Explanation, Word, explain_pairs
+from smd_jax.tables import display
 
 _log = logging.getLogger(__name__)
 
@@ -36,7 +38,7 @@ def run(models: Sequence[str], name: str = "stsb", split: str = "test") -> list[
     return runs
 
 
-def measure(scorer: Scorer, pairs: Sequence[tuple[str, str]]) -> list[records.Record]:
+def measure(scorer: Scorer, pairs: TextPairs) -> list[records.Record]:
     """For each amount, the share of pairs on which the top words beat the mean of random draws."""
     explanations = explain_pairs(scorer, pairs)
     ranked = [[w for w in found.ranking if any(map(str.isalnum, w.text))] for found in explanations]
@@ -98,4 +100,4 @@ def tables(runs: Sequence[records.Record]) -> str:
                 model = chosen[0]["model"] if len(chosen) == 1 else f"mean of {len(chosen)} models"
                 figures = (records.mean_and_spread([run[key] for run in chosen]) for key in titles)
                 rows.append([model, amount, *figures])
-    return records.markdown(rows)
+    return display.markdown(rows)

@@ -10,6 +10,7 @@ from smd_jax.bench.studies.duplicates import fast_model
 from smd_jax.data import load_dataset
 from smd_jax.matching.duplicate_scorer import DuplicateScorer
 from smd_jax.matching.links import LinkFinder
+from smd_jax.tables import display
 from smd_jax.tables.spelling import number, polarity
 
 _SIMILARITIES, _PROBABILITIES = (0.8, 0.9, 0.93, 0.94), (0.5, 0.75, 0.8, 0.9)
@@ -49,4 +50,4 @@ def table(runs: Sequence[records.Record]) -> str:
     for run in runs:
         cells = [f"{cut:g}: {right:.2f}, {found:.2f}" for cut, right, found in run["figures"]]
         rows.append([run["method"], run["set"], *cells])
-    return records.markdown(rows)
+    return display.markdown(rows)

@@ -17,7 +17,7 @@ import jax
 import numpy as np
 
 from smd_jax import PairModel
-from smd_jax.base.errors import InputError
+from smd_jax.base.imports import require
 from smd_jax.bench.studies import cosines, records
 from smd_jax.data import Pairs, load_dataset, load_split
 from smd_jax.matching import find_duplicates
@@ -25,6 +25,7 @@ from smd_jax.matching.distinct import Distinct, repeat_key
 from smd_jax.matching.duplicate_scorer import DuplicateScorer
 from smd_jax.matching.duplicates import NEIGHBOURS, group_texts, groups_of_rows
 from smd_jax.matching.links import LinkFinder
+from smd_jax.tables import display
 
 _log = logging.getLogger(__name__)
 
@@ -165,16 +166,13 @@ def _ours(texts: list[str], model: Path | None, lowest: float) -> Sweep:
         finder.cut = cut
         with scorer.warning_once():
             groups = group_texts(finder, len(distinct.texts), NEIGHBOURS)
-        return _within(groups_of_rows(groups, distinct, scorer.top)[0])
+        return _within(groups_of_rows(groups, distinct, scorer.repeat_score)[0])
 
     return sweep
 
 
 def _semhash() -> Callable[[list[str], float], Sweep]:
-    try:
-        from semhash import SemHash
-    except ImportError:
-        raise InputError('SemHash needs the peers extra: pip install ".[peers]".') from None
+    semhash = require("semhash", "This study")
 
     class BuiltIn:
         """The same vectors as our own search has, from the same lower-cased text."""
@@ -184,8 +182,7 @@ def _semhash() -> Callable[[list[str], float], Sweep]:
 
     def start(texts: list[str], lowest: float) -> Sweep:
         row = {text: i for i, text in enumerate(texts)}
-        encoder: Any = BuiltIn()
-        result = SemHash.from_records(texts, model=encoder).self_deduplicate(lowest)
+        result = semhash.SemHash.from_records(texts, model=BuiltIn()).self_deduplicate(lowest)
 
         def sweep(cut: float) -> Joined:
             if cut > lowest:
@@ -201,14 +198,11 @@ def _semhash() -> Callable[[list[str], float], Sweep]:
 
 
 def _mining() -> Callable[[list[str], float], Sweep]:
-    try:
-        from sentence_transformers import SentenceTransformer, util
-    except ImportError:
-        raise InputError('MiniLM needs the peers extra: pip install ".[peers]".') from None
+    library = cosines.sentence_transformers()
 
     def start(texts: list[str], lowest: float) -> Sweep:
-        model = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2")
-        mined = util.paraphrase_mining(model, texts, batch_size=64)
+        model = library.SentenceTransformer(cosines.MINILM)
+        mined = library.util.paraphrase_mining(model, texts, batch_size=64)
         return lambda cut: {(int(min(a, b)), int(max(a, b))) for s, a, b in mined if s >= cut}
 
     return start
@@ -235,4 +229,4 @@ def table(runs: Sequence[records.Record]) -> str:
         if method in _OURS:
             row[-2:] = f"{mean['candidates'][0]:,}", f"{mean['candidate_recall'][0]:.1%}"
         rows.append(row)
-    return records.markdown(rows)
+    return display.markdown(rows)

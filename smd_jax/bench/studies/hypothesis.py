@@ -14,10 +14,11 @@ from typing import Any
 import numpy as np
 
 from smd_jax import PairModel, WordMoversDistance
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
 from smd_jax.bench.studies import records
 from smd_jax.data import Dataset, Labels, Pairs, load_dataset
 from smd_jax.data.metrics import pearson
+from smd_jax.tables import display
 from smd_jax.text import Vectors, load_vectors
 from smd_jax.text.encoding import TextReader
 from smd_jax.text.tokens import normalise
@@ -99,9 +100,8 @@ def _relabelled(dataset: Dataset, exact: WordMoversDistance) -> Dataset:
 def _distances_between_means(pairs: Pairs, unit: Path) -> list[float]:
     vectors = load_vectors(unit)
     reader = TextReader(vectors.tokenizer, 1024)
-    tokens = reader.encode([reader.prepare(text) for pair in pairs.texts for text in pair]).tokens
-    table = vectors.full_table()
-    means = np.array([table[tokens[i]].mean(axis=0) for i in range(len(tokens))]) / _LENGTH
+    tokens = reader.uncut_tokens([text for pair in pairs.texts for text in pair])
+    means = tokens.sums(vectors.full_table()) / (_LENGTH * tokens.lengths[:, None])
     return np.linalg.norm(means[::2] - means[1::2], axis=1).tolist()
 
 
@@ -133,14 +133,14 @@ def tables(runs: Sequence[records.Record]) -> str:
         ]
         task.append([model, *map(records.mean_and_spread, zip(*figures, strict=True))])
     task.append(["the gold scores", "1", f"{pearson(gold, -exact):.3f}", ""])
-    return f"{records.markdown(fitted)}\n\n{records.markdown(task)}"
+    return f"{display.markdown(fitted)}\n\n{display.markdown(task)}"
 
 
 def plot(runs: Sequence[records.Record], path: Path) -> None:
     """The first seed of each model against the exact distance."""
     exact, gold = _truth(runs)
     rows = {"distance": (_MEANS, *_TASK_MODELS), "task": ("gold scores", *_TASK_MODELS)}
-    with records.figure(path, 10, 5) as figure:
+    with display.figure(path, 10, 5) as figure:
         grid = figure.subplots(2, 4, sharex=True)
         for line, (target, models) in zip(grid, rows.items(), strict=True):
             line[0].set_ylabel(f"Fitted to the {target}")

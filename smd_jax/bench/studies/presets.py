@@ -14,6 +14,7 @@ from smd_jax import Mover, PairModel, Scorer, evaluate
 from smd_jax.bench.studies import cosines, records
 from smd_jax.data import Dataset, Pairs, load_dataset
 from smd_jax.models.settings import PRESETS
+from smd_jax.tables import display
 
 _log = logging.getLogger(__name__)
 
@@ -109,7 +110,7 @@ def tables(runs: Sequence[records.Record]) -> str:
             f"{row[name][0]['seconds']:.0f}" if trained and name in row else "" for name in sets
         ]
         cost.append([method, *times, f"{pace:,.0f}" if (pace := _pace(row)) else ""])
-    return f"{records.markdown(quality)}\n\n{records.markdown(cost)}"
+    return f"{display.markdown(quality)}\n\n{display.markdown(cost)}"
 
 
 def _quality(runs: Sequence[records.Record]) -> str:
@@ -124,7 +125,7 @@ def _quality(runs: Sequence[records.Record]) -> str:
 def plot(runs: Sequence[records.Record], path: Path) -> None:
     """The mean test figure against scoring speed, for the methods that ran on every set."""
     sets = {run["set"] for run in runs}
-    with records.figure(path, 6.4, 4) as figure:
+    with display.figure(path, 6.4, 4) as figure:
         axes = figure.subplots()
         for method, row in _cells(runs).items():
             if set(row) == sets and (pace := _pace(row)):

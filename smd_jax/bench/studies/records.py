@@ -1,13 +1,12 @@
 """A study's results: kept as they come, so that it can be stopped and go on, and shown."""
 
-import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
 from smd_jax.storage import folders
 from smd_jax.storage.atomic import atomic_file
 
@@ -38,18 +37,3 @@ class Log:
 def mean_and_spread(values: Sequence[float]) -> str:
     spread = f" ± {np.std(values, ddof=1):.3f}" if len(values) > 1 else ""
     return f"{np.mean(values):.3f}{spread}"
-
-
-def markdown(rows: Sequence[Sequence[str]]) -> str:
-    lines = [rows[0], ["---"] * len(rows[0]), *rows[1:]]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
-
-
-@contextlib.contextmanager
-def figure(path: Path, width: float, height: float) -> Iterator[Any]:
-    from matplotlib.figure import Figure
-
-    drawing = Figure((width, height), dpi=110, layout="constrained")
-    yield drawing
-    with atomic_file(path) as draft:
-        drawing.savefig(draft)

@@ -2,25 +2,16 @@
 
 import csv
 import itertools
-import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from smd_jax.base.errors import InputError
+from smd_jax.base import TextPairs
 from smd_jax.bench.contest import Contender, Contest, Work
-from smd_jax.bench.workloads import Texts, Workloads
+from smd_jax.bench.memory import of_command
+from smd_jax.bench.workloads import Workloads
 
-# A child's peak memory starts from its parent's, so a small process stands between them and us.
-_PARENT = """
-import os, sys
-quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
-child = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet)
-_, status, usage = os.wait4(child, 0)
-print(usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
-sys.exit(status != 0)
-"""
 _WARMING_ROWS = 1000
 
 
@@ -46,7 +37,7 @@ def streaming(workloads: Workloads) -> Iterator[Contest]:
         file, out = workloads.scratch / f"{count}.csv", workloads.scratch / "scores.csv"
         write_rows(file, workloads.all_texts, count)
         commands[count] = _score(f"--model={model.folder}", f"--data={file}", f"--out={out}")
-    _run(commands[min(commands)])  # Fills the compilation cache, which is all a first call is for.
+    of_command(commands[min(commands)])  # Fills the compilation cache, as a first call would.
     contenders = [
         process(f"{count:,} rows", commands[count], role, check=list)
         for count, role in ((10 * rows, "ours"), (rows, "peer"))
@@ -65,12 +56,11 @@ def streaming(workloads: Workloads) -> Iterator[Contest]:
 
 def process(name: str, command: Sequence[str], role: Any, **fields: Any) -> Contender:
     peaks: list[int] = []
-    return Contender(
-        name, lambda: peaks.append(_run(command)), role=role, peak_bytes=lambda: peaks[-1], **fields
-    )
+    fields |= {"role": role, "peak_bytes": lambda: peaks[-1]}
+    return Contender(name, lambda: peaks.append(of_command(command)[1]), **fields)
 
 
-def write_rows(file: Path, texts: Texts, count: int) -> None:
+def write_rows(file: Path, texts: TextPairs, count: int) -> None:
     """Each text ends in its row's number, so that no repeat can be skipped or remembered."""
     with file.open("w", encoding="utf-8", errors="replace", newline="") as stream:
         writer = csv.writer(stream)
@@ -84,13 +74,3 @@ def _score(*arguments: str) -> list[str]:
     if script.is_file():
         return [str(script), "score", *arguments]
     return [sys.executable, "-m", "launch.score", *arguments]
-
-
-def _run(command: Sequence[str]) -> int:
-    """The command's peak resident memory."""
-    parent = [sys.executable, "-I", "-S", "-c", _PARENT]
-    done = subprocess.run([*parent, *command], capture_output=True, text=True, errors="replace")
-    if done.returncode:
-        cause = (done.stderr.strip() or "it gave no reason").splitlines()[-1]
-        raise InputError(f"`{' '.join(command)}` failed: {cause}")
-    return int(done.stdout)

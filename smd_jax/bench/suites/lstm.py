@@ -61,13 +61,6 @@ def ours(inputs: kernels.Inputs) -> list[Contender]:
     return kernels.ours("lstm", inputs.masks[0].shape[1], _lstm, inputs)
 
 
-def _lstm(
-    vectors: Array,
-    input_kernel: Array,
-    hidden_kernel: Array,
-    bias: Array,
-    mask: Array,
-    implementation: str,
-) -> Array:
-    params = {"input_kernel": input_kernel, "hidden_kernel": hidden_kernel, "bias": bias}
-    return ops.lstm(params, vectors, mask, implementation=implementation)
+def _lstm(vectors: Array, *layer_and_mask: Array, implementation: str) -> Array:
+    params = dict(zip(("input_kernel", "hidden_kernel", "bias"), layer_and_mask, strict=False))
+    return ops.lstm(params, vectors, layer_and_mask[-1], implementation=implementation)

@@ -9,8 +9,9 @@ import numpy as np
 from jaxtyping import Float
 
 from smd_jax.api.pair_model import PairModel
+from smd_jax.base import TextPairs
 from smd_jax.bench.contest import Contender, Contest, Work
-from smd_jax.bench.workloads import Model, Texts, Workloads, part_of
+from smd_jax.bench.workloads import Model, Workloads, part_of
 from smd_jax.inference import scoring
 from smd_jax.saving import model_folder
 from smd_jax.text.tokens import normalise
@@ -81,7 +82,7 @@ class _Scorer:
         self._model.score([("a", "b")])  # Whatever loading leaves for the first call.
         return self._model
 
-    def on_a_new_file(self, pairs: Texts, checked: Sequence[str] = ()) -> Contender:
+    def on_a_new_file(self, pairs: TextPairs, checked: Sequence[str] = ()) -> Contender:
         def run() -> None:
             self._model.score(pairs)
 
@@ -98,7 +99,7 @@ class _Scorer:
         return sums / np.linalg.norm(sums, axis=1, keepdims=True)
 
 
-def _peer(workloads: Workloads, pairs: Texts) -> "SentenceCosine | None":
+def _peer(workloads: Workloads, pairs: TextPairs) -> "SentenceCosine | None":
     device = workloads.torch_device
     if not (device and workloads.has_module("sentence_transformers", "sentence-transformers")):
         return None
@@ -117,7 +118,7 @@ def _peer(workloads: Workloads, pairs: Texts) -> "SentenceCosine | None":
 
 
 def _with_peer(
-    peer: "SentenceCosine", encoder: str, models: Sequence[_Scorer], pairs: Texts
+    peer: "SentenceCosine", encoder: str, models: Sequence[_Scorer], pairs: TextPairs
 ) -> list[Contender]:
     """The scores differ by design. A model on the peer's encoder must give its mean states."""
     texts = [normalise(left)[:_CHECKED_CHARACTERS] for left, _ in pairs[:_CHECKED_TEXTS]]
@@ -135,7 +136,7 @@ def _with_peer(
     ]
 
 
-def _batches(texts: Texts, pairs: int, joined: int) -> list[Texts]:
+def _batches(texts: TextPairs, pairs: int, joined: int) -> list[TextPairs]:
     source = itertools.cycle(texts)
 
     def pair() -> tuple[str, str]:
@@ -145,7 +146,7 @@ def _batches(texts: Texts, pairs: int, joined: int) -> list[Texts]:
     return [[pair() for _ in range(pairs)] for _ in range(_SMALL_CALLS + 1)]
 
 
-def _in_turn(score: Callable[[Texts], Any], batches: Sequence[Texts]) -> Callable[[], None]:
+def _in_turn(score: Callable[[TextPairs], Any], batches: Sequence[TextPairs]) -> Callable[[], None]:
     upcoming = itertools.cycle(batches)
 
     def run() -> None:

@@ -10,7 +10,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
 from smd_jax.batching.encoded import Rows
 from smd_jax.bench.contest import Contender, Contest, Work
 from smd_jax.bench.options import Options

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from smd_jax.api.untrained import WordMoversDistance
+from smd_jax.base import TextPairs
 from smd_jax.bench.contest import Contender, Contest, Work
-from smd_jax.bench.workloads import Texts, Workloads, part_of, random_vectors, words_of
+from smd_jax.bench.workloads import Workloads, part_of, random_vectors, words_of
 from smd_jax.models.settings import Settings
 from smd_jax.text import load_vectors
 from smd_jax.text.vectors import Vectors
@@ -38,7 +39,7 @@ def contests(workloads: Workloads) -> Iterator[Contest]:
     yield Contest(work, contenders, calls=5)
 
 
-def _filled_from(given: Vectors, pairs: Texts) -> Vectors:
+def _filled_from(given: Vectors, pairs: TextPairs) -> Vectors:
     random = random_vectors(pairs, given.size)
     table, known = given.word_vectors(_words(random))
     return Vectors(given.name, random.tokenizer, np.where(known[:, None], table, random.table))
@@ -48,7 +49,7 @@ def _words(vectors: Vectors) -> list[str]:
     return [vectors.tokenizer.spell(token).lstrip() for token in range(len(vectors.table))]
 
 
-def _gensim(vectors: Vectors, pairs: Texts) -> Contender:
+def _gensim(vectors: Vectors, pairs: TextPairs) -> Contender:
     from gensim.models import KeyedVectors
 
     keyed, most = KeyedVectors(vectors.size), Settings().max_tokens

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from smd_jax.base.errors import InputError, option
+from smd_jax.base import InputError, option
 from smd_jax.models.encoders.bert import BertShape
 from smd_jax.storage import folders, hub
 from smd_jax.text.subwords import SubwordTokenizer

@@ -71,7 +71,7 @@ class Transformer:
         name = str(settings.encoder)
         usual = name == PRESETS["accurate"].encoder
         # `models/bert` may have been a folder, here or where it was trained, so a name needs proof.
-        on_hub = not os.path.exists(name) and (usual or hub.is_cached(name, "config.json"))
+        on_hub = not os.path.exists(name) and bool(usual or hub.cached(name, "config.json"))
         shown = name if on_hub else os.path.basename(name.replace("\\", "/").rstrip("/"))
         return Origin("encoder", shown, english=usual, on_hub=on_hub)
 

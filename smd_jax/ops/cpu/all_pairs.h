@@ -1,12 +1,11 @@
 // The all-pairs mean on the CPU: its arrays, its tasks and their memory.
 
-#ifndef SMD_ALL_PAIRS_H_
-#define SMD_ALL_PAIRS_H_
+#pragma once
 
 #include <algorithm>
 #include <cstdint>
 
-#include "scratch.h"
+#include "workers.h"
 
 namespace smd {
 
@@ -83,5 +82,3 @@ inline int64_t ScratchBytes(const PullBack& problem) {
 }
 
 }  // namespace smd
-
-#endif  // SMD_ALL_PAIRS_H_

@@ -75,10 +75,6 @@ inline void Dense(const float* x, int64_t rows, int64_t stride, int64_t inputs, 
 
 // Writes x, [rows, columns] with `stride` floats a row, to out, [columns, Padded(rows)].
 inline void Transpose(const float* x, int64_t rows, int64_t columns, int64_t stride, float* out) {
-  const int64_t room = Padded(rows);
-  std::memset(out, 0, columns * room * sizeof(float));
-  for (int64_t i = 0; i < rows; ++i) {
-#pragma GCC unroll 8
-    for (int64_t j = 0; j < columns; ++j) out[j * room + i] = x[i * stride + j];
-  }
+  if (Padded(rows) - rows >= kLanes) std::memset(out, 0, columns * Padded(rows) * sizeof(float));
+  Transpose([=](int64_t row) { return x + row * stride; }, rows, columns, out, Padded(rows));
 }

@@ -1,13 +1,12 @@
 // The LSTM on the CPU: its arrays, how its texts are shared out, and their memory.
 
-#ifndef SMD_LSTM_H_
-#define SMD_LSTM_H_
+#pragma once
 
 #include <algorithm>
 #include <cstdint>
 #include <vector>
 
-#include "scratch.h"
+#include "workers.h"
 
 namespace smd {
 
@@ -105,5 +104,3 @@ class LstmPlan {
 };
 
 }  // namespace smd
-
-#endif  // SMD_LSTM_H_

@@ -1,7 +1,6 @@
 // The instruction sets: how code is compiled for each, and which of them this CPU has.
 
-#ifndef SMD_TARGETS_H_
-#define SMD_TARGETS_H_
+#pragma once
 
 #include <array>
 #include <cstring>
@@ -53,5 +52,3 @@ inline int FindTarget(std::string_view instructions) {
 }
 
 }  // namespace smd
-
-#endif  // SMD_TARGETS_H_

@@ -1,7 +1,6 @@
 // Spreads a kernel's tasks over a pool of threads, each with its own working memory.
 
-#ifndef SMD_WORKERS_H_
-#define SMD_WORKERS_H_
+#pragma once
 
 #include <algorithm>
 #include <atomic>
@@ -11,9 +10,13 @@
 #include <thread>
 #include <utility>
 
-#include "scratch.h"
-
 namespace smd {
+
+constexpr int64_t kAlignment = 64;
+
+// Floats from one row of a matrix in scratch to the next. An odd number of cache lines spreads a
+// column over all of the cache's sets.
+inline int64_t Stride(int64_t floats) { return ((floats + 15) / 16 | 1) * 16; }
 
 // Working memory. A thread keeps a small block between calls, because fresh pages would cost a
 // short call more than its arithmetic.
@@ -106,5 +109,3 @@ bool SpreadAndSum(Pool& pool, int64_t parts, int64_t floats, int64_t scratch_byt
 }
 
 }  // namespace smd
-
-#endif  // SMD_WORKERS_H_

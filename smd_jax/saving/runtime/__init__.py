@@ -6,9 +6,10 @@ from pathlib import Path
 
 # These may import only each other, JAX, NumPy, tokenizers and safetensors, as a test checks.
 MODULES = (
-    *("saving/runtime/exported", "saving/runtime/shapes", "batching/encoded", "base/errors"),
+    *("saving/runtime/exported", "saving/runtime/shapes", "batching/encoded"),
     *("text/encoding", "text/input_warnings", "text/subwords", "text/tokens", "text/vectors"),
-    *("text/words", "storage/atomic", "storage/checksums", "storage/folders"),
+    *("base/__init__", "base/errors", "text/words"),
+    *("storage/atomic", "storage/checksums", "storage/folders"),
 )
 
 _ENTRY = '''\
@@ -43,5 +44,5 @@ def program() -> dict[str, str]:
     for name, source in sources.items():
         source = source.replace("from jaxtyping ", "from smd_jax.saving.runtime.shapes ")
         files[f"{package}/{name}.py"] = re.sub(r"\bfrom smd_jax\b", f"from {package}", source)
-        files |= {(package / up / "__init__.py").as_posix(): "" for up in Path(name).parents}
+        files = {(package / up / "__init__.py").as_posix(): "" for up in Path(name).parents} | files
     return files

@@ -10,7 +10,7 @@ import jax
 import numpy as np
 from jaxtyping import Float
 
-from smd_jax.base.errors import InputError
+from smd_jax.base import InputError
 from smd_jax.batching.encoded import IDENTICAL, Batch, EncodedPairs, scoring_batches
 from smd_jax.storage import folders
 from smd_jax.text.encoding import TextReader

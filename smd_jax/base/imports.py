@@ -1,0 +1,59 @@
+"""Names that are imported on first use, libraries that may be missing, and moved modules."""
+
+import importlib
+import importlib.abc
+import sys
+from collections.abc import Callable
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+from smd_jax.base import InputError
+
+_MOVED = {
+    **{name: f"api.{name}" for name in ("estimators", "evaluation", "pair_model", "untrained")},
+    **{f"lists{name}": f"matching{name}" for name in ("", ".duplicates", ".matches")},
+    **{f"data.{name}": f"tables.{name}" for name in ("layout", "writing")},
+    "data.batching": "batching.encoded",
+    "errors": "base.errors",
+    "exporting": "saving.exporting",
+    "scorer": "inference.scorer",
+}
+
+
+class MovedModules(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    """Keeps the import paths of earlier releases working, for programs and for pickles."""
+
+    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
+        package, _, module = name.partition(".")
+        return ModuleSpec(name, self) if package == "smd_jax" and module in _MOVED else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        new = _MOVED[module.__name__.partition(".")[2]]
+        sys.modules[module.__name__] = importlib.import_module(f"smd_jax.{new}")
+
+
+def lazy(
+    package: str, homes: dict[str, str]
+) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
+    """A package's `__getattr__` and `__dir__`. `homes` gives each module's names, with spaces."""
+    modules = {name: module for module, names in homes.items() for name in names.split()}
+
+    def get(name: str) -> Any:
+        if name not in modules:
+            raise AttributeError(f"module '{package}' has no attribute '{name}'")
+        return getattr(importlib.import_module(modules[name], package), name)
+
+    return get, lambda: sorted({*vars(sys.modules[package]), *modules})
+
+
+def require(module: str, purpose: str, package: str | None = None) -> Any:
+    """Imports a library that only some jobs need. `package` is what to install, if named apart."""
+    package = package or module.partition(".")[0]
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        advice = f"Run `pip install {package}`."
+        if package == "gensim" and sys.version_info >= (3, 14):
+            advice = "It does not install on Python 3.14 or later, so run this on 3.11 to 3.13."
+        raise InputError(f"{purpose} needs {package} ({error}). {advice}") from None
