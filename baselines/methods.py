@@ -34,8 +34,7 @@ class Method:
 
 
 def _cosine(embed: Callable[..., Any], *resources: Any, **options: Any) -> Cosine:
-    # The paper scores 0.5 where a text has no vector, and its figures depend on that rule.
-    return Cosine(functools.partial(embed, *resources, **options), empty=0.5)
+    return Cosine(functools.partial(embed, *resources, **options))
 
 
 _STOP, _THOUGHTS = ("stopwords",), ("skip_thoughts",)

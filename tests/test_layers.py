@@ -6,6 +6,7 @@ import importlib
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from smd_jax.saving import runtime
@@ -96,3 +97,8 @@ def test_the_runtime_of_an_export_needs_nothing_else():
 def test_a_moved_module_is_still_found_by_its_old_name(old, name):
     found = getattr(importlib.import_module(f"smd_jax.{old}"), name)
     assert found is getattr(importlib.import_module("smd_jax"), name)
+
+
+def test_the_cosine_of_the_sts_systems_is_still_found():
+    cosine = importlib.import_module("baselines.cosine").Cosine(lambda texts: np.zeros((2, 3)))
+    assert cosine.score([("a", "b")]).tolist() == [0.5]

@@ -19,18 +19,19 @@ _MOVED = {
     "exporting": "saving.exporting",
     "scorer": "inference.scorer",
 }
+_MOVED = {f"smd_jax.{old}": new for old, new in _MOVED.items()}
+_MOVED["baselines.cosine"] = "inference.cosine"
 
 
 class MovedModules(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     """Keeps the import paths of earlier releases working, for programs and for pickles."""
 
     def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
-        package, _, module = name.partition(".")
-        return ModuleSpec(name, self) if package == "smd_jax" and module in _MOVED else None
+        return ModuleSpec(name, self) if name in _MOVED else None
 
     def exec_module(self, module: ModuleType) -> None:
-        new = _MOVED[module.__name__.partition(".")[2]]
-        sys.modules[module.__name__] = importlib.import_module(f"smd_jax.{new}")
+        old = module.__name__
+        sys.modules[old] = importlib.import_module(f"smd_jax.{_MOVED[old]}")
 
 
 def lazy(

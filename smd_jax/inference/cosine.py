@@ -25,10 +25,10 @@ def embed_pairs(embed: Embed, pairs: TextPairs) -> tuple[Any, Any]:
 
 @dataclasses.dataclass(frozen=True)
 class Cosine:
-    """`empty` is the score of a pair in which a text has no vector."""
+    """`empty` is the score of a pair in which a text has no vector. The STS paper's is 0.5."""
 
     embed: Embed
-    empty: float = 0.0
+    empty: float = 0.5
 
     def score(self, pairs: AnyPairs) -> Float[np.ndarray, " pairs"]:
         return in_chunks(self._score, pairs)

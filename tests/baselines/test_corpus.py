@@ -48,6 +48,8 @@ def documents(path):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_documents(tmp_path, form):
+    if form == "dump":
+        pytest.importorskip("gensim")
     (tmp_path / "corpus").write_bytes(FORMS[form])
     assert documents(tmp_path / "corpus") == DOCUMENTS
 
@@ -124,6 +126,7 @@ def test_idf_counts_paragraphs(tmp_path):
 
 
 def test_a_real_dump_loses_its_markup(shared):
+    pytest.importorskip("gensim")
     articles = documents(shared / "data/wikipedia/enwiki-shortened.xml.bz2")
     assert articles[0].startswith("Anarchism is a political philosophy that advocates")
     assert not any("[[" in article or "#REDIRECT" in article for article in articles)

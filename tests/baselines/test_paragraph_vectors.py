@@ -7,6 +7,7 @@ import pytest
 from scipy.special import expit
 from sklearn.preprocessing import normalize as unit_rows
 
+import baselines
 from baselines.corpus.corpus import corpus_of, open_corpus
 from baselines.paragraph_vectors import inference, training
 from baselines.paragraph_vectors.model import ParagraphVectors
@@ -22,6 +23,7 @@ def test_the_defaults_are_the_papers():
 
 
 def test_inference_is_near_the_mean_of_gensims(corpus_file, topic_pairs, monkeypatch):
+    pytest.importorskip("gensim")
     from gensim.models.doc2vec import Doc2Vec, TaggedDocument
 
     lines = corpus_file.read_text().split("\n")
@@ -97,6 +99,7 @@ def test_inference_is_repeatable_across_calls_company_and_processes(prepared):
 
 
 def test_training_in_shards_learns_the_topics(corpus_file, small_settings, monkeypatch):
+    pytest.importorskip("gensim")
     renew, held = training._renew_paragraph_vectors, []
 
     def watch(model, *arguments):
@@ -119,9 +122,17 @@ def test_cutting_a_long_text_is_reported(prepared, caplog):
 
 
 def test_too_little_text_and_no_gensim_are_explained(monkeypatch):
+    pytest.importorskip("gensim")
     with corpus_of(["one two three four five six"], "tiny") as corpus:
         with pytest.raises(InputError, match="tiny is too small"):
             training.train_paragraph_vectors(corpus, ParagraphSettings())
         monkeypatch.setitem(sys.modules, "gensim.models", None)
         with pytest.raises(InputError, match="pip install gensim"):
             training.train_paragraph_vectors(corpus, ParagraphSettings())
+
+
+def test_without_gensim_the_table_says_which_rows_need_it(monkeypatch, tmp_path):
+    monkeypatch.setenv("SMD_CACHE_DIR", str(tmp_path))
+    monkeypatch.setitem(sys.modules, "gensim", None)
+    with pytest.raises(InputError, match=r"paragraph-vectors .* needs gensim"):
+        baselines.build("regression", baselines.Resources(stopwords="none"))

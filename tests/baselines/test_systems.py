@@ -114,6 +114,7 @@ def test_test_labels_change_no_score_and_overlap_is_reported(resources, topic_pa
 
 
 def test_with_nothing_prepared_and_no_network_there_are_ten_rows(monkeypatch, tmp_path):
+    pytest.importorskip("gensim")
     monkeypatch.setenv("SMD_CACHE_DIR", str(tmp_path))
     brief = dataclasses.replace(stand_ins._SKIP_THOUGHTS, steps=3, hidden_size=16)
     monkeypatch.setattr(stand_ins, "_SKIP_THOUGHTS", brief)

@@ -1,10 +1,11 @@
+import json
 import random
 
 import numpy as np
 import pytest
 
 from baselines.studies import duplicate_scale
-from smd_jax.bench.studies import duplicates
+from smd_jax.bench.studies import duplicates, records
 from smd_jax.data import Pairs
 
 
@@ -36,3 +37,13 @@ def test_the_whole_command_is_measured(tmp_path):
     record = duplicate_scale.measure(tmp_path / "list.txt", ["--threshold=0.8"])
     assert (record["rows"], record["groups"], record["dropped"]) == (7, 1, 5)
     assert 1e8 < record["bytes"] < 4e9
+
+
+def test_a_study_prints_its_recorded_runs_as_tables_or_as_json(smd, tmp_path):
+    key = {"method": "mover", "set": "sample", "seed": 0}
+    run = key | {"seconds": 1, "test": {"pearson": 0.25}}
+    records.Log(tmp_path / "presets.json").add(run)
+    arguments = "study", "presets", "--methods=mover", "--data=sample", f"--out={tmp_path}"
+    assert "| mover | 0.250 |" in smd(*arguments).stdout
+    report = json.loads(smd(*arguments, "--json").stdout)
+    assert report == {"version": 1, "study": "presets", "results": {"presets": [run]}}

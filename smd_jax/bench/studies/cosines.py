@@ -24,11 +24,11 @@ def tfidf(train: Pairs) -> Cosine:
     counts = HashingVectorizer(token_pattern=r"\w+", alternate_sign=False, norm=None)
     pipeline = make_pipeline(counts, TfidfTransformer(sublinear_tf=True))
     pipeline.fit([text for pair in train.texts for text in pair])
-    return Cosine(lambda texts: csr_array(pipeline.transform(texts)))
+    return Cosine(lambda texts: csr_array(pipeline.transform(texts)), empty=0)
 
 
 def static() -> Cosine:
-    return Cosine(builtin_embedder())
+    return Cosine(builtin_embedder(), empty=0)
 
 
 def sentence_transformers() -> Any:
@@ -37,7 +37,7 @@ def sentence_transformers() -> Any:
 
 def minilm() -> Cosine:
     model = sentence_transformers().SentenceTransformer(MINILM)
-    return Cosine(lambda texts: model.encode(texts, batch_size=64, show_progress_bar=False))
+    return Cosine(lambda texts: model.encode(texts, batch_size=64, show_progress_bar=False), 0)
 
 
 class Thresholded:

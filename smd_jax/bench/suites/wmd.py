@@ -27,7 +27,8 @@ def contests(workloads: Workloads) -> Iterator[Contest]:
         vectors = _filled_from(load_vectors(options.vectors), pairs)
     scorer = WordMoversDistance(workloads.saved(vectors))
     contenders = [Contender("smd-jax", lambda: [scorer.score(pairs)], role="ours")]
-    if options.peers and workloads.has_module("gensim", "gensim", "Run `pip install gensim`."):
+    advice = "Up to Python 3.13, `pip install gensim` adds it."
+    if options.peers and workloads.has_module("gensim", "gensim", advice):
         contenders.append(_gensim(vectors, pairs))
     work = Work(
         op="wmd",
