@@ -14,7 +14,8 @@ import pytest
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 # Otherwise the first process to use a GPU would leave no memory for the others.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-# The tests' arrays are small, so compiling takes far longer than running. This halves the former.
+# Most tests have small arrays, so compiling takes far longer than running. See `optimised`.
+os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
 os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=1")
 # Idle threads would spin on the cores that other tests need.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
@@ -47,6 +48,23 @@ def private_folders(tmp_path_factory):
         patch.setenv("HF_HUB_OFFLINE", "1")
         patch.delenv("SMD_DATA_DIR", raising=False)
         yield
+
+
+@pytest.fixture(scope="module", autouse=True)
+def optimised(request):
+    """The ops promise exact rounding, which only optimised machine code puts to the test."""
+    if request.path.parent.name not in ("ops", "devices"):
+        yield
+        return
+    import jax
+
+    name = "jax_disable_most_optimizations"
+    before = jax.config.values[name]
+    jax.config.update(name, False)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv(name.upper(), "0")
+        yield
+    jax.config.update(name, before)
 
 
 @pytest.fixture(scope="session")
@@ -128,7 +146,7 @@ def default_model(smd):
     folder = Path(os.environ["SMD_TEST_FOLDER"], "model")
     with filelock.FileLock(f"{folder}.lock"):
         if not folder.exists():
-            smd("train", f"--out={folder}", env={})
+            smd("train", f"--out={folder}", env={"JAX_DISABLE_MOST_OPTIMIZATIONS": "0"})
     return folder
 
 
@@ -228,7 +246,7 @@ def small_presets(small_task):
 
     The batch does not divide by four, and the flow model has dropout.
     """
-    sizes = {"vectors": small_task[1], "hidden_size": 6, "relation_size": 5, "batch_size": 10}
+    sizes = {"vectors": small_task[1], "hidden_size": 6, "relation_size": 5, "batch_size": 7}
     return {
         "paper": {"preset": "paper", **sizes, "learning_rate": 0.1, "steps_per_dispatch": 3},
         "fast": {**sizes, "members": 2, "learning_rate": 0.02, "warmup_steps": 2},

@@ -14,10 +14,10 @@ def map_chunks(
     function: Callable[[list[str]], Result], texts: Iterable[str]
 ) -> Iterator[tuple[Result, int]]:
     """Yields `function(chunk)` and the chunk's size in characters, for runs of `texts`."""
-    chunks = _chunks(texts)
+    chunks, cores = _chunks(texts), joblib.cpu_count()  # It knows a container's limit.
     # In rounds, because joblib would otherwise pile up results that the caller is slow to take.
-    while batch := list(itertools.islice(chunks, 4 * joblib.cpu_count())):
-        workers = joblib.Parallel(-1 if len(batch) > 1 else 1, return_as="generator")
+    while batch := list(itertools.islice(chunks, 4 * cores)):
+        workers = joblib.Parallel(cores if len(batch) > 1 else 1, return_as="generator")
         results = workers(joblib.delayed(function)(chunk) for chunk in batch)
         yield from zip(results, map(_size, batch), strict=True)
 

@@ -36,7 +36,7 @@ class Cosine:
     def _score(self, pairs: TextPairs) -> Float[np.ndarray, " pairs"]:
         left, right = (side.astype(float) for side in embed_pairs(self.embed, pairs))
         norms = np.sqrt((left * left).sum(axis=1) * (right * right).sum(axis=1))
-        scores = np.full(len(pairs), self.empty)
+        scores = np.full(len(pairs), self.empty, float)
         np.divide((left * right).sum(axis=1), norms, out=scores, where=norms > 0)
         return scores.round(12)  # Rounding noise could pass 1, or break a tie of ranks.
 

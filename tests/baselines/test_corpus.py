@@ -90,7 +90,7 @@ def test_one_huge_line_is_cut_between_words(tmp_path):
 
 def test_memory_does_not_grow_with_the_corpus(monkeypatch):
     monkeypatch.setattr(parallel, "_CHUNK_CHARACTERS", 2000)
-    monkeypatch.setattr(parallel, "cores", lambda: 1)
+    monkeypatch.setattr(parallel.joblib, "cpu_count", lambda: 1)
 
     def peak(paragraphs):
         tracemalloc.start()
@@ -105,7 +105,7 @@ def test_memory_does_not_grow_with_the_corpus(monkeypatch):
 
 def test_several_cores_keep_the_order(monkeypatch):
     monkeypatch.setattr(parallel, "_CHUNK_CHARACTERS", 10)
-    monkeypatch.setattr(parallel, "cores", lambda: 2)
+    monkeypatch.setattr(parallel.joblib, "cpu_count", lambda: 2)
     texts = [str(i) for i in range(100)]
     assert [text for chunk, _ in parallel.map_chunks(list, texts) for text in chunk] == texts
 

@@ -16,6 +16,8 @@ from smd_jax.data import read_pairs
 def alone(request, small_task, small_presets):
     """The flags of a run, and the model that one device makes of them."""
     settings = small_presets[request.param] | {"epochs": 2}
+    if request.param == "fast":  # At a large rate, Adam would magnify the devices' rounding.
+        settings |= {"learning_rate": 2e-3, "warmup_steps": 0, "batch_size": 10}
     flags = [f"--{name}={value}" for name, value in settings.items()]
     return [*flags, f"--data={small_task[0]}"], PairModel(**settings).fit(read_pairs(small_task[0]))
 

@@ -1,7 +1,6 @@
 import dataclasses
 import json
 import subprocess
-import sys
 from pathlib import Path
 
 import jax
@@ -29,24 +28,32 @@ LONG = [("the red car " * 50 + "stops", "a car"), ("x" * 3000, "x")]
 # Runs scorer.py where nothing of ours, and none of our other dependencies, can be imported.
 WITHOUT_US = """
 import runpy, sys
-for name in "smd_jax baselines launch flax optax jaxtyping sklearn huggingface_hub rich".split():
-    sys.modules[name] = None
-sys.argv = sys.argv[1:]
+absent = "smd_jax baselines launch flax optax jaxtyping sklearn huggingface_hub rich".split()
+for name in [*absent, *sys.modules]:
+    if name.partition(".")[0] in absent:
+        sys.modules[name] = None
+sys.argv, sys.dont_write_bytecode = sys.argv[1:], False
 runpy.run_path(sys.argv[0], run_name="__main__")
 """
 
 
-def run(folder, pairs=(), words=()):
-    return subprocess.run(
-        [sys.executable, "-I", "-c", WITHOUT_US, folder / "scorer.py", *words],
-        input="\n".join(map(json.dumps, pairs)),
-        capture_output=True,
-        text=True,
-        cwd=folder.parent,
-    )
+@pytest.fixture
+def run(python, tmp_path_factory):
+    (script := tmp_path_factory.mktemp("without") / "us.py").write_text(WITHOUT_US)
+
+    def run(folder, pairs=(), words=()):
+        return subprocess.run(
+            [*python, script, folder / "scorer.py", *words],
+            input="\n".join(map(json.dumps, pairs)),
+            capture_output=True,
+            text=True,
+            cwd=folder.parent,
+        )
+
+    return run
 
 
-def assert_same(scorer, folder, pairs):
+def assert_same(run, scorer, folder, pairs):
     result = run(folder, pairs)
     assert result.returncode == 0, result.stderr
     found, (scores, labels) = json.loads(result.stdout), scorer.predict(pairs)
@@ -73,8 +80,8 @@ def exported_mover(smd, tmp_path_factory):
     return folder
 
 
-def test_the_untrained_score(exported_mover):
-    assert_same(Mover(), exported_mover, SHORT + LONG[:1])
+def test_the_untrained_score(run, exported_mover):
+    assert_same(run, Mover(), exported_mover, SHORT + LONG[:1])
 
 
 def test_the_function_is_for_three_platforms_and_any_shape(exported_mover):
@@ -85,13 +92,13 @@ def test_the_function_is_for_three_platforms_and_any_shape(exported_mover):
     assert str(Path(smd_jax.__file__).parent).encode() not in stored
 
 
-def test_fast(fast_model, sample, tmp_path):
+def test_fast(run, fast_model, sample, tmp_path):
     export(fast_model, tmp_path / "out")
-    assert_same(fast_model, tmp_path / "out", SHORT + sample.test.texts)
+    assert_same(run, fast_model, tmp_path / "out", SHORT + sample.test.texts)
 
 
 @pytest.mark.parametrize("classes", [None, ("no", "yes")], ids=str)
-def test_identical_texts_get_no_correction(random_model, classes, words, tmp_path):
+def test_identical_texts_get_no_correction(run, random_model, classes, words, tmp_path):
     model = random_model("fast", classes, vectors=words, symmetric=True)
     # Makes the correction say "unlike" of every pair.
     params = jax.tree.map(np.array, model.params)
@@ -103,24 +110,24 @@ def test_identical_texts_get_no_correction(random_model, classes, words, tmp_pat
     equal, nearly = model.score([("a dog", "a dog"), ("a dog", "a dog a dog")])
     assert equal > nearly + 0.05
     export(model, tmp_path / "out")
-    assert_same(model, tmp_path / "out", SHORT[:5])
+    assert_same(run, model, tmp_path / "out", SHORT[:5])
 
 
-def test_accurate_with_three_classes_and_cut_texts(random_model, tiny_encoder, tmp_path):
+def test_accurate_with_three_classes_and_cut_texts(run, random_model, tiny_encoder, tmp_path):
     options = {"encoder": tiny_encoder, "symmetric": False, "tuned_layers": 1, "max_tokens": 16}
     model = random_model("accurate", ("against", "for", "neither"), **options)
     export(model, tmp_path / "out")
-    assert_same(model, tmp_path / "out", SHORT + LONG)
+    assert_same(run, model, tmp_path / "out", SHORT + LONG)
 
 
 @pytest.mark.parametrize("changes", [{}, {"relation": "energy", "bidirectional": True}], ids=str)
-def test_paper(random_model, changes, words, tmp_path):
+def test_paper(run, random_model, changes, words, tmp_path):
     model = random_model("paper", ("0", "1"), vectors=words, max_tokens=16, **changes)
     export(model, tmp_path / "out")
-    assert_same(model, tmp_path / "out", SHORT + LONG)
+    assert_same(run, model, tmp_path / "out", SHORT + LONG)
 
 
-def test_a_used_export_is_replaced_and_a_damaged_one_is_refused(words, tmp_path):
+def test_a_used_export_is_replaced_and_a_damaged_one_is_refused(run, words, tmp_path):
     folder, mover = tmp_path / "out", Mover(words)
     export(mover, folder)
     assert "item 0" in run(folder, [["one text"]]).stderr
