@@ -38,7 +38,9 @@ class Calibration:
 
 
 def softmax(outputs: Outputs) -> Outputs:
-    exponentials = outputs.__array_namespace__().exp(outputs - outputs.max(axis=1, keepdims=True))
+    xp = outputs.__array_namespace__()
+    # Not `max`, whose gradient is NaN if XLA computes the outputs twice and rounds them apart.
+    exponentials = xp.exp(outputs - xp.take_along_axis(outputs, outputs.argmax(1)[:, None], 1))
     return exponentials / exponentials.sum(axis=1, keepdims=True)
 
 

@@ -62,7 +62,7 @@ def test_another_runs_checkpoint_is_refused(fit, small_task, tmp_path):
 def test_a_loss_that_overflows_leaves_the_last_good_state(fit, tmp_path, caplog):
     options = {"checkpoint": tmp_path / "run", "resume": True, "checkpoint_seconds": 0}
     good = fit("paper", **options)
-    assert_same(fit("paper", changes={"epochs": 9, "learning_rate": 1e30}, **options), good)
+    assert_same(fit("paper", changes={"epochs": 9, "learning_rate": 3e38}, **options), good)
     assert "stopped being finite in epoch 4" in caplog.text
     assert_same(fit("paper", **options), good)
 
