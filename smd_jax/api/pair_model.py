@@ -24,7 +24,7 @@ class PairModel(NetworkScorer):
     """A model that learns to compare two texts from labelled pairs.
 
     Args:
-        preset: `fast` (the default), `accurate` or `paper`.
+        preset: `fast` (the default), `accurate`, `cross` or `paper`.
         init_from: A trained model or its folder, whose settings and weights `fit` starts from.
         module: Your own Flax module, to train in place of the preset's. It maps a `Batch`, whose
             `states` are the frozen token vectors, to `[pairs, outputs]`: a logit for each class, or
@@ -62,16 +62,23 @@ class PairModel(NetworkScorer):
             self.settings = dataclasses.replace(PRESETS[preset or "fast"], **settings)
 
     @classmethod
-    def load(cls, path: StrPath, *, module: nn.Module | None = None) -> Self:
-        """Opens a saved model. Loading never runs code from the folder.
+    def load(
+        cls, path: StrPath, *, module: nn.Module | None = None, precision: str = "float32"
+    ) -> Self:
+        """Opens a saved or a published model. Loading never runs code from the folder.
 
         Args:
-            path: A folder that `save` wrote, or `owner/name` on the Hugging Face Hub.
+            path: A folder that `save` wrote, that of a published cross-encoder or
+                sentence-transformers model, or `owner/name[@revision]` on the Hugging Face Hub.
             module: Your own Flax module again, if the model was trained with one.
+            precision: "int8" scores with an encoder several times as fast on a CPU, and a little
+                less exactly. It does not change `params`, `apply` or what is saved.
         """
-        model = cls()
-        model._trained, model._module = model_folder.load(path, module), module
-        model.settings = model._trained.settings
+        model, trained = cls(), model_folder.load(path, module)
+        model._trained = dataclasses.replace(
+            trained, network=trained.network.at_precision(precision)
+        )
+        model._module, model.settings = module, trained.settings
         return model
 
     def save(self, path: StrPath) -> None:

@@ -8,7 +8,9 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from smd_jax.base import TextPairs
+from smd_jax.batching.joining import Joiner
 from smd_jax.text.encoding import EncodedTexts, TextReader
+from smd_jax.text.input_warnings import InputWarnings
 
 Rows = Int[np.ndarray, " rows"]
 
@@ -18,12 +20,16 @@ IDENTICAL = 8  # The bit of `Batch.kinds` that marks a pair of one text twice.
 class Batch(NamedTuple):
     """Padded pairs. The second axis of each array holds the left text, then the right.
 
+    For a cross-encoder it holds both texts in one sequence, and then the same in the other order.
+
     Attributes:
         ids: Each token's number. Equal tokens have equal ids.
         mask: True at real tokens, and false at padding.
         words: A hash of the word that each token is part of. The paper's model does not read it.
         kinds: Bits that mark the start of a word (1), a number (2), punctuation (4), and every
             token of a pair whose two texts are the same (8). The paper's model does not read it.
+            For a cross-encoder they mark a sequence's first text (16), its second (32), and all
+            from the second on (64).
         states: The tokens' vectors, if they are not to be looked up by `ids`.
     """
 
@@ -39,13 +45,14 @@ class EncodedPairs:
     """Pairs as indices into their distinct texts.
 
     A batch takes its `states` from `states`, which has a row for each token of the texts, or from
-    `vectors`, which has one for each id.
+    `vectors`, which has one for each id. With a `joiner`, it holds the `joined` pairs.
     """
 
     texts: EncodedTexts
     pairs: Int[np.ndarray, "pairs 2"]
     states: Float[np.ndarray, "tokens width"] | None = None
     vectors: Float[np.ndarray, "ids width"] | None = None
+    joiner: Joiner | None = None
 
     @classmethod
     def of(cls, pairs: TextPairs, reader: TextReader) -> Self:
@@ -54,15 +61,29 @@ class EncodedPairs:
         texts = sorted(set(prepared.values()))
         index = {text: i for i, text in enumerate(texts)}
         indices = np.array([index[prepared[text]] for pair in pairs for text in pair], np.int64)
-        return cls(reader.encode(texts), indices.reshape(-1, 2))
+        encoded = cls(reader.encode(texts), indices.reshape(-1, 2))
+        if not reader.reading.joined:
+            return encoded
+        joiner = Joiner(reader.subwords.pair_frame, reader.max_tokens)
+        cut = encoded.sizes.sum(axis=1) + joiner.framing > reader.max_tokens
+        InputWarnings(cut_pairs=int(cut.sum()), room=reader.max_tokens).report()
+        return dataclasses.replace(encoded, joiner=joiner)
 
     def __len__(self) -> int:
         return len(self.pairs)
 
     @property
     def lengths(self) -> Int[np.ndarray, " pairs"]:
-        """The length of each pair's longer text."""
-        return self.texts.tokens.lengths[self.pairs].max(axis=1)
+        """The length of each pair's longer text, or of the two if they are joined."""
+        return (
+            self.sizes.sum(axis=1) + self.joiner.framing if self.joiner else self.sizes.max(axis=1)
+        )
+
+    @property
+    def sizes(self) -> Int[np.ndarray, "pairs 2"]:
+        """How many tokens of each text the model reads."""
+        lengths = self.texts.tokens.lengths[self.pairs]
+        return self.joiner.kept(lengths) if self.joiner else lengths
 
     @property
     def identical(self) -> Bool[np.ndarray, " pairs"]:
@@ -85,17 +106,32 @@ class EncodedPairs:
     def compacted(self) -> Self:
         """The same pairs, without the texts that none of them holds."""
         used, pairs = np.unique(self.pairs, return_inverse=True)
+        return self.of_texts(used).with_pairs(pairs.reshape(-1, 2))
+
+    def of_texts(self, used: Rows) -> Self:
+        """Some of the texts, in this order, and no pairs."""
         tokens, positions = self.texts.tokens.take(used)
         texts = EncodedTexts(tokens, self.texts.words[positions], self.texts.kinds[positions])
         states = None if self.states is None else self.states[positions]
-        return dataclasses.replace(self, texts=texts, pairs=pairs.reshape(-1, 2), states=states)
+        return dataclasses.replace(self, texts=texts, pairs=self.pairs[:0], states=states)
 
     def whole_words(self, table: Float[np.ndarray, "ids width"]) -> Self:
         texts, vectors = self.texts.whole_words(table)
         return dataclasses.replace(self, texts=texts, vectors=vectors)
 
+    def joined(self) -> Self:
+        """In place of each pair's texts, the two as one sequence, in the given and the other order."""
+        assert self.joiner is not None
+        orders = np.stack([self.pairs, self.pairs[:, ::-1]], axis=1).reshape(-1, 2)
+        tokens, kinds = self.joiner.join(self.texts.tokens, orders)
+        sequences = EncodedTexts(tokens, np.zeros_like(kinds), kinds)
+        return type(self)(sequences, np.arange(len(orders)).reshape(-1, 2))
+
     def batch(self, rows: Rows, size: int, length: int) -> Batch:
         """The given pairs, then empty ones up to `size`."""
+        if self.joiner:
+            sequences = self.with_pairs(self.pairs[rows]).joined()
+            return sequences.batch(np.arange(len(rows)), size, length)
         positions, mask = self.texts.tokens.positions(self.pairs[rows], length)
         positions, mask = pad(positions, size), pad(mask, size)
 
@@ -108,6 +144,12 @@ class EncodedPairs:
             states = self.vectors[ids]
         kinds[: len(rows)][np.equal(*self.pairs[rows].T)] |= IDENTICAL
         return Batch(ids, mask, words.astype(np.int32), kinds, states)  # type: ignore[arg-type]
+
+
+def in_parts(sizes: Int[np.ndarray, " rows"], room: int) -> list[Rows]:
+    """Consecutive rows whose sizes add up to about `room`. No part is empty."""
+    ends = np.flatnonzero(np.diff(np.cumsum(sizes) // room)) + 1
+    return np.split(np.arange(len(sizes)), ends) if len(sizes) else []
 
 
 def pad(values: np.ndarray, size: int) -> np.ndarray:

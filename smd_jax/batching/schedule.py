@@ -8,9 +8,6 @@ from jaxtyping import Int
 
 from smd_jax.batching.encoded import Rows
 
-# One more shape takes as long to compile as this much `work` in each epoch of a usual run.
-_WORK_OF_COMPILING = 40_000
-
 
 def work(length: Any) -> Any:
     """The cost of a pair padded to `length`: a part for each token, and one for each two."""
@@ -45,9 +42,11 @@ class Schedule:
     steps_per_dispatch: int = 1
 
     @classmethod
-    def of(cls, lengths: Rows, batch_size: int, most: int, seed: int, steps: int = 1) -> Self:
-        """Takes each pair's length, the `most` padded lengths, and the `steps` in a dispatch."""
-        padded = bucket_lengths(lengths, most, _WORK_OF_COMPILING)
+    def of(
+        cls, lengths: Rows, batch_size: int, most: int, seed: int, steps: int = 1, price: int = 0
+    ) -> Self:
+        """`most` and `price` are as for `bucket_lengths`, and `steps` are those in a dispatch."""
+        padded = bucket_lengths(lengths, most, price)
         bucket = np.searchsorted(padded, lengths)
         buckets = [(length, np.flatnonzero(bucket == i)) for i, length in enumerate(padded)]
         return cls(buckets, batch_size, seed, steps)

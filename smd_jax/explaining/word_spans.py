@@ -9,7 +9,8 @@ import regex
 from jaxtyping import Float, Int
 
 from smd_jax.batching.encoded import EncodedPairs
-from smd_jax.text.encoding import STARTS_WORD, TextReader
+from smd_jax.text.encoding import TextReader
+from smd_jax.text.spellings import STARTS_WORD
 from smd_jax.text.subwords import SubwordTokenizer
 from smd_jax.text.vectors import Tokenizer
 from smd_jax.text.words import split_words
@@ -52,18 +53,18 @@ def find_spans(reader: TextReader, texts: Sequence[str], encoded: EncodedPairs) 
     """The words of each text, where `encoded` holds the same texts two by two."""
     prepared = [reader.prepare(text) for text in texts]
     pieces = reader.encode(prepared)
-    offsets, lengths = pieces.tokens.offsets, encoded.texts.tokens.lengths[encoded.pairs.ravel()]
+    offsets, lengths = pieces.tokens.offsets, encoded.sizes.ravel()
     before, after = map(len, reader.frame())
     results = []
     for i, text in enumerate(texts):
         kinds = pieces.kinds[offsets[i] : offsets[i + 1]]
-        if not len(kinds):
+        if not len(kinds) or not prepared[i].strip():
             results.append(WordSpans([], np.zeros(0, int), False))
             continue
         # On static vectors, the flow model joins a word's pieces into one token.
-        joined = lengths[i] < len(kinds)
-        count = len(kinds) - before - after
-        firsts = np.flatnonzero(kinds & STARTS_WORD) if joined else np.arange(count)
+        whole = encoded.vectors is not None
+        count = len(kinds) if whole else lengths[i] - before - after
+        firsts = np.flatnonzero(kinds & STARTS_WORD) if whole else np.arange(count)
         found = _spans_of(reader, text, prepared[i], count, firsts)
         owners = np.pad(found.owners, (before, after), constant_values=-1)
         results.append(dataclasses.replace(found, owners=owners))
@@ -79,7 +80,7 @@ def _spans_of(
     """
     pieces = _piece_spans(reader.tokenizer, prepared)
     starts, ends = np.array(pieces[:count]).T
-    places = np.cumsum([0, *(character != " " for character in prepared[: ends.max()])])
+    places = np.cumsum([0, *(not character.isspace() for character in prepared[: ends.max()])])
     starts = places[starts]
     lasts = np.maximum(places[ends] - 1, starts)  # A lone space goes with the word after it.
 

@@ -12,16 +12,16 @@ import numpy as np
 from jaxtyping import Float
 
 from smd_jax.base import InputError
-from smd_jax.batching.encoded import EncodedPairs, Rows
+from smd_jax.batching.encoded import EncodedPairs, Rows, in_parts
 from smd_jax.batching.schedule import work
 from smd_jax.models.flow import zero_correction_for_identical
 from smd_jax.models.flow_features import MOVER_SHARE, OF_TEXT, OF_TOKEN
 from smd_jax.ops import _library
+from smd_jax.ops._library import aligned, padded, widened
 
 _WORK_IN_A_CALL = 200_000  # Under a second, so that Ctrl-C and the progress bar do not wait.
 
 # As in ops/cpu/flow.cc.
-_PAD = 16
 _ARRAYS = """pairs offsets ids words kinds rows states directions lengths projected project mark
     convolve sharpness compare weigh combine similarities summaries"""
 _SIZES = "pair_count row_count width members layers hidden relation symmetric"
@@ -41,10 +41,7 @@ class _Problem(ctypes.Structure):
             setattr(self, name, array.ctypes.data)
 
     def run(self, stage: int, instructions: str) -> None:
-        function = _library._load().smd_flow_stage  # type: ignore[union-attr]
-        function.restype = ctypes.c_bool
-        if not function(ctypes.byref(self), stage, instructions.encode(), _library.cores()):
-            raise MemoryError("The flow kernel ran out of memory.")
+        _library.run("smd_flow_stage", ctypes.byref(self), stage, instructions.encode())
 
 
 def terms(
@@ -58,7 +55,7 @@ def terms(
     texts, tokens = pairs.texts, pairs.texts.tokens
     states: Any = pairs.states if pairs.vectors is None else pairs.vectors
     rows = np.arange(len(tokens.ids)) if pairs.vectors is None else tokens.ids
-    problem = _Problem(row_count=len(states), width=_padded(states.shape[1]))
+    problem = _Problem(row_count=len(states), width=padded(states.shape[1]))
     problem.symmetric, problem.mover_share = module.symmetric, MOVER_SHARE
     if heads is not None:
         _add_heads(problem, heads, states.shape[1])
@@ -66,17 +63,16 @@ def terms(
     problem.point_at(
         **{name: np.ascontiguousarray(x, np.int32) for name, x in integers.items()},
         offsets=np.ascontiguousarray(tokens.offsets, np.int64),
-        states=np.ascontiguousarray(_widen(states, -1), np.float32),
-        directions=_aligned(len(states), problem.width),
-        lengths=_aligned(len(states)),
-        projected=_aligned(len(states), problem.members * problem.hidden),
+        states=np.ascontiguousarray(widened(states, -1), np.float32),
+        directions=aligned(len(states), problem.width),
+        lengths=aligned(len(states)),
+        projected=aligned(len(states), problem.members * problem.hidden),
     )
     problem.run(0, instructions)
 
-    calls = np.cumsum(work(pairs.lengths + 4)) // _WORK_IN_A_CALL
-    for part in np.split(np.arange(len(pairs)), np.flatnonzero(np.diff(calls)) + 1):
-        similarities = _aligned(len(part))
-        summaries = _aligned(len(part), problem.members, problem.relation)
+    for part in in_parts(work(pairs.lengths + 4), _WORK_IN_A_CALL):
+        similarities = aligned(len(part))
+        summaries = aligned(len(part), problem.members, problem.relation)
         chosen = np.ascontiguousarray(pairs.pairs[part], np.int64)
         problem.point_at(pairs=chosen, similarities=similarities, summaries=summaries)
         problem.pair_count = len(part)
@@ -99,8 +95,8 @@ def _add_heads(problem: _Problem, heads: dict[str, Any], width: int) -> None:
         """The kernel above the bias. A positive block of inputs is padded; a negative is not."""
         kernel, bias = np.asarray(heads[name]["kernel"]), np.asarray(heads[name]["bias"])
         *parts, rest = np.split(kernel, np.cumsum(np.abs(blocks), dtype=int), axis=1)
-        parts = [_widen(x, 1) if size > 0 else x for x, size in zip(parts, blocks, strict=True)]
-        return _widen(np.concatenate([*parts, rest, bias[:, None]], axis=1), -1)
+        parts = [widened(x, 1) if size > 0 else x for x, size in zip(parts, blocks, strict=True)]
+        return widened(np.concatenate([*parts, rest, bias[:, None]], axis=1), -1)
 
     layers = sum(name.startswith("convolve_") for name in heads)
     convolve = [layer(f"convolve_{i}", hidden, hidden, hidden) for i in range(layers)]
@@ -110,12 +106,12 @@ def _add_heads(problem: _Problem, heads: dict[str, Any], width: int) -> None:
         "convolve": np.stack(convolve, axis=1) if layers else np.zeros(0),
         "sharpness": 10 * np.asarray(heads["sharpness"]),
         "compare": layer("compare", hidden, hidden, hidden),
-        "weigh": _widen(np.asarray(heads["weigh"]["kernel"])[..., 0], -1),
+        "weigh": widened(np.asarray(heads["weigh"]["kernel"])[..., 0], -1),
         "combine": layer("combine", relation, relation, -OF_TEXT, relation, relation),
     }
-    wide, deep = _padded(hidden), _padded(relation)
+    wide, deep = padded(hidden), padded(relation)
     sizes = {
-        "project": (_padded(width) + 1) * wide,
+        "project": (padded(width) + 1) * wide,
         "mark": (OF_TOKEN + 1) * wide,
         "convolve": layers * (3 * wide + 1) * wide,
         "sharpness": 1,
@@ -126,7 +122,7 @@ def _add_heads(problem: _Problem, heads: dict[str, Any], width: int) -> None:
     for name, values in weights.items():
         if values.size != members * sizes[name]:  # The kernel would read past its end.
             raise InputError(f"The model is damaged: its '{name}' weights have the wrong shape.")
-        copy = _aligned(*values.shape)
+        copy = aligned(*values.shape)
         copy[...] = values
         problem.point_at(**{name: copy})
     problem.members, problem.layers, problem.attention_scale = members, layers, hidden**-0.5
@@ -135,25 +131,6 @@ def _add_heads(problem: _Problem, heads: dict[str, Any], width: int) -> None:
 
 def _vote(output: dict[str, Any], summaries: np.ndarray) -> Float[np.ndarray, "rows outputs"]:
     """Not by BLAS, whose threads would go on spinning beside the kernel's."""
-    kernel = _widen(np.asarray(output["kernel"]), 1)
+    kernel = widened(np.asarray(output["kernel"]), 1)
     totals = [(summaries * column).sum(axis=(1, 2)) for column in np.moveaxis(kernel, 2, 0)]
     return (np.stack(totals, axis=1) + np.asarray(output["bias"]).sum(0)) / len(kernel)
-
-
-def _padded(size: int) -> int:
-    return -(-size // _PAD) * _PAD
-
-
-def _widen(x: np.ndarray, axis: int) -> np.ndarray:
-    """Appends zeros along an axis, up to whole vectors."""
-    edges = [(0, 0)] * x.ndim
-    edges[axis] = (0, -x.shape[axis] % _PAD)
-    return np.pad(x, edges) if edges[axis][1] else x
-
-
-def _aligned(*shape: int) -> np.ndarray:
-    """Floats that start on a cache line, so that no vector load straddles two."""
-    size = int(np.prod(shape))
-    room = np.empty(size + _PAD, np.float32)
-    start = -room.ctypes.data % 64 // 4
-    return room[start : start + size].reshape(shape)

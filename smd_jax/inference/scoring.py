@@ -9,11 +9,10 @@ from typing import Any
 import jax
 import numpy as np
 
-from smd_jax import ops
 from smd_jax.base import TextPairs
 from smd_jax.base.progress import Advance, progress
-from smd_jax.batching.encoded import EncodedPairs, Rows, scoring_batches
-from smd_jax.inference import devices, flow_kernel
+from smd_jax.batching.encoded import EncodedPairs, Rows, in_parts, scoring_batches
+from smd_jax.inference import devices, encoder_kernels, flow_kernel
 from smd_jax.models import compiling
 from smd_jax.models.network import Network
 from smd_jax.models.readout import Terms
@@ -21,7 +20,6 @@ from smd_jax.text import input_warnings
 
 Results = Iterator[tuple[Rows, np.ndarray]]
 
-_KERNELS = {"flow": flow_kernel.terms}  # By `Family.kernel`.
 _TOKENS_HELD = 32_768  # A costly encoder's states wait in memory for the kernel.
 _ACCELERATOR_SCALE = 16  # How much larger a batch it takes to keep one busy.
 
@@ -66,8 +64,7 @@ def terms(network: Network, pairs: EncodedPairs, advance: Advance | None = None)
 
 def kernel_instructions(network: Network) -> str | None:
     """The instruction set of the CPU kernel that runs this network, or None if XLA runs it."""
-    one_cpu = jax.default_backend() == "cpu" and jax.local_device_count() == 1
-    return ops.native_kernel() if one_cpu and network.family.kernel else None
+    return compiling.kernel_instructions() if network.family.kernel else None
 
 
 def on_xla(network: Network, pairs: EncodedPairs, function: Callable[..., Any]) -> Results:
@@ -84,19 +81,21 @@ def on_xla(network: Network, pairs: EncodedPairs, function: Callable[..., Any]) 
 
 def on_kernel(network: Network, pairs: EncodedPairs, instructions: str) -> Results:
     """Yields the terms of some pairs at a time, computed with no padding."""
-    module, params, kernel = network.module, network.params, _KERNELS[str(network.family.kernel)]
-    for rows, part in _parts(pairs):
+    return _KERNELS[str(network.family.kernel)](network, pairs, instructions)
+
+
+def _flow(network: Network, pairs: EncodedPairs, instructions: str) -> Results:
+    """Takes all the pairs at once if they have their vectors, or as many as there is room for."""
+    module, params = network.module, network.params
+    if pairs.vectors is not None:
+        yield from flow_kernel.terms(module, params, pairs, instructions)
+        return
+    for rows in in_parts(pairs.sizes.sum(axis=1), _TOKENS_HELD):
+        part = pairs.with_pairs(pairs.pairs[rows]).compacted()
         part = network.encoder.with_states(module, params, part)
-        for done, values in kernel(module, params, part, instructions):
+        for done, values in flow_kernel.terms(module, params, part, instructions):
             yield rows[done], values
 
 
-def _parts(pairs: EncodedPairs) -> Iterator[tuple[Rows, EncodedPairs]]:
-    """All the pairs at once if they have their vectors, or else as many as there is room for."""
-    if pairs.vectors is not None:
-        yield np.arange(len(pairs)), pairs
-        return
-    sizes = pairs.texts.tokens.lengths[pairs.pairs].sum(axis=1)
-    ends = np.flatnonzero(np.diff(np.cumsum(sizes) // _TOKENS_HELD)) + 1
-    for rows in np.split(np.arange(len(pairs)), ends):
-        yield rows, pairs.with_pairs(pairs.pairs[rows]).compacted()
+# By `Family.kernel`.
+_KERNELS = {"flow": _flow, "cross": encoder_kernels.cross, "sentence": encoder_kernels.sentence}

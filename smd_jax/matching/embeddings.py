@@ -32,8 +32,9 @@ class TextEmbeddings:
         """`network` is the scorer's. One that has none searches as the untrained score does."""
         model = network or Network.untrained()
         reader, size = model.reader, model.encoder.texts_at_once
-        embed = model.encoder.embedder(model.module, model.params, reader)
-        vectors, framing = np.zeros((0, 0), np.float32), sum(map(len, reader.frame()))
+        embed = model.embedder()
+        vectors = np.zeros((0, 0), np.float32)
+        framing = sum(map(len, reader.frame()))
         fill, unreadable = np.zeros(len(texts)), np.zeros(len(texts), bool)
         with progress("Reading", len(texts), "texts") as advance:
             for start in range(0, len(texts), size):
@@ -45,7 +46,7 @@ class TextEmbeddings:
                     vectors = np.empty((len(texts), sums.shape[1]), np.float32)
                 vectors[rows] = sums / np.maximum(np.linalg.norm(sums, axis=1)[:, None], 1e-12)
                 if network:
-                    fill[rows] = (tokens.lengths + framing) / reader.max_tokens
+                    fill[rows] = (tokens.lengths + framing) / (reader.room + framing)
                     unreadable[start + reader.unreadable(tokens)] = True
                 advance(len(sums))
         if unreadable.any():

@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 
 import jax
 
+from smd_jax import ops
+
 Work = TypeVar("Work")
 
 # XLA's older CPU code generator compiles our models in 60% of the time, and they run as fast.
@@ -22,6 +24,12 @@ def precision(name: str) -> AbstractContextManager[Any]:
 def scoring_precision() -> AbstractContextManager[Any]:
     """Float32 unless the caller has chosen, since coarser rounding ties a score to its batch."""
     return jax.default_matmul_precision(jax.default_matmul_precision.value or "highest")
+
+
+def kernel_instructions() -> str | None:
+    """The instruction set on which the CPU kernels score, or None if XLA does."""
+    one_cpu = jax.default_backend() == "cpu" and jax.local_device_count() == 1
+    return ops.native_kernel() if one_cpu else None
 
 
 def run(function: Callable[..., Any], module: Any, *arrays: Any) -> Any:

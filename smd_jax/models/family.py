@@ -56,14 +56,17 @@ class Family:
         build: `(settings, encoder, tokens=, vector_size=, outputs=, symmetric=)` gives the module,
             which keeps those four as fields.
         encode: `(pairs, reader, encoder, params)` gives the tokenised pairs.
+        joins_texts: Whether its module reads both texts of a pair as one sequence.
         terms: `(module, params, batch)` gives `[pairs, term_count, outputs]`, purely. The terms add
             up to the outputs, and calibration weighs each apart.
         symmetric: What the setting of that name is unless given. None leaves it to the labels.
         start_layer: A dense layer from an untrained score to the first term, if there is one. It is
             fitted before training, which must then clearly beat that start.
         output_layers: The layers that start anew when a saved model goes on with other labels.
-        trains: `(path, settings, encoder)` says whether a parameter is trained.
+        trains: `(path, settings, encoder)` says whether a parameter is trained. If it is None,
+            the family cannot be trained.
         cpu_steps_per_dispatch: The steps that a CPU takes in one compiled loop.
+        work_of_compiling: The padding, in `schedule.work`, that one more batch shape must save.
         explain: `(module, params, batch, weights)` explains the sum of the terms times `weights`.
         kernel: The name of a CPU kernel in `inference/scoring.py` that computes the terms.
         least_cosine: Given a score, the cosine of mean vectors below which no pair can reach it.
@@ -72,13 +75,15 @@ class Family:
     title: str
     build: Callable[..., nn.Module]
     encode: Callable[..., EncodedPairs] = _tokenised
+    joins_texts: bool = False
     terms: Callable[[nn.Module, Params, Batch], Array] = _one_term
     term_count: int = 1
     symmetric: bool | None = False
     start_layer: str | None = None
     output_layers: tuple[str, ...] = ("output",)
-    trains: Callable[[tuple[str, ...], Settings, Encoder], bool] = _trains
+    trains: Callable[[tuple[str, ...], Settings, Encoder], bool] | None = _trains
     cpu_steps_per_dispatch: int = 8
+    work_of_compiling: int = 40_000
     explain: Callable[..., Flows | Contributions] | None = None
     kernel: str | None = None
     least_cosine: Callable[[float], float] | None = None

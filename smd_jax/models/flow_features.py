@@ -11,7 +11,7 @@ from jaxtyping import Array, Bool, Float
 
 from smd_jax import ops
 from smd_jax.batching.encoded import Batch
-from smd_jax.text import encoding
+from smd_jax.text import spellings
 
 States = Float[Array, "pairs 2 tokens width"]
 Mask = Bool[Array, "pairs 2 tokens"]
@@ -106,7 +106,7 @@ def find_features(states: States, batch: Batch) -> FlowFeatures:
     word = jnp.minimum(equal(batch.words, other(batch.words), other(mask)).sum(-1) / repeats, 1)
     starts, number, mark = (
         (batch.kinds & bit) > 0
-        for bit in (encoding.STARTS_WORD, encoding.NUMBER, encoding.PUNCTUATION)
+        for bit in (spellings.STARTS_WORD, spellings.NUMBER, spellings.PUNCTUATION)
     )
     exact = [word, found(token), found(bigram), shift(found(bigram), -1), found(trigram)]
     missing = [(1 - word) * kind for kind in (starts & ~mark, number, mark)]

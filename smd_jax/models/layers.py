@@ -1,6 +1,7 @@
 """Layers that the models share."""
 
 import flax.linen as nn
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
@@ -33,3 +34,11 @@ class Embedding(nn.Module):
 def drop_channels(x: Float[Array, "pairs *rest channels"], rate: float) -> Array:
     """Dropout with one mask for a whole pair, so that equal tokens of its texts stay equal."""
     return nn.Dropout(rate, broadcast_dims=range(1, x.ndim - 1), deterministic=False)(x)
+
+
+def dropout(key: Array, x: Float[Array, "*batch channels"], rate: float) -> Array:
+    """Draws one byte for each value, which takes a quarter of the time of `nn.Dropout`."""
+    draws = jax.random.bits(key, (*x.shape[:-1], -(-x.shape[-1] // 4)))
+    draws = jax.lax.bitcast_convert_type(draws, jnp.uint8).reshape(*x.shape[:-1], -1)
+    least = min(round(256 * rate), 255)
+    return jnp.where(draws[..., : x.shape[-1]] >= least, x * (256 / (256 - least)), 0)

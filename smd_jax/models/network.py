@@ -11,19 +11,27 @@ import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
 from jaxtyping import Array, Float
 
-from smd_jax.base import InputError, TextPairs
+from smd_jax.base import InputError, TextPairs, option
 from smd_jax.batching.encoded import Batch, EncodedPairs, padded_length
-from smd_jax.models import compiling, flow, paper
+from smd_jax.models import compiling, cross, flow, paper, sentence
 from smd_jax.models.encoders import loading
-from smd_jax.models.encoders.encoder import PARTS, Encoder, Params
+from smd_jax.models.encoders.encoder import PARTS, Embed, Encoder, Params
 from smd_jax.models.encoders.reads_tokens import lower_states
+from smd_jax.models.encoders.static import builtin_embedder
 from smd_jax.models.family import Family
 from smd_jax.models.settings import Settings
 from smd_jax.models.user_module import USER_MODULE, UserModule
-from smd_jax.text.encoding import TextReader
+from smd_jax.text.encoding import Reading, TextReader
 
 # By the setting `relation`.
-FAMILIES = {"flow": flow.FLOW, "paper": paper.PAPER, "energy": paper.ENERGY, "module": USER_MODULE}
+FAMILIES = {
+    "flow": flow.FLOW,
+    "paper": paper.PAPER,
+    "energy": paper.ENERGY,
+    "cross": cross.CROSS,
+    "sentence": sentence.SENTENCE,
+    "module": USER_MODULE,
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,6 +50,7 @@ class Network:
         encoder: Encoder,
         params: Params,
         module: nn.Module | None = None,
+        reading: Reading | None = None,
     ) -> Self:
         """`params` holds at least the encoder's. `module` is the user's own, if there is one."""
         family, (tokens, size) = FAMILIES[settings.relation], params["embedding"]["table"].shape
@@ -52,18 +61,42 @@ class Network:
         symmetric = bool(settings.symmetric or family.symmetric)
         built = family.build(settings, encoder, symmetric=symmetric, **given)
         params = jax.tree.map(jnp.asarray, params)
-        return cls(family, encoder, built, params, encoder.reader(settings.max_tokens))
+        reading = dataclasses.replace(reading or Reading(), joined=family.joins_texts)
+        reader = dataclasses.replace(encoder.reader(settings.max_tokens), reading=reading)
+        return cls(family, encoder, built, params, reader)
 
     @classmethod
     def pretrained(cls, settings: Settings, outputs: int, module: nn.Module | None = None) -> Self:
         """A network that has only its encoder's parameters. See `with_missing_params`."""
-        return cls.assemble(settings, outputs, *loading.pretrained(settings), module)
+        encoder, params = loading.pretrained(settings, FAMILIES[settings.relation].joins_texts)
+        return cls.assemble(settings, outputs, encoder, params, module)
 
     @classmethod
     def untrained(cls, vectors: Any = "builtin", encoder: Any = None) -> Self:
         """The network whose one term is the untrained score."""
         network = cls.pretrained(Settings(vectors=vectors, encoder=encoder, symmetric=True), 1)
         return dataclasses.replace(network, family=flow.MOVER)
+
+    def at_precision(self, precision: str) -> Self:
+        """The same network, set to score in "float32" or "int8"."""
+        if precision not in ("float32", "int8"):
+            raise InputError(f"{option('precision')} must be float32 or int8, not {precision!r}.")
+        return (
+            dataclasses.replace(self, encoder=self.encoder.in_int8())
+            if precision == "int8"
+            else self
+        )
+
+    def with_old_words(self) -> Self:
+        """The same network, with the word boundaries of format version 1."""
+        reading = dataclasses.replace(self.reader.reading, old_words=True)
+        return dataclasses.replace(self, reader=dataclasses.replace(self.reader, reading=reading))
+
+    def embedder(self) -> Embed:
+        """A function that gives each text one vector, by which to search for its neighbours."""
+        if self.family.joins_texts:  # Its states say little of a text that stands alone.
+            return builtin_embedder()
+        return self.encoder.embedder(self.module, self.params, self.reader)
 
     def with_params(self, params: Params) -> Self:
         """Replaces the given leaves."""
@@ -129,7 +162,7 @@ def same_kind(first: Settings, second: Settings) -> bool:
 def _init(module: nn.Module, seed: Any) -> Params:
     ids = jnp.zeros((1, 2, 4), jnp.int32)
     variables = dict(module.init(jax.random.key(seed), Batch(ids, ids == 0, ids, ids)))
-    params = dict(variables.pop("params"))
+    params, _ = dict(variables.pop("params")), variables.pop("perturbations", None)
     if variables:
         raise InputError(f"`module` has {min(variables)!r}, but only 'params' can be trained.")
     for path, leaf in flatten_dict(params).items():

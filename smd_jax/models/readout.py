@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from smd_jax.data import Labels, Pairs
+from smd_jax.models.encoders.head import ACTIVATIONS
 
 Terms = Float[Any, "pairs terms outputs"]
 Outputs = Float[Any, "pairs outputs"]
@@ -61,14 +62,26 @@ class LinearOutput(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Readout:
-    """What the terms mean. With no `labels`, the one term is an untrained similarity."""
+    """What the terms mean.
+
+    With no `labels`, the one term is a similarity. That is our untrained score, unless it has a
+    `scale`: a published model's activation, or "cosine". No threshold is known for those.
+    """
 
     labels: Labels | None
     calibration: Calibration = Calibration()
+    scale: str | None = None
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The range of a similarity."""
+        return {"sigmoid": (0.0, 1.0), "identity": (-math.inf, math.inf)}.get(
+            str(self.scale), (-1.0, 1.0)
+        )
 
     @property
     def classes(self) -> tuple[str, ...] | tuple[int, int] | None:
-        return (0, 1) if self.labels is None else self.labels.classes
+        return self.labels.classes if self.labels else None if self.scale else (0, 1)
 
     @property
     def outputs(self) -> int:
@@ -90,7 +103,9 @@ class Readout:
             return chances[:, 1] if self.outputs == 2 else chances.max(axis=1)
         values = self.calibration(terms)[:, 0]
         if self.labels is None:
-            return values
+            return ACTIVATIONS.get(str(self.scale), ACTIVATIONS["identity"])(
+                values.__array_namespace__(), values
+            )
         shares = (values / _SPAN + 0.5).clip(0, 1)
         return self.labels.low + shares * (self.labels.high - self.labels.low)
 
@@ -104,8 +119,12 @@ class Readout:
         """One pair's score before clipping, or the log-odds of its class against the runner-up."""
         labels, [outputs] = self.labels, self.calibration(terms[None])
         name, middle, direction = "score", 0.0, np.ones(1)
-        limits: tuple[float, float] | None = (-1.0, 1.0)
-        if labels and labels.classes:
+        limits: tuple[float, float] | None = self.limits
+        if self.scale == "sigmoid":
+            name, limits = "log-odds of the score", None
+        elif self.scale == "tanh":
+            name, limits = "score before its tanh", (-math.inf, math.inf)
+        elif labels and labels.classes:
             first, second = (1, 0) if len(outputs) == 2 else np.argsort(-outputs, kind="stable")[:2]
             name = f"log-odds of '{labels.classes[first]}' against '{labels.classes[second]}'"
             direction, limits = np.subtract(*np.eye(len(outputs))[[first, second]]), None

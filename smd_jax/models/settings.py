@@ -45,9 +45,10 @@ class Settings:
     # The model
     relation: str = _setting(
         "flow",
-        "How tokens are compared: by the paper's layer, by its energy form, by the flow model or, "
-        "in Python only, by your own module.",
-        choices=("paper", "energy", "flow", "module"),
+        "How tokens are compared: by the paper's layer, by its energy form, by the flow model, by "
+        "a cross-encoder or, in Python only, by your own module. A published sentence-transformers "
+        "model has `sentence`.",
+        choices=("paper", "energy", "flow", "cross", "module", "sentence"),
         shape=True,
     )
     vectors: str = _setting(
@@ -56,7 +57,9 @@ class Settings:
         shape=True,
     )
     encoder: str | None = _setting(
-        None, "A BERT-family hub name or folder, to use in place of the vectors.", shape=True
+        None,
+        "A BERT-family folder or hub NAME[@REVISION], to use in place of the vectors.",
+        shape=True,
     )
     layers: int = _setting(
         1, "LSTM layers, or convolutions in the flow model.", least=0, shape=True
@@ -76,6 +79,9 @@ class Settings:
     momentum: float = _setting(0.9, "SGD's momentum, or Adam's first decay.", least=0, below=1)
     weight_decay: float = _setting(0.05, "Decay of the matrices trained from scratch.", least=0)
     warmup_steps: int = _setting(30, "Steps over which the step size rises from 0.", least=0)
+    linear_decay: bool = _setting(
+        False, "Then lower the step size evenly, to 0 at the last epoch's end."
+    )
     dropout: float = _setting(0.2, "The share of channels dropped.", least=0, below=1)
     averaging: float = _setting(
         0.25, "Average the weights over about this share of the latest steps.", least=0, below=1
@@ -84,7 +90,7 @@ class Settings:
     buckets: int = _setting(6, "The most padded lengths; each costs a compilation.", least=1)
     steps_per_dispatch: int | None = _setting(
         None,
-        "Steps sent to the device at once. If not given: 8, but 1 for the flow model on a CPU.",
+        "Steps sent to the device at once. If not given: 8, but on a CPU 1 for flow and cross.",
         least=1,
         below=1025,
     )
@@ -112,6 +118,10 @@ class Settings:
         lstm, flow = self.relation in ("paper", "energy"), self.relation == "flow"
         if self.encoder and lstm:
             raise InputError(f"An encoder does not work with {option('relation', self.relation)}.")
+        if self.relation == "cross" and not self.encoder:
+            raise InputError(
+                f"A cross-encoder needs an {option('encoder')}: see {option('preset', 'cross')}."
+            )
         if self.encoder and self.vectors != "builtin":
             raise InputError(f"An encoder has its own vectors. Leave {option('vectors')} out.")
         if self.tuned_layers and not self.encoder:
@@ -163,6 +173,18 @@ def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
 PRESETS = {
     "fast": Settings(),
     "accurate": Settings(encoder="sentence-transformers/all-MiniLM-L6-v2"),
+    "cross": Settings(
+        relation="cross",
+        encoder="cross-encoder/nli-MiniLM2-L6-H768",
+        tuned_layers=100,
+        learning_rate=1e-4,
+        encoder_learning_rate=3e-5,
+        linear_decay=True,
+        dropout=0.1,
+        averaging=0.0,
+        batch_size=16,
+        epochs=2,
+    ),
     "paper": Settings(
         relation="paper",
         vectors="glove-100",

@@ -10,11 +10,13 @@ from pathlib import Path
 from typing import Any
 
 import jax
+import numpy as np
 from jax.typing import DTypeLike
 
 _log = logging.getLogger(__name__)
 _PATH = Path(__file__).with_name("cpu") / "kernels.so"
 _ADVICE = "To build it, install a C++17 compiler (g++ or clang++), then reinstall smd-jax."
+_LANES = 16
 
 ALL_PAIRS, PULL_BACK = "smd_all_pairs", "smd_pull_back"
 LSTM, LSTM_PULL_BACK = "smd_lstm", "smd_lstm_pull_back"
@@ -40,6 +42,40 @@ def instruction_sets() -> tuple[str, ...]:
 def call(name: str, shapes: Sequence[tuple[int, ...]], **options: Any) -> Callable[..., Any]:
     """The kernel of that name as a function, given the shapes of its float32 results."""
     return jax.ffi.ffi_call(name, [jax.ShapeDtypeStruct(x, "f4") for x in shapes], **options)
+
+
+def loaded() -> ctypes.CDLL:
+    if isinstance(library := _load(), str):
+        raise RuntimeError(why_missing())
+    return library
+
+
+def run(name: str, *arguments: Any) -> None:
+    """Calls a kernel that XLA does not. Its last argument is the number of threads."""
+    function = loaded()[name]
+    function.restype = ctypes.c_bool
+    if not function(*arguments, cores()):
+        raise MemoryError("The CPU kernel ran out of memory.")
+
+
+def padded(size: int) -> int:
+    """Rounds up to whole vectors of any instruction set."""
+    return -(-size // _LANES) * _LANES
+
+
+def widened(x: np.ndarray, axis: int, multiple: int = _LANES) -> np.ndarray:
+    """Appends zeros along an axis, up to whole vectors."""
+    edges = [(0, 0)] * x.ndim
+    edges[axis] = (0, -x.shape[axis] % multiple)
+    return np.pad(x, edges) if edges[axis][1] else x
+
+
+def aligned(*shape: int) -> np.ndarray:
+    """Floats that start on a cache line, so that no vector load straddles two."""
+    size = int(np.prod(shape))
+    room = np.empty(size + _LANES, np.float32)
+    start = -room.ctypes.data % 64 // 4
+    return room[start : start + size].reshape(shape)
 
 
 def require(dtype: DTypeLike) -> None:

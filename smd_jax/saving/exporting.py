@@ -1,6 +1,7 @@
 """Writes a scorer as a folder that runs without this package."""
 
 import contextlib
+import dataclasses
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -85,6 +86,7 @@ def export(scorer: Scorer, path: StrPath) -> None:
         "platforms": PLATFORMS,
         "max_tokens": network.reader.max_tokens,
         "contextual": network.reader.contextual,
+        "reading": dataclasses.asdict(network.reader.reading),
         "whole_words": encoded.vectors is not None,
         "symmetric": network.module.symmetric,
         **(labels.to_json() if labels else {"classes": readout.classes}),

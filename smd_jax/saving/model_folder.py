@@ -8,26 +8,31 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 
 from smd_jax.base import InputError, StrPath
 from smd_jax.data import Labels
+from smd_jax.models import published
 from smd_jax.models.encoders import loading
 from smd_jax.models.network import Network
 from smd_jax.models.readout import Calibration, Readout
 from smd_jax.models.settings import Settings
 from smd_jax.saving import model_card
 from smd_jax.storage import folders, hub
+from smd_jax.text.encoding import Reading
 from smd_jax.text.vectors import load_tokenizer
 from smd_jax.training.trained import Trained
 
-KIND, VERSION = "pair model", 1
+KIND, VERSION = "pair model", 2
 _WEIGHTS = "model.safetensors"
 _RECORD = ("epoch", "history", "dev_metrics", "training", "fingerprint")  # 0.1.0 has only three.
 
 
 def save(path: StrPath, trained: Trained) -> None:
-    shape = trained.network.encoder.shape
+    shape, head = trained.network.encoder.shape, trained.network.encoder.head
     fields = {
         "settings": dataclasses.asdict(trained.settings),
         "encoder": shape and dataclasses.asdict(shape),
-        "labels": trained.labels.to_json(),
+        "head": head and dataclasses.asdict(head),
+        "reading": dataclasses.asdict(trained.network.reader.reading),
+        "labels": trained.readout.labels and trained.labels.to_json(),
+        "scale": trained.readout.scale,
         "calibration": dataclasses.asdict(trained.readout.calibration),
         **{key: getattr(trained, key) for key in _RECORD},
     }
@@ -38,15 +43,24 @@ def save(path: StrPath, trained: Trained) -> None:
 
 
 def load(path: StrPath, module: nn.Module | None = None) -> Trained:
-    """Opens a folder, or a model on the hub. `module` is the user's own, if it had one."""
-    folder = Path(hub.saved_folder(path))
+    """Opens a folder or a hub name, ours or published. `module` is the user's own, if it had one."""
+    found = hub.find_model(path)
+    if isinstance(found, hub.Checkpoint):
+        return _published(found, module)
+    folder = Path(found)
     with folders.loading(folder, KIND, VERSION) as manifest:
         settings = Settings(**manifest["settings"])
         calibration = Calibration.from_json(manifest["calibration"])
-        readout = Readout(Labels.from_json(manifest["labels"]), calibration)
-        encoder = loading.saved(load_tokenizer(folder), manifest["encoder"])
+        if manifest["version"] == 1:
+            manifest |= {"head": None, "reading": {"old_words": True}, "scale": None}
+        labels = None if manifest["scale"] else Labels.from_json(manifest["labels"])
+        readout, reading = (
+            Readout(labels, calibration, manifest["scale"]),
+            Reading(**manifest["reading"]),
+        )
+        encoder = loading.saved(load_tokenizer(folder), manifest["encoder"], manifest["head"])
         params = unflatten_dict(folders.read_arrays(folder / _WEIGHTS), sep="/")
-        network = Network.assemble(settings, readout.outputs, encoder, params, module)
+        network = Network.assemble(settings, readout.outputs, encoder, params, module, reading)
         # Tracing the model takes a second, and a folder that its checksums vouch for needs none.
         fits = "checksum" in manifest or module or network.fits_module()
         if not fits or len(calibration.shift) not in (1, readout.outputs):
@@ -55,3 +69,12 @@ def load(path: StrPath, module: nn.Module | None = None) -> Trained:
     if module and not network.fits_module():
         raise InputError(f"`module` does not have the parameters that are saved in {path}.")
     return Trained(network, readout, settings, **record)
+
+
+def _published(checkpoint: hub.Checkpoint, module: nn.Module | None) -> Trained:
+    if module is not None:
+        raise InputError(f"{checkpoint.source} was not trained with a `module`. Leave that out.")
+    try:
+        return Trained(*published.load(checkpoint), epoch=0, history=[], dev_metrics={})
+    except hub.Unavailable as cause:
+        raise InputError(f"{checkpoint.source} could not be fetched whole ({cause}).") from None

@@ -3,7 +3,7 @@
 import logging
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from smd_jax.base import InputError, StrPath
@@ -21,6 +21,10 @@ class Unavailable(Exception):
     """Neither the hub nor its cache has the files. The message is the cause, in a few words."""
 
 
+class NoManifest(InputError):
+    """The hub knows the name, but not as a folder that we saved."""
+
+
 def saved_folder(source: StrPath) -> StrPath:
     """`source` if it is a path, or else the cached copy of `owner/name[@revision]`."""
     named = _NAME.fullmatch(source) if isinstance(source, str) else None
@@ -31,15 +35,81 @@ def saved_folder(source: StrPath) -> StrPath:
     try:
         return _newest(named["name"], named["revision"] or "main", folders.MANIFEST, _listed)
     except Unavailable as error:
-        raise InputError(
+        raise (NoManifest if folders.MANIFEST in str(error) else InputError)(
             f"{source}: no such folder, and no saved model on the hub or in its cache ({error})."
         ) from None
 
 
-def checkpoint(name: str, files: Sequence[str]) -> Path:
-    """A folder with these files. The cache is tried first, so a second run needs no network."""
-    first, rest = files[0], lambda _: files[1:]
-    return cached(name, first, rest) or _newest(name, "main", first, rest)
+def find_model(source: StrPath) -> "StrPath | Checkpoint":
+    """As `saved_folder`, unless `source` is a model that another library saved."""
+    theirs = os.path.isfile(Path(source, Checkpoint.CONFIG)) if os.path.lexists(source) else None
+    if theirs is not None or not (isinstance(source, str) and _NAME.fullmatch(source)):
+        return (
+            Checkpoint(os.fspath(source))
+            if theirs and not Path(source, folders.MANIFEST).exists()
+            else source
+        )
+    if cached(source, Checkpoint.CONFIG) and not cached(source, folders.MANIFEST):
+        return Checkpoint(source)
+    try:
+        return saved_folder(source)
+    except NoManifest as error:
+        try:
+            return Checkpoint(source)
+        except Unavailable:
+            raise error from None
+
+
+class Checkpoint:
+    """A Hugging Face model in a folder, or at `NAME[@REVISION]` on the hub.
+
+    Files are fetched one by one as they are needed, all of one commit. The cache is tried first, so
+    a second run needs no network.
+    """
+
+    CONFIG = "config.json"
+
+    def __init__(self, source: str) -> None:
+        self.source, self._name, self._fault = source, "", ""
+        self._folder = Path(source).expanduser()
+        if self._folder.is_dir():
+            return
+        if source.startswith((".", "/", "~")):
+            raise InputError(f"{source}: no such folder.")
+        self._name, _, revision = source.partition("@")
+        self._folder = cached(source, self.CONFIG) or _newest(
+            self._name, revision or "main", self.CONFIG, lambda _: ()
+        )
+
+    def require(self, file: str) -> Path:
+        if found := self.find(file, certain=True):
+            return found
+        raise InputError(f"{self.source} has no {file}, which is needed to run it.")
+
+    def find(self, file: str, *, certain: bool = False) -> Path | None:
+        """The file, if the model has it. Unless `certain`, a hub that cannot be reached means no."""
+        if not _OUR_FILE.fullmatch(file):
+            raise InputError(f"{self.source} is damaged: {file!r:.80} is not a file inside it.")
+        path = self._folder / file
+        if self._name and not path.is_file():
+            self._fetch(file)
+            if self._fault and certain:
+                raise Unavailable(self._fault)
+        return path if path.is_file() else None
+
+    def _fetch(self, file: str) -> None:
+        import huggingface_hub
+
+        name, commit = self._name, self._folder.name
+        if huggingface_hub.try_to_load_from_cache(name, file, revision=commit) is not None:
+            return  # The cache knows that there is no such file.
+        try:
+            _commit(name, file, commit)
+            huggingface_hub.hf_hub_download(name, file, revision=commit)
+        except huggingface_hub.errors.EntryNotFoundError:
+            pass
+        except Exception as error:  # As in `_newest`.
+            self._fault = _reason(error)
 
 
 _Rest = Callable[[Path], Iterable[str]]  # The other files, given a folder that holds the first.
@@ -55,9 +125,7 @@ def _newest(name: str, revision: str, first: str, rest: _Rest) -> Path:
     if re.fullmatch("[0-9a-f]{40}", revision) and (old := cached(name, first, rest, revision)):
         return old
     try:
-        # Asked apart, since a download would try again for half a minute with no network.
-        address = huggingface_hub.hf_hub_url(name, first, revision=revision)
-        commit = huggingface_hub.get_hf_file_metadata(address, timeout=_TIMEOUT_SECONDS).commit_hash
+        commit = _commit(name, first, revision)
         # Every file is of one commit. The cache's name for it moves last, when the folder is whole.
         folder = Path(huggingface_hub.hf_hub_download(name, first, revision=commit)).parent
         for file in rest(folder):
@@ -75,14 +143,23 @@ def _newest(name: str, revision: str, first: str, rest: _Rest) -> Path:
     return old
 
 
+def _commit(name: str, file: str, revision: str) -> str | None:
+    """Asked before a download, which would try again for half a minute with no network."""
+    import huggingface_hub
+
+    address = huggingface_hub.hf_hub_url(name, file, revision=revision)
+    return huggingface_hub.get_hf_file_metadata(address, timeout=_TIMEOUT_SECONDS).commit_hash
+
+
 def cached(
     name: str, first: str, rest: _Rest = lambda _: (), revision: str = "main"
 ) -> Path | None:
-    """The folder in which this machine has those files of a hub name, if it does."""
+    """The folder in which this machine has those files of `NAME[@REVISION]`, if it does."""
     from huggingface_hub import try_to_load_from_cache
 
+    name, _, given = name.partition("@")
     try:
-        found = try_to_load_from_cache(name, first, revision=revision)
+        found = try_to_load_from_cache(name, first, revision=given or revision)
     except ValueError:  # Not a valid name.
         return None
     if not isinstance(found, str):

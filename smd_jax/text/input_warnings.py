@@ -18,20 +18,25 @@ class InputWarnings:
     empty: int = 0
     unreadable: int = 0
     example: str = ""  # One of the unreadable texts.
+    cut_pairs: int = 0  # Those too long for a cross-encoder, which `room` is then for.
 
     def report(self) -> None:
         """Warns now or, within `gathered`, at its end."""
         if (total := _total.get()) is not None:
             total.cut += self.cut
+            total.cut_pairs += self.cut_pairs
             total.empty += self.empty
             total.unreadable += self.unreadable
-            total.room, total.example = total.room or self.room, total.example or self.example
+            total.room = self.room if self.cut or self.cut_pairs else total.room
+            total.example = total.example or self.example
         else:
             self.warn()
 
     def warn(self) -> None:
         if self.cut:
             _log.warning("%d text(s) were cut to their first %d tokens.", self.cut, self.room)
+        if self.cut_pairs:
+            _log.warning("%d pair(s) were cut to %d tokens in all.", self.cut_pairs, self.room)
         if self.empty:
             _log.warning("Some texts are empty, so their scores say nothing.")
         if self.unreadable:

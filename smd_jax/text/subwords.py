@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from jaxtyping import Bool, Int
@@ -15,7 +15,13 @@ from jaxtyping import Bool, Int
 from smd_jax.base import InputError
 from smd_jax.text.tokens import Tokens
 
-_OTHER_SCRIPT = re.compile("[\u0370-\u1dff\u3040-\ud7ff]")
+# A letter of a script that is not Latin, or a byte of a character other than a punctuation mark.
+_OTHER_SCRIPT = re.compile("[\u0370-\u1dff\u3040-\ud7ff]|<0x(?!E2)[89A-F].>")
+# Byte-level tokenisers write a printable byte as itself, and the others as letters from U+0100 on.
+_UNPRINTABLE = [*range(33), *range(127, 161), 173]
+_BYTES = {chr(byte): bytes([byte]) for byte in range(256) if byte not in _UNPRINTABLE} | {
+    chr(256 + place): bytes([byte]) for place, byte in enumerate(_UNPRINTABLE)
+}
 # How Llama's tokeniser marks the start of each word.
 _MARK_SPACES = [
     {"type": "Prepend", "prepend": "▁"},
@@ -23,6 +29,12 @@ _MARK_SPACES = [
 ]
 _MANY_TEXTS = 256
 _TEXTS_AT_ONCE = 4096  # The library's own records of a text are far larger than its ids.
+
+
+class PairFrame(NamedTuple):
+    before: tuple[int, ...]
+    between: tuple[int, ...]
+    after: tuple[int, ...]
 
 
 class SubwordTokenizer:
@@ -80,22 +92,55 @@ class SubwordTokenizer:
 
     def is_foreign(self, ids: Int[np.ndarray, " tokens"]) -> Bool[np.ndarray, " tokens"]:
         """True for pieces of other scripts in a Latin vocabulary, which can spell but not read."""
-        foreign = [i for i in np.unique(ids).tolist() if _OTHER_SCRIPT.search(self.spell(i))]
-        return np.isin(ids, foreign if foreign and self._is_latin else [])
+        foreign = np.array([bool(_OTHER_SCRIPT.search(self.spell(i))) for i in ids.tolist()], bool)
+        return foreign & bool(foreign.any() and self._is_latin)
 
     def spell(self, token: int) -> str:
-        """The token's text, with a space before it if it starts a word."""
-        piece = self._tokenizer.id_to_token(token) or ""
-        if self._continuation:
-            continues = piece.startswith(self._continuation)
-            return piece.removeprefix(self._continuation) if continues else " " + piece
-        return piece.replace("▁", " ").replace("Ġ", " ")
+        """The token's text, with a space before it if it starts a word, or after if it ends one.
 
-    def frame(self) -> tuple[list[int], list[int]]:
+        A part of a character is spelt by its first byte, as `<0xE7>`.
+        """
+        spelling = self.to_bytes(token)
+        try:
+            return spelling.decode()
+        except UnicodeDecodeError:
+            return " " * spelling.startswith(b" ") + f"<0x{spelling.lstrip()[0]:02X}>"
+
+    def to_bytes(self, token: int) -> bytes:
+        """As `spell`, in UTF-8, where a part of a character needs no stand-in."""
+        piece = self._tokenizer.id_to_token(token) or ""
+        if suffix := self._model.get("end_of_word_suffix"):
+            piece = piece.removesuffix(suffix) + " " * piece.endswith(suffix)
+        if self.is_byte_level:
+            return b"".join(_BYTES.get(letter) or letter.encode() for letter in piece)
+        whole = type(self._tokenizer.model).__name__ == "WordLevel" and not piece.startswith("▁")
+        return (" " * whole + self._unmarked(piece)).encode()
+
+    def raw_spell(self, token: int) -> str:
+        """As `spell`, but it reads only the marks `##`, `▁` and `Ġ`. See `Spellings`."""
+        return self._unmarked(self._tokenizer.id_to_token(token) or "")
+
+    @functools.cached_property
+    def is_byte_level(self) -> bool:
+        """Whether the pieces are runs of bytes, as RoBERTa's are."""
+        splitter = self._tokenizer.pre_tokenizer
+        return splitter is not None and b'"ByteLevel"' in splitter.__getstate__()
+
+    @functools.cached_property
+    def frame(self) -> tuple[tuple[int, ...], tuple[int, ...]]:
         """The special tokens that an encoder expects before and after a text."""
-        bare, framed = self.encode(["a"])[0], self._tokenizer.encode("a").ids
-        start = framed.index(bare[0])
-        return framed[:start], framed[start + len(bare) :]
+        before, after = self._around(self._tokenizer.encode("a"))
+        return before, after
+
+    @functools.cached_property
+    def pair_frame(self) -> PairFrame:
+        """Those that it expects around two texts."""
+        return PairFrame(*self._around(self._tokenizer.encode("a", "a")))
+
+    @property
+    def marks_second_text(self) -> bool:
+        """Whether the second of two texts has a token type of its own."""
+        return bool(self._tokenizer.encode("a", "a").type_ids[-1])
 
     def save(self, folder: Path) -> None:
         (folder / self.FILE).write_bytes(self._description)
@@ -103,6 +148,24 @@ class SubwordTokenizer:
     @classmethod
     def load(cls, folder: Path) -> Self:
         return cls(folder / cls.FILE)
+
+    def _unmarked(self, piece: str) -> str:
+        if self._continuation:
+            continues = piece.startswith(self._continuation)
+            return piece.removeprefix(self._continuation) if continues else " " + piece
+        return piece.replace("▁", " ").replace("Ġ", " ")
+
+    @staticmethod
+    def _around(encoding: Any) -> list[tuple[int, ...]]:
+        """The special tokens before each text of an encoding, and those at its end."""
+        runs: list[list[int]] = [[] for _ in range(encoding.n_sequences + 1)]
+        passed = 0
+        for token, text in zip(encoding.ids, encoding.sequence_ids, strict=True):
+            if text is None:
+                runs[passed].append(token)
+            else:
+                passed = text + 1
+        return list(map(tuple, runs))
 
     @functools.cached_property
     def _word_starts(self) -> Bool[np.ndarray, " ids"] | None:
@@ -127,13 +190,13 @@ class SubwordTokenizer:
         model = self._tokenizer.model
         if type(model).__name__ == "Unigram":  # The library does not show its unknown token.
             return {"unk_id": json.loads(self._description)["model"].get("unk_id")}
-        keys = "unk_token", "continuing_subword_prefix"
+        keys = "unk_token", "continuing_subword_prefix", "end_of_word_suffix"
         return {key: getattr(model, key, None) for key in keys}
 
     @functools.cached_property
     def _is_latin(self) -> bool:
-        sample = range(0, self.size, 16)
-        return sum(bool(_OTHER_SCRIPT.search(self.spell(i))) for i in sample) < 0.2 * len(sample)
+        sample = [self.spell(token) for token in range(0, self.size, 16)]
+        return sum(bool(_OTHER_SCRIPT.search(piece)) for piece in sample) < 0.2 * len(sample)
 
     @functools.cached_property
     def _continuation(self) -> str:

@@ -1,5 +1,6 @@
 """The stored form of a run in progress: arrays and JSON, from which it goes on bit for bit."""
 
+import contextlib
 import dataclasses
 import logging
 import os
@@ -23,7 +24,7 @@ from smd_jax.training.trainer import Examples
 
 _log = logging.getLogger(__name__)
 
-KIND, VERSION = "checkpoint", 1
+KIND, VERSION = "checkpoint", 2
 _ARRAYS = "state.safetensors"
 # Settings that a run can go on without sharing, although it then ends elsewhere.
 _MAY_CHANGE = ("epochs", "patience", "learning_rate", "encoder_learning_rate")
@@ -65,10 +66,20 @@ class Checkpoints:
     resume: bool
     settings: Settings
     data: str = ""  # The `digest` of what it learns from.
+    old_words: bool = False
     _saved_at: float = dataclasses.field(default_factory=time.monotonic)
 
     def exists(self) -> bool:
         return Path(self.folder, folders.MANIFEST).exists()
+
+    def has_old_words(self) -> bool:
+        """Whether the run to go on with has the word boundaries of format version 1."""
+        if not (self.resume and self.exists()):
+            return False
+        with contextlib.suppress(InputError):  # `check` reports it.
+            manifest = folders.read_manifest(self.folder)
+            return bool(manifest.get("old_words", manifest["version"] == 1))
+        return False
 
     def due(self) -> bool:
         return time.monotonic() - self._saved_at >= self.seconds
@@ -79,6 +90,7 @@ class Checkpoints:
         fields = {
             "settings": dataclasses.asdict(self.settings),
             "data": self.data,
+            "old_words": self.old_words,
             "history": progress.history,
             "position": [progress.dispatches, progress.steps, progress.loss],
             "best": {"epoch": best.epoch, "calibration": dataclasses.asdict(best.calibration)},

@@ -5,7 +5,7 @@ import logging
 
 import flax.linen as nn
 
-from smd_jax.base import InputError
+from smd_jax.base import InputError, option
 from smd_jax.data import Dataset, Labels, Pairs, split_off
 from smd_jax.data.named import NAMED
 from smd_jax.data.overlap import fingerprint, warn_of_overlap
@@ -49,6 +49,8 @@ def fit(
         settings = dataclasses.replace(settings, symmetric=symmetric)
 
     network = _starting_point(settings, readout, parent, module)
+    if saves and saves.has_old_words():
+        network, saves.old_words = network.with_old_words(), True
     _log.info(
         "Training on %s pairs, with %s as dev: %s.",
         *(f"{len(train):,}", f"{len(dev):,}", _describe(labels, settings)),
@@ -76,7 +78,12 @@ def fit(
 def _read_labels(
     pairs: Pairs, task: str | None, positive: str | None, parent: Trained | None
 ) -> Labels:
-    if parent and not positive and warm_start.same_task(parent.labels, pairs, task):
+    if (
+        parent
+        and parent.readout.labels
+        and not positive
+        and warm_start.same_task(parent.labels, pairs, task)
+    ):
         return parent.labels
     return Labels.infer(pairs, task, positive)
 
@@ -110,10 +117,17 @@ def _starting_point(
         network = Network.pretrained(settings, readout.outputs, module)
     else:
         old, params = parent.network, parent.network.params
+        if old.family.trains is None:
+            raise InputError(
+                "A sentence-transformers model has no layers of ours to go on from. To train on its "
+                f"token states, give it as {option('encoder')} instead."
+            )
         if readout is not parent.readout and old.family.output_layers:
             _log.warning("The labels differ from the saved model's, so its last layer starts anew.")
             params = warm_start.without_layers(params, old.family.output_layers)
-        network = Network.assemble(settings, readout.outputs, old.encoder, params, module)
+        network = Network.assemble(
+            settings, readout.outputs, old.encoder, params, module, old.reader.reading
+        )
     return network.with_missing_params(settings.seed)
 
 

@@ -12,16 +12,21 @@ from smd_jax.models.settings import Settings
 
 def partition(network: Network, settings: Settings) -> tuple[Params, Params]:
     """The parameters to train, and the frozen ones."""
-    flat, family, encoder = flatten_dict(network.params), network.family, network.encoder
-    trained = {path: x for path, x in flat.items() if family.trains(path, settings, encoder)}
+    flat, trains = flatten_dict(network.params), network.family.trains
+    trained = {
+        path: x for path, x in flat.items() if trains and trains(path, settings, network.encoder)
+    }
     frozen = {path: value for path, value in flat.items() if path not in trained}
     return unflatten_dict(trained), unflatten_dict(frozen)
 
 
 def make_optimizer(
-    settings: Settings, slow_parts: tuple[str, ...] = (), start_layer: str | None = None
+    settings: Settings,
+    slow_parts: tuple[str, ...] = (),
+    start_layer: str | None = None,
+    steps: int = 0,
 ) -> optax.GradientTransformation:
-    """`slow_parts` is the encoder's, and `start_layer` the family's."""
+    """`slow_parts` is the encoder's, and `start_layer` the family's. `steps` are the run's."""
 
     def decays(params: Params) -> Any:
         """Decay would pull pretrained vectors, and the untrained score's scale, towards nothing."""
@@ -33,6 +38,11 @@ def make_optimizer(
         rate: optax.ScalarOrSchedule = peak
         if warmup := settings.warmup_steps:
             rate = optax.linear_schedule(peak / warmup, peak, warmup)
+        if settings.linear_decay:
+            falling = optax.linear_schedule(peak, 0.0, max(steps - warmup, 1))
+            rate = optax.join_schedules(
+                [optax.linear_schedule(peak / max(warmup, 1), peak, warmup), falling], [warmup]
+            )
         if settings.optimizer == "adam":
             return optax.adamw(rate, b1=settings.momentum, weight_decay=decay, mask=decays)
         sgd = optax.sgd(rate, momentum=settings.momentum)

@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from smd_jax.base.progress import progress
-from smd_jax.batching.encoded import EncodedPairs
-from smd_jax.inference import scoring
-from smd_jax.models.encoders.reads_tokens import lower_states
+from smd_jax.batching.encoded import EncodedPairs, in_parts
 from smd_jax.models.network import Network
+
+_TOKENS_AT_ONCE = 16_384
 
 
 def with_frozen_states(network: Network, pairs: EncodedPairs) -> EncodedPairs:
@@ -19,19 +19,17 @@ def with_frozen_states(network: Network, pairs: EncodedPairs) -> EncodedPairs:
     The states are kept in half precision, in a temporary file, since they may not fit in memory.
     """
     tokens = pairs.texts.tokens
-    if not network.encoder.costly or not len(tokens.ids):
+    if not network.encoder.costly or pairs.joiner or not len(tokens.ids):
         return pairs
     with tempfile.TemporaryFile() as file:
         shape = len(tokens.ids), network.module.vector_size
         states = np.memmap(file, np.float16, "w+", shape=shape)
-    # Texts of like length are paired up, so that batches hold little padding.
-    order = np.argsort(tokens.lengths, kind="stable")
-    couples = np.append(order, order[-1:] if len(order) % 2 else order[:0]).reshape(-1, 2)
-    with progress("Encoding", couples.size, "texts") as advance:
-        for rows, values in scoring.on_xla(network, pairs.with_pairs(couples), lower_states):
-            positions, mask = tokens.positions(couples[rows], values.shape[2])
-            states[positions[mask]] = values[mask]
-            advance(2 * len(rows))
+    with progress("Encoding", len(tokens), "texts") as advance:
+        for texts in in_parts(tokens.lengths, _TOKENS_AT_ONCE):
+            some = pairs.of_texts(texts)
+            some = network.encoder.with_states(network.module, network.params, some, lower=True)
+            states[tokens.offsets[texts[0]] : tokens.offsets[texts[-1] + 1]] = some.states
+            advance(len(texts))
     return dataclasses.replace(pairs, states=states)
 
 

@@ -19,5 +19,4 @@ class Trained(Predictor):
 
     @property
     def labels(self) -> Labels:
-        assert self.readout.labels is not None
-        return self.readout.labels
+        return self.readout.labels or Labels(None, *self.readout.limits)

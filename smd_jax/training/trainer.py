@@ -76,9 +76,11 @@ class Trainer:
             settings.buckets,
             settings.seed,
             settings.steps_per_dispatch or usual,
+            network.family.work_of_compiling,
         )
         params, frozen = partition(network, settings)
-        self._config = StepConfig.of(network, settings)
+        steps = len(self.schedule.epoch(0)) * settings.epochs_for(len(examples.pairs))
+        self._config = StepConfig.of(network, settings, steps)
         constants = Constants(frozen, examples.pairs.vectors, np.int32(settings.seed))  # type: ignore[arg-type]
         self._constants = self._devices.replicate(constants)
         self.state: State = _begin(self._config, self._devices.replicate(params))
@@ -129,22 +131,28 @@ class StepConfig:
     settings: Settings
     slow_parts: tuple[str, ...]
     start_layer: str | None
+    total_steps: int  # Of the whole run, if the step size depends on that.
 
     @classmethod
-    def of(cls, network: Network, settings: Settings) -> "StepConfig":
+    def of(cls, network: Network, settings: Settings, steps: int) -> "StepConfig":
         unused = {"seed": 0, "epochs": None, "patience": 1, "task": None, "positive": None}
         settings = dataclasses.replace(settings, **unused)  # type: ignore[arg-type]
-        return cls(network.module, settings, network.encoder.slow_parts, network.family.start_layer)
+        parts = network.encoder.slow_parts, network.family.start_layer
+        return cls(network.module, settings, *parts, steps * settings.linear_decay)
 
     @property
     def optimizer(self) -> optax.GradientTransformation:
-        return make_optimizer(self.settings, self.slow_parts, self.start_layer)
+        return make_optimizer(self.settings, self.slow_parts, self.start_layer, self.total_steps)
 
     @property
     def table_optimizer(self) -> sparse.LazyMomentum | None:
         """Adam's moments and a running average move every row in ways with no closed form."""
         s = self.settings
-        if s.tune_vectors and s.optimizer == "sgd" and not (s.averaging or self.slow_parts):
+        if (
+            s.tune_vectors
+            and s.optimizer == "sgd"
+            and not (s.averaging or s.linear_decay or self.slow_parts)
+        ):
             return sparse.LazyMomentum(s.learning_rate, s.momentum, s.warmup_steps)
         return None
 

@@ -5,13 +5,17 @@ import dataclasses
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
-from smd_jax.models.layers import Dense
+from smd_jax.models.layers import Dense, dropout
 
 States = Float[Array, "*batch tokens width"]
 # True at real tokens or, where a row holds several texts, each token's text, counted from 1.
 Mask = Bool[Array, "*batch tokens"] | Int[Array, "*batch tokens"]
+Bias = Float[Array, "texts #heads #tokens tokens"]
+
+_DISTANCE_BUCKETS, _FARTHEST = 32, 128
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,19 +26,28 @@ class BertShape:
     inner_width: int
     positions: int
     epsilon: float
+    distances: bool = False  # Attention has a bias for how far apart two tokens are, as in MPNet.
+    second_type: bool = False  # A vector is added to the tokens of a pair's second text.
 
 
 class Bert(nn.Module):
-    """Runs in two parts, so that training can compute the frozen lower part once."""
+    """Runs in two parts, so that training can compute the frozen lower part once.
+
+    Its methods take a `bias` for the attention logits, which replaces that of the mask.
+    """
 
     shape: BertShape
     tuned_layers: int = 0
 
     def setup(self) -> None:
-        size = (self.shape.positions, self.shape.width)
-        self.positions = self.param("positions", nn.initializers.normal(0.02), size)
-        self.norm = nn.LayerNorm(self.shape.epsilon)
-        self.layer = [_Layer(self.shape) for _ in range(self.shape.layers)]
+        shape, draw = self.shape, nn.initializers.normal(0.02)
+        self.positions = self.param("positions", draw, (shape.positions, shape.width))
+        self.norm = nn.LayerNorm(shape.epsilon)
+        self.layer = [_Layer(shape) for _ in range(shape.layers)]
+        if shape.distances:
+            self.distances = self.param("distances", draw, (_DISTANCE_BUCKETS, shape.heads))
+        if shape.second_type:
+            self.second_type = self.param("second_type", draw, (shape.width,))
 
     def __call__(self, vectors: States, mask: Mask) -> States:
         return self.upper(self.lower(vectors, mask), mask)
@@ -43,20 +56,44 @@ class Bert(nn.Module):
     def frozen_layers(self) -> int:
         return max(self.shape.layers - self.tuned_layers, 0)
 
-    def lower(self, vectors: States, mask: Mask) -> States:
+    def lower(self, vectors: States, mask: Mask, bias: Bias | None = None) -> States:
         places = jnp.arange(vectors.shape[-2])
         if mask.dtype != bool:
             places = places - _visible(mask).argmax(-1)
         places = jnp.minimum(places, self.shape.positions - 1)  # Only padding lies past the last.
         states = self.norm(vectors + self.positions[places])
+        bias = self.attention_bias(mask) if bias is None else bias
         for layer in self.layer[: self.frozen_layers]:
-            states = layer(states, mask)
+            states = layer(states, bias)
         return states
 
-    def upper(self, states: States, mask: Mask) -> States:
+    def upper(
+        self, states: States, mask: Mask, bias: Bias | None = None, rate: float = 0.0
+    ) -> States:
+        """`rate` is that of dropout."""
+        bias = self.attention_bias(mask) if bias is None else bias
         for layer in self.layer[self.frozen_layers :]:
-            states = layer(states, mask)
+            states = layer(states, bias, rate)
         return states
+
+    def attention_bias(self, mask: Mask) -> Bias:
+        hidden = jnp.where(_visible(mask), 0, -1e9)
+        bias = hidden.reshape(-1, 1, *hidden.shape[-2:])
+        if not self.shape.distances:
+            return bias
+        places = jnp.arange(mask.shape[-1])
+        apart = jnp.clip(places[:, None] - places, -_FARTHEST, _FARTHEST) + _FARTHEST
+        by_distance = jnp.asarray(self.distances)[
+            distance_buckets(np.arange(-_FARTHEST, _FARTHEST + 1))
+        ]
+        return bias + by_distance.T[:, apart]
+
+
+def distance_buckets(apart: Int[np.ndarray, " distances"]) -> Int[np.ndarray, " distances"]:
+    """MPNet's bucket for a query's place less a key's: one each up to 8, then two per doubling."""
+    size = np.abs(apart)
+    far = np.minimum(np.log2(np.maximum(size, 8) ** 2).astype(int) + 2, 15)
+    return np.where(size < 8, size, far) + 16 * (apart < 0)
 
 
 def _visible(mask: Mask) -> Bool[Array, "*batch #tokens tokens"]:
@@ -68,22 +105,26 @@ class _Layer(nn.Module):
     shape: BertShape
 
     @nn.compact
-    def __call__(self, states: States, mask: Mask) -> States:
+    def __call__(self, states: States, bias: Bias, rate: float = 0.0) -> States:
         width, heads = self.shape.width, self.shape.heads
         x = states.reshape(-1, width)
 
         def by_head(name: str) -> Float[Array, "texts heads tokens size"]:
             projected = Dense(width, name=name)(x)
-            return projected.reshape(-1, mask.shape[-1], heads, width // heads).swapaxes(1, 2)
+            return projected.reshape(-1, states.shape[-2], heads, width // heads).swapaxes(1, 2)
+
+        def added(name: str, inputs: Array) -> Array:
+            change = Dense(width, name=name)(inputs)
+            return x + (dropout(self.make_rng("dropout"), change, rate) if rate else change)
 
         logits = by_head("query") @ by_head("key").mT * (width // heads) ** -0.5
-        hidden = jnp.where(_visible(mask), 0, -1e9)
-        weights = jax.nn.softmax(logits + hidden.reshape(logits.shape[0], 1, *hidden.shape[-2:]))
+        weights = jax.nn.softmax(logits + bias)
         met = (weights @ by_head("value")).swapaxes(1, 2).reshape(-1, width)
-        x = nn.LayerNorm(self.shape.epsilon, name="mix_norm")(x + Dense(width, name="mix")(met))
+        x = nn.LayerNorm(self.shape.epsilon, name="mix_norm")(added("mix", met))
 
         inner = Dense(self.shape.inner_width, name="widen")(x)
         # The exact GELU. `jax.nn.gelu` goes through erfc, which takes three times as long on a CPU.
         inner = inner * (1 + jax.lax.erf(inner * 2**-0.5)) / 2
-        x = nn.LayerNorm(self.shape.epsilon, name="norm")(x + Dense(width, name="narrow")(inner))
+        x = nn.LayerNorm(self.shape.epsilon, name="norm")(added("narrow", inner))
+        self.sow("intermediates", "seen", (weights, x.reshape(states.shape)))
         return x.reshape(states.shape)

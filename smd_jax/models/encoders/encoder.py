@@ -32,6 +32,7 @@ class Encoder(Protocol):
 
     Attributes:
         shape: What the Flax layers are built from and the model folder records, if there are any.
+        head: The `Head` that a published model puts on its states, if it is one.
         costly: Whether states take much longer to compute than to compare. They are then kept
             between epochs, and are computed in batches with less padding.
         slow_parts: The parameters that train at `encoder_learning_rate`.
@@ -40,6 +41,7 @@ class Encoder(Protocol):
     """
 
     shape: Any
+    head: Any
     costly: bool
     slow_parts: tuple[str, ...]
     pairs_at_once: int
@@ -51,8 +53,16 @@ class Encoder(Protocol):
     def words(self, params: Params, pairs: EncodedPairs) -> EncodedPairs:
         """The same pairs with a token for each whole word, if it can join a word's pieces."""
 
-    def with_states(self, module: nn.Module, params: Params, pairs: EncodedPairs) -> EncodedPairs:
-        """The same pairs with their final `states` or `vectors`, computed without padding."""
+    def in_int8(self) -> "Encoder":
+        """One that scores with products of bytes or, with a warning, itself."""
+
+    def with_states(
+        self, module: nn.Module, params: Params, pairs: EncodedPairs, *, lower: bool = False
+    ) -> EncodedPairs:
+        """The same pairs with their `states` or `vectors`, computed without padding.
+
+        They are the final ones or, with `lower`, those below the fine-tuned layers.
+        """
 
     def embedder(self, module: nn.Module, params: Params, reader: TextReader) -> Embed:
         """A function that gives each text one vector, by which to search for its neighbours."""

@@ -1,64 +1,85 @@
 """Reads a Hugging Face checkpoint of the BERT family, without PyTorch."""
 
+import logging
 import re
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from smd_jax.base import InputError, option
 from smd_jax.models.encoders.bert import BertShape
-from smd_jax.storage import folders, hub
+from smd_jax.models.encoders.encoder import Params
+from smd_jax.storage import folders
+from smd_jax.storage.hub import Checkpoint, Unavailable
 from smd_jax.text.subwords import SubwordTokenizer
 
-_FILES = ("config.json", "tokenizer.json", "model.safetensors")
-_ROBERTAS = ("roberta", "xlm-roberta", "camembert")
-_FAMILY = ("bert", "distilbert", *_ROBERTAS)
+_log = logging.getLogger(__name__)
 
-# Our name for each part of a layer, then BERT's and DistilBERT's.
+WEIGHTS = "model.safetensors"
+_FILES = f"{Checkpoint.CONFIG}, {SubwordTokenizer.FILE} and {WEIGHTS}"
+_AFTER_PADDING = ("roberta", "xlm-roberta", "camembert", "mpnet")  # Where their positions start.
+_FAMILY = ("bert", "distilbert", *_AFTER_PADDING)
+
+# Our name for each part of a layer, then BERT's, DistilBERT's and MPNet's.
 _PARTS = {
-    "query": ("attention.self.query", "attention.q_lin"),
-    "key": ("attention.self.key", "attention.k_lin"),
-    "value": ("attention.self.value", "attention.v_lin"),
-    "mix": ("attention.output.dense", "attention.out_lin"),
-    "mix_norm": ("attention.output.LayerNorm", "sa_layer_norm"),
-    "widen": ("intermediate.dense", "ffn.lin1"),
-    "narrow": ("output.dense", "ffn.lin2"),
-    "norm": ("output.LayerNorm", "output_layer_norm"),
+    "query": ("attention.self.query", "attention.q_lin", "attention.attn.q"),
+    "key": ("attention.self.key", "attention.k_lin", "attention.attn.k"),
+    "value": ("attention.self.value", "attention.v_lin", "attention.attn.v"),
+    "mix": ("attention.output.dense", "attention.out_lin", "attention.attn.o"),
+    "mix_norm": ("attention.output.LayerNorm", "sa_layer_norm", "attention.LayerNorm"),
+    "widen": ("intermediate.dense", "ffn.lin1", "intermediate.dense"),
+    "narrow": ("output.dense", "ffn.lin2", "output.dense"),
+    "norm": ("output.LayerNorm", "output_layer_norm", "output.LayerNorm"),
 }
 
 
-def load_encoder(source: str) -> tuple[SubwordTokenizer, BertShape, dict[str, Any]]:
-    """The tokeniser, the shape, and the `embedding` and `encoder` parameters."""
-    folder = Path(source).expanduser()
-    if not folder.is_dir():
-        if source.startswith((".", "/", "~")):
-            raise InputError(f"{source}: no such folder.")
-        folder = _download(source)
-    for name in _FILES:
-        if not (folder / name).is_file():
-            raise InputError(f"{source} has no {name}. An encoder needs {', '.join(_FILES)}.")
-    config = folders.read_json(folder / "config.json")
-    _check_supported(config, source)
-    try:
-        shape, params = _convert(config, folders.read_arrays(folder / "model.safetensors"))
-    except KeyError as error:
-        raise InputError(f"{source} is not a whole encoder: it lacks {error}.") from None
-    return SubwordTokenizer.load(folder), shape, params
+class Arrays(dict[str, np.ndarray]):
+    """A file's arrays, by their names without the prefix of a task model."""
+
+    def __init__(self, checkpoint: Checkpoint, file: str = WEIGHTS) -> None:
+        stored = folders.read_arrays(checkpoint.require(file))
+        super().__init__(
+            {_plain_name(k): x.astype(np.float32, copy=False) for k, x in stored.items()}
+        )
+        self._source = checkpoint.source
+
+    def __missing__(self, name: str) -> np.ndarray:
+        raise InputError(f"{self._source} is not a whole encoder: it lacks {name!r}.")
+
+    def layer(self, name: str) -> dict[str, np.ndarray]:
+        weight = self[f"{name}.weight"]
+        return {"scale" if weight.ndim == 1 else "kernel": weight.T, "bias": self[f"{name}.bias"]}
 
 
-def _download(name: str) -> Path:
+class Loaded(NamedTuple):
+    tokenizer: SubwordTokenizer
+    shape: BertShape
+    params: Params  # `embedding` and `encoder`.
+    arrays: Arrays
+
+
+def load_encoder(source: str, *, joined: bool = False) -> Loaded:
+    """Takes a folder or `NAME[@REVISION]`. `joined` says that it is to read two texts at once."""
     try:
-        return hub.checkpoint(name, _FILES)
-    except hub.Unavailable as cause:
+        checkpoint = Checkpoint(source)
+        if is_cross_encoder(config := read_config(checkpoint)) and not joined:
+            _log.warning(
+                "%s is a cross-encoder or another classifier, so its token states alone give poor "
+                "scores. To use it as it was trained, load it with --model or `PairModel.load`. To "
+                "fine-tune it, add %s.",
+                *(source, option("preset", "cross")),
+            )
+        return read_encoder(checkpoint, config, joined=joined)
+    except Unavailable as cause:
         raise InputError(
-            f"{name} is not a folder, and could not be fetched from the model hub ({cause}). "
-            f"Give {option('encoder')} a folder with {', '.join(_FILES)}, or use "
-            f"{option('preset', 'fast')}."
+            f"{source} is not a folder, and could not be fetched from the model hub ({cause}). "
+            f"Give {option('encoder')} a folder with {_FILES}, or use {option('preset', 'fast')}."
         ) from None
 
 
-def _check_supported(config: Any, source: str) -> None:
+def read_config(checkpoint: Checkpoint) -> dict[str, Any]:
+    """Refuses what we cannot run, before any weights are fetched."""
+    config, source = folders.read_json(checkpoint.require(Checkpoint.CONFIG)), checkpoint.source
     kind = config.get("model_type") if isinstance(config, dict) else None
     if kind not in _FAMILY:
         raise InputError(f"{source} is of type {kind}. The types we read: {', '.join(_FAMILY)}.")
@@ -66,43 +87,58 @@ def _check_supported(config: Any, source: str) -> None:
     for key, value in needed.items():
         if config.get(key, value) != value:
             raise InputError(f"{source} has {key} = {config[key]}, and only {value} is supported.")
+    return config
 
 
-def _convert(
-    config: dict[str, Any], stored: dict[str, np.ndarray]
-) -> tuple[BertShape, dict[str, Any]]:
-    arrays = {_plain_name(name): array.astype(np.float32) for name, array in stored.items()}
-    distilled = config["model_type"] == "distilbert"
+def is_cross_encoder(config: dict[str, Any]) -> bool:
+    return "ForSequenceClassification" in str(config.get("architectures"))
 
-    def part(name: str) -> dict[str, np.ndarray]:
-        weight, bias = arrays[f"{name}.weight"], arrays[f"{name}.bias"]
-        return {"scale" if weight.ndim == 1 else "kernel": weight.T, "bias": bias}
 
+def read_encoder(checkpoint: Checkpoint, config: dict[str, Any], *, joined: bool) -> Loaded:
+    tokenizer = SubwordTokenizer(checkpoint.require(SubwordTokenizer.FILE))
+    arrays = Arrays(checkpoint)
+    with folders.blaming_damage(checkpoint.source):
+        shape, params = _convert(config, arrays, joined and tokenizer.marks_second_text)
+    return Loaded(tokenizer, shape, params, arrays)
+
+
+def _convert(config: dict[str, Any], arrays: Arrays, two_types: bool) -> tuple[BertShape, Params]:
+    kind = config["model_type"]
     positions = arrays["embeddings.position_embeddings.weight"]
-    if config["model_type"] in _ROBERTAS:  # They count positions from after the padding id.
+    if kind in _AFTER_PADDING:
         positions = positions[config.get("pad_token_id", 1) + 1 :]
-    if not distilled:  # Each text is encoded alone, as the first segment.
-        positions = positions + arrays["embeddings.token_type_embeddings.weight"][0]
+    encoder: Params = {"positions": positions, "norm": arrays.layer("embeddings.LayerNorm")}
+    if kind == "mpnet":
+        encoder["distances"] = arrays["relative_attention_bias.weight"]
+    elif kind != "distilbert":
+        types = arrays["embeddings.token_type_embeddings.weight"]
+        encoder["positions"] = positions + types[0]
+        if two_types and len(types) > 1:
+            encoder["second_type"] = types[1] - types[0]
 
-    layers = config["n_layers" if distilled else "num_hidden_layers"]
-    encoder: dict[str, Any] = {"positions": positions, "norm": part("embeddings.LayerNorm")}
+    naming = {"distilbert": 1, "mpnet": 2}.get(kind, 0)
+    layers = config["n_layers" if kind == "distilbert" else "num_hidden_layers"]
     for i in range(layers):
         encoder[f"layer_{i}"] = {
-            ours: part(f"layer.{i}.{theirs[distilled]}") for ours, theirs in _PARTS.items()
+            ours: arrays.layer(f"layer.{i}.{theirs[naming]}") for ours, theirs in _PARTS.items()
         }
     shape = BertShape(
         layers=layers,
         width=positions.shape[1],
-        heads=config["n_heads" if distilled else "num_attention_heads"],
+        heads=config["n_heads" if kind == "distilbert" else "num_attention_heads"],
         inner_width=len(encoder["layer_0"]["widen"]["bias"]),
         positions=len(positions),
         epsilon=config.get("layer_norm_eps", 1e-12),
+        distances="distances" in encoder,
+        second_type="second_type" in encoder,
     )
+    if shape.width % shape.heads:
+        raise ValueError(f"{shape.heads} heads cannot share a width of {shape.width}")
     table = arrays["embeddings.word_embeddings.weight"]
     return shape, {"embedding": {"table": table}, "encoder": encoder}
 
 
 def _plain_name(name: str) -> str:
     """Drops the prefix of a task model, and renames the norms of early checkpoints."""
-    name = re.sub(r"^((bert|distilbert|roberta)\.)?((encoder|transformer)\.)?", "", name)
+    name = re.sub(r"^((bert|distilbert|roberta|mpnet)\.)?((encoder|transformer)\.)?", "", name)
     return name.replace(".gamma", ".weight").replace(".beta", ".bias")

@@ -4,6 +4,7 @@ from typing import Any
 
 from smd_jax.models.encoders.bert import BertShape
 from smd_jax.models.encoders.encoder import Encoder, Params
+from smd_jax.models.encoders.head import Head
 from smd_jax.models.encoders.hugging_face import load_encoder
 from smd_jax.models.encoders.static import StaticVectors
 from smd_jax.models.encoders.transformer import Transformer
@@ -12,13 +13,17 @@ from smd_jax.text import load_vectors
 from smd_jax.text.vectors import Tokenizer
 
 
-def pretrained(settings: Settings) -> tuple[Encoder, Params]:
+def pretrained(settings: Settings, joined: bool) -> tuple[Encoder, Params]:
     if settings.encoder:
-        tokenizer, shape, params = load_encoder(settings.encoder)
+        tokenizer, shape, params, _ = load_encoder(settings.encoder, joined=joined)
         return Transformer(tokenizer, shape), params
     vectors = load_vectors(settings.vectors)
     return StaticVectors(vectors.tokenizer), {"embedding": {"table": vectors.full_table()}}
 
 
-def saved(tokenizer: Tokenizer, shape: dict[str, Any] | None) -> Encoder:
-    return Transformer(tokenizer, BertShape(**shape)) if shape else StaticVectors(tokenizer)
+def saved(
+    tokenizer: Tokenizer, shape: dict[str, Any] | None, head: dict[str, Any] | None
+) -> Encoder:
+    if not shape:
+        return StaticVectors(tokenizer)
+    return Transformer(tokenizer, BertShape(**shape), Head.from_json(head) if head else None)

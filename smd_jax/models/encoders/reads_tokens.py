@@ -33,14 +33,17 @@ class ReadsTokens(nn.Module):
         return self.encoder.lower(vectors, batch.mask) if self.encoder else vectors
 
     def packed_states(
-        self, inputs: Array, segments: Int[Array, "rows tokens"]
+        self, inputs: Array, segments: Int[Array, "rows tokens"], lower: bool = False
     ) -> Float[Array, "rows tokens width"]:
-        """The states of texts that share rows, from their ids or their `lower_states`."""
+        """The states of texts that share rows, from their ids or their `lower_states`.
+
+        With `lower`, they are the `lower_states`.
+        """
         if inputs.ndim == segments.ndim:
             inputs = self.embedding(inputs)
             inputs = self.encoder.lower(inputs, segments) if self.encoder else inputs
         inputs = inputs.astype(jnp.float32)
-        return self.encoder.upper(inputs, segments) if self.encoder else inputs
+        return self.encoder.upper(inputs, segments) if self.encoder and not lower else inputs
 
 
 def lower_states(module: nn.Module, params: Params, batch: Batch) -> Any:

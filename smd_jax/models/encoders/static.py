@@ -1,12 +1,14 @@
 """Static vectors as an encoder: a token's state is its row of a table."""
 
 import dataclasses
+import logging
 import os
 from collections.abc import Callable, Sequence
 
 import flax.linen as nn
 import numpy as np
 
+from smd_jax.base import option
 from smd_jax.batching.encoded import EncodedPairs
 from smd_jax.models.encoders.encoder import Embed, Origin, Params
 from smd_jax.models.settings import Settings
@@ -16,6 +18,8 @@ from smd_jax.text.tokens import Tokens
 from smd_jax.text.vector_loading import DOWNLOADS, load_vectors
 from smd_jax.text.vectors import Tokenizer
 
+_log = logging.getLogger(__name__)
+
 
 @dataclasses.dataclass
 class StaticVectors:
@@ -23,7 +27,7 @@ class StaticVectors:
 
     tokenizer: Tokenizer
 
-    shape, costly, pairs_at_once, texts_at_once = None, False, 8192, 16_384
+    shape, head, costly, pairs_at_once, texts_at_once = None, None, False, 8192, 16_384
     slow_parts: tuple[str, ...] = ()
 
     def reader(self, max_tokens: int) -> TextReader:
@@ -32,7 +36,15 @@ class StaticVectors:
     def words(self, params: Params, pairs: EncodedPairs) -> EncodedPairs:
         return pairs.whole_words(np.asarray(params["embedding"]["table"]))
 
-    def with_states(self, module: nn.Module, params: Params, pairs: EncodedPairs) -> EncodedPairs:
+    def in_int8(self) -> "StaticVectors":
+        _log.warning(
+            "This model has no encoder, so %s changes nothing.", option("precision", "int8")
+        )
+        return self
+
+    def with_states(
+        self, module: nn.Module, params: Params, pairs: EncodedPairs, *, lower: bool = False
+    ) -> EncodedPairs:
         return self.words(params, pairs) if pairs.vectors is None else pairs
 
     def embedder(self, module: nn.Module, params: Params, reader: TextReader) -> Embed:

@@ -59,21 +59,6 @@ class Arena {
   size_t next_ = 0;
 };
 
-// A pool whose threads last for one call.
-struct Threads {
-  int64_t count;
-  std::vector<std::thread> started;
-
-  int64_t num_threads() const { return count; }
-  void Schedule(std::function<void()> work) try {
-    started.emplace_back(std::move(work));
-  } catch (const std::exception&) {  // Fewer threads will do.
-  }
-  ~Threads() {
-    for (std::thread& thread : started) thread.join();
-  }
-};
-
 #define SMD_KERNELS "flow_pair.h"
 #include "each_target.h"
 

@@ -9,6 +9,7 @@
 #include <memory>
 #include <thread>
 #include <utility>
+#include <vector>
 
 namespace smd {
 
@@ -64,6 +65,21 @@ struct Job {
     }
     memory.Release();
     return true;
+  }
+};
+
+// A pool whose threads last for one call.
+struct Threads {
+  int64_t count;
+  std::vector<std::thread> started;
+
+  int64_t num_threads() const { return count; }
+  void Schedule(std::function<void()> work) try {
+    started.emplace_back(std::move(work));
+  } catch (const std::exception&) {  // Fewer threads will do.
+  }
+  ~Threads() {
+    for (std::thread& thread : started) thread.join();
   }
 };
 

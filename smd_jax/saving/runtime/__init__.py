@@ -8,7 +8,7 @@ from pathlib import Path
 MODULES = (
     *("saving/runtime/exported", "saving/runtime/shapes", "batching/encoded"),
     *("text/encoding", "text/input_warnings", "text/subwords", "text/tokens", "text/vectors"),
-    *("base/__init__", "base/errors", "text/words"),
+    *("base/__init__", "base/errors", "text/words", "text/spellings", "batching/joining"),
     *("storage/atomic", "storage/checksums", "storage/folders"),
 )
 

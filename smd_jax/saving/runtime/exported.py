@@ -13,10 +13,10 @@ from jaxtyping import Float
 from smd_jax.base import InputError
 from smd_jax.batching.encoded import IDENTICAL, Batch, EncodedPairs, scoring_batches
 from smd_jax.storage import folders
-from smd_jax.text.encoding import TextReader
+from smd_jax.text.encoding import Reading, TextReader
 from smd_jax.text.vectors import load_tokenizer
 
-KIND, VERSION = "export", 1
+KIND, VERSION = "export", 2
 FUNCTION, WEIGHTS = "function.jaxexport", "weights.safetensors"
 LENGTH_STEP = 8  # The function takes any number of tokens that is a multiple of this.
 
@@ -27,7 +27,10 @@ class ExportedScorer:
     def __init__(self, folder: Path) -> None:
         self._manifest = manifest = folders.open_folder(folder, KIND, VERSION)
         tokenizer = load_tokenizer(folder)
-        self._reader = TextReader(tokenizer, manifest["max_tokens"], manifest["contextual"])
+        reading = Reading(**manifest["reading"])
+        self._reader = TextReader(
+            tokenizer, manifest["max_tokens"], manifest["contextual"], reading
+        )
         weights = folders.read_arrays(folder / WEIGHTS)
         self._table = weights["embedding/table"] if manifest["whole_words"] else None
         self._weights = jax.device_put(weights)

@@ -6,4 +6,4 @@ class Shaped:
         return cls
 
 
-Array = Bool = Float = Int = Shaped
+Array = Bool = Float = Int = UInt64 = Shaped
