@@ -45,7 +45,7 @@ def main() -> None:
 
     found = find_duplicates(
         table.texts,
-        loading.load_scorer(list_flags.MODEL.value),
+        loading.load_scorer(list_flags.MODEL.value, list_flags.PRECISION.value),
         threshold=_THRESHOLD.value,
         neighbours=list_flags.NEIGHBOURS.value,
         positive=list_flags.POSITIVE.value,

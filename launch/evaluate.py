@@ -13,7 +13,8 @@ from absl import flags
 from launch import data_flags, loading, report, runner
 from smd_jax.base import InputError
 
-_MODEL = flags.DEFINE_string("model", None, "A saved model's folder, or its name on the hub.")
+_MODEL = flags.DEFINE_string("model", None, loading.MODEL_HELP)
+_PRECISION = loading.precision_flag()
 _DATA = flags.DEFINE_string("data", None, "A file, a folder or a named set. Required.")
 _SPLIT = flags.DEFINE_enum(
     "split", "test", ["train", "dev", "test"], "The split of a named set or a folder."
@@ -21,7 +22,9 @@ _SPLIT = flags.DEFINE_enum(
 _TASK = flags.DEFINE_enum(
     "task", None, ["classification", "regression"], "Told from the labels if not given."
 )
-_POSITIVE = flags.DEFINE_string("positive", None, "With no model: the class that means 'alike'.")
+_POSITIVE = flags.DEFINE_string(
+    "positive", None, "The class that means 'alike', unless the model has classes of its own."
+)
 _REPORT = flags.DEFINE_string(
     "report", None, "Also write an HTML page: intervals, curves, calibration and the worst errors."
 )
@@ -40,7 +43,7 @@ def main() -> None:
         from smd_jax.reports import evaluation_page
 
         evaluation_page.check_path(_REPORT.value, _DATA.value, _MODEL.value)
-    scorer = loading.load_scorer(_MODEL.value)
+    scorer = loading.load_scorer(_MODEL.value, _PRECISION.value)
     scores = _TASK.value == "regression" or not gives_classes(scorer)
     layout = data_flags.layout(prefer_scores=scores)
     pairs = data.load_split(_DATA.value, _SPLIT.value, layout, seed=loading.seed_of(scorer))

@@ -15,7 +15,7 @@ from smd_jax.base import InputError
 
 _log = logging.getLogger("launch.export")
 
-_MODEL = flags.DEFINE_string("model", None, "A saved model's folder, or its name on the hub.")
+_MODEL = flags.DEFINE_string("model", None, loading.MODEL_HELP)
 _OUT = flags.DEFINE_string("out", None, "The folder to write. Required.")
 _JSON = flags.DEFINE_bool(
     "json", False, "Print the folder, its platforms and its files' sizes as JSON."

@@ -2,7 +2,7 @@
 
 from absl import flags
 
-from launch import data_flags
+from launch import data_flags, loading
 from smd_jax.base import InputError
 from smd_jax.tables.layout import Layout
 
@@ -12,7 +12,8 @@ DATA = flags.DEFINE_string(
 COLUMN = flags.DEFINE_string(
     "column", None, "The column of texts: a name, or 1, 2, ... Detected if unset."
 )
-MODEL = flags.DEFINE_string("model", None, "A saved model's folder, or its name on the hub.")
+MODEL = flags.DEFINE_string("model", None, loading.MODEL_HELP)
+PRECISION = loading.precision_flag()
 POSITIVE = flags.DEFINE_string(
     "positive", None, "The model's class that means a match, if its name does not say so."
 )

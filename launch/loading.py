@@ -1,30 +1,49 @@
 """Picks the scorer that a command is to use."""
 
+import logging
 from typing import TYPE_CHECKING
+
+from absl import flags
 
 from smd_jax.base import InputError
 
 if TYPE_CHECKING:
     from smd_jax import Scorer
 
+_log = logging.getLogger("launch.loading")
 
-def load_scorer(path: str | None) -> "Scorer":
+MODEL_HELP = (
+    "A model's folder, or its OWNER/NAME[@REVISION] on the hub: one of ours, or a published "
+    "cross-encoder or sentence-transformers model."
+)
+
+
+def precision_flag(name: str = "precision") -> flags.FlagHolder[str]:
+    meaning = "With int8, a model that has an encoder scores about twice as fast on a CPU."
+    return flags.DEFINE_enum(name, "float32", ["float32", "int8"], meaning)
+
+
+def load_scorer(path: str | None, precision: str = "float32", flag: str = "model") -> "Scorer":
     """The model in a folder or on the hub, by its manifest's kind. With none, the mover."""
     import smd_jax
     from smd_jax.storage import folders, hub
 
     if path is None:
-        return smd_jax.Mover()
+        return smd_jax.Mover(precision=precision)
     if not path:  # An unset shell variable must not pass for a choice of the untrained score.
-        raise InputError("--model is empty. Give a folder, or leave the flag out.")
-    folder = hub.saved_folder(path)
-    kind = folders.read_manifest(folder)["kind"]
+        raise InputError(f"--{flag} is empty. Give a folder, or leave the flag out.")
+    found = hub.find_model(path)
+    if isinstance(found, hub.Checkpoint):
+        return smd_jax.PairModel.load(path, precision=precision)
+    kind = folders.read_manifest(found)["kind"]
     if kind == "pair model":
-        return smd_jax.PairModel.load(folder)
+        return smd_jax.PairModel.load(found, precision=precision)
     if kind == "ensemble":
         import baselines
 
-        return baselines.load_ensemble(folder)
+        if precision == "int8":
+            _log.warning("An ensemble has no encoder, so int8 changes nothing.")
+        return baselines.load_ensemble(found)
     raise InputError(f"{path} holds a saved {kind}, which cannot score pairs.")
 
 

@@ -65,7 +65,7 @@ def main() -> None:
     found = match(
         left.texts,
         right.texts,
-        loading.load_scorer(list_flags.MODEL.value),
+        loading.load_scorer(list_flags.MODEL.value, list_flags.PRECISION.value),
         top_k=_TOP_K.value,
         threshold=_THRESHOLD.value,
         neighbours=list_flags.NEIGHBOURS.value,

@@ -11,8 +11,8 @@ from smd_jax.base import StrPath
 _OUTPUTS = ("out", "report", "plot", "save")
 # Not --init_from: training a model further in its own folder is what that pair of flags asks for.
 _INPUTS = (
-    *("data", "dev", "test", "train", "against", "corpus"),
-    *("model", "vectors", "encoder", "stopwords", "resources"),
+    *("data", "dev", "test", "train", "unlabelled", "against", "corpus"),
+    *("model", "teacher", "vectors", "encoder", "stopwords", "resources"),
 )
 _FLAGFILE = re.compile(r"--?flagfile(?:=(.*))?")
 

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from smd_jax import Scorer
     from smd_jax.data import Chunk
 
-_MODEL = flags.DEFINE_string("model", None, "A saved model's folder, or its name on the hub.")
+_MODEL = flags.DEFINE_string("model", None, loading.MODEL_HELP)
 _DATA = flags.DEFINE_string(
     "data", None, "A file of pairs, - for standard input, or a named set or folder's test split."
 )
@@ -35,7 +35,10 @@ _KEEP_COLUMNS = flags.DEFINE_bool(
     "keep_columns", False, "Copy the file's other columns, such as ids, after the score and label."
 )
 _PRECISION = flags.DEFINE_enum(
-    "precision", "float32", ["float32", "bfloat16"], "What a GPU or TPU's matrix products multiply."
+    "precision",
+    "float32",
+    ["float32", "bfloat16", "int8"],
+    "What matrix products multiply: bfloat16 on a GPU or TPU, or int8 in an encoder on a CPU.",
 )
 _JSON = flags.DEFINE_bool("json", False, "Print the scores and labels as one JSON object.")
 
@@ -60,7 +63,8 @@ def main(words: list[str]) -> None:
 
     if _OUT.value:
         writing.check_format(_OUT.value)
-    scorer = loading.load_scorer(_MODEL.value)
+    int8 = _PRECISION.value == "int8"
+    scorer = loading.load_scorer(_MODEL.value, "int8" if int8 else "float32")
     chunks = iter([data.Chunk(data.Pairs([(words[0], words[1])]), [], [[]])] if words else [])
     if _DATA.value:
         layout, seed = data_flags.layout(), loading.seed_of(scorer)
@@ -71,7 +75,7 @@ def main(words: list[str]) -> None:
     rows = _scored(scorer, itertools.chain(iter([first]), chunks), has_labels)
     del first
 
-    with input_warnings.gathered(), compiling.precision(_PRECISION.value):
+    with input_warnings.gathered(), compiling.precision("float32" if int8 else _PRECISION.value):
         if not writes:
             collections.deque(rows, 0)
         elif _JSON.value:

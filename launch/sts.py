@@ -34,7 +34,10 @@ _DATA = flags.DEFINE_string(
 _METHODS = flags.DEFINE_list(
     "methods", None, "The rows, with commas between. If unset, the paper's ten, mover and wmd."
 )
-_MODEL = flags.DEFINE_string("model", None, "A saved model or ensemble, for a row named `model`.")
+_MODEL = flags.DEFINE_string(
+    "model", None, "A saved or published model, or an ensemble, for a row named `model`."
+)
+_PRECISION = loading.precision_flag()
 _MEMBERS = flags.DEFINE_list(
     "members", None, "The methods that average and regression combine. If unset, the paper's."
 )
@@ -157,11 +160,14 @@ def _model(path: str, sets: Mapping[str, "Pairs"]) -> "Scorer":
     from smd_jax.data.overlap import count_in_fingerprint
     from smd_jax.storage import folders, hub
 
-    model = loading.load_scorer(path)
+    model = loading.load_scorer(path, _PRECISION.value)
     classes = getattr(getattr(model, "labels", None), "classes", None) or ()
     if len(classes) > 2:
         raise InputError(f"{path} chooses among {len(classes)} classes, so gives no similarity.")
-    seen = str(folders.read_manifest(hub.saved_folder(path)).get("fingerprint", ""))
+    if isinstance(folder := hub.find_model(path), hub.Checkpoint):
+        _log.warning("Many published models were trained on STS sets, which flatters them there.")
+        return model
+    seen = str(folders.read_manifest(folder).get("fingerprint", ""))
     if known := [name for name, pairs in sets.items() if count_in_fingerprint(seen, pairs.texts)]:
         _log.warning(
             "%s was trained on pairs that are also in %s, which flatters its row.",

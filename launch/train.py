@@ -4,6 +4,7 @@ Examples:
   smd train --out=model
   smd train --data=pairs.csv --test=held-out.csv --out=model
   smd train --data=mrpc --preset=paper --out=model --resume
+  smd train --data=pairs.csv --teacher=cross-encoder/stsb-roberta-base --out=model
 """
 
 import dataclasses
@@ -15,7 +16,7 @@ from pathlib import Path
 
 from absl import flags
 
-from launch import cluster_flags, data_flags, report, runner, setting_flags
+from launch import cluster_flags, data_flags, report, runner, setting_flags, teacher_flags
 from smd_jax.base import InputError
 from smd_jax.models.settings import CHECKPOINT_SECONDS, PRESETS
 
@@ -24,7 +25,8 @@ _log = logging.getLogger("launch.train")
 _DATA = flags.DEFINE_string(
     "data",
     "sample",
-    "A file, a folder, or one of sample, mrpc, quora, sick-e, sick-r, stsb and sts16.",
+    "A file, a folder, or one of sample, mrpc, quora, sick-e, sick-r, stsb and sts16. With "
+    "--unlabelled alone, there are no labelled pairs.",
 )
 _DEV = flags.DEFINE_string(
     "dev", None, "Pairs to choose the epoch on. Split off if there are none."
@@ -54,7 +56,9 @@ def main() -> None:
     out = Path(_OUT.value).resolve()
     if _TENSORBOARD.value and Path(_TENSORBOARD.value).resolve().is_relative_to(out):
         raise InputError("--out is replaced whole, so give --tensorboard a folder outside it.")
-    writes = cluster_flags.join(_DATA.value, _DEV.value, _TEST.value)
+    teacher_flags.check()
+    taught, unlabelled = teacher_flags.TEACHER.value is not None, teacher_flags.UNLABELLED.value
+    writes = cluster_flags.join(_DATA.value, _DEV.value, _TEST.value, unlabelled)
 
     from smd_jax import PairModel, data
     from smd_jax.saving import model_folder
@@ -63,14 +67,16 @@ def main() -> None:
 
     folders.check_replaceable(_OUT.value, model_folder.KIND)
     checkpoint = os.path.normpath(_OUT.value) + ".checkpoint"
-    if _RESUME.value and not _DATA.present and not os.path.exists(checkpoint):
+    if _RESUME.value and not (_DATA.present or taught) and not os.path.exists(checkpoint):
         _spare_finished_model(_OUT.value)
     parent = None if _INIT_FROM.value is None else PairModel.load(_INIT_FROM.value)
     model = PairModel(_PRESET.value, init_from=parent, **setting_flags.given())
     seed, task = model.settings.seed, model.settings.task
     scores = task == "regression" if task or not parent else parent.labels.classes is None
     layout = data_flags.layout(prefer_scores=scores)
-    dataset = data.load_dataset(_DATA.value, layout, seed=seed)
+    dataset = data.Dataset(str(unlabelled), None, None, None)
+    if _DATA.present or unlabelled is None:
+        dataset = data.load_dataset(_DATA.value, layout, seed=seed, keep_unlabelled=taught)
     splits = {"dev": dataset.dev, "test": dataset.test}
     for split, source in (("dev", _DEV.value), ("test", _TEST.value)):
         if source:
@@ -82,6 +88,7 @@ def main() -> None:
         checkpoint_seconds=_CHECKPOINT_SECONDS.value,
         resume=_RESUME.value,
         tensorboard=_TENSORBOARD.value,
+        **teacher_flags.arguments(layout.skip_bad_rows),
     )
     if writes:
         model.save(_OUT.value)

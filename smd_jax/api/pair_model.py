@@ -1,8 +1,9 @@
 """The one class that most users need."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
-from typing import Any, Self
+import os
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Self
 
 import flax.linen as nn
 import numpy as np
@@ -10,14 +11,20 @@ from jaxtyping import Array, Float
 
 from smd_jax import explaining
 from smd_jax.api.evaluation import evaluate
-from smd_jax.base import InputError, StrPath
+from smd_jax.base import InputError, StrPath, option
 from smd_jax.batching.encoded import Batch
 from smd_jax.data import AnyPairs, Dataset, Labels, Pairs, in_memory
+from smd_jax.data.pairs import with_labels
+from smd_jax.data.unlabelled import from_python
 from smd_jax.inference.predictor import NetworkScorer
+from smd_jax.inference.scorer import Scorer
 from smd_jax.models.settings import CHECKPOINT_SECONDS, PRESETS, for_user_module
 from smd_jax.saving import model_folder
 from smd_jax.training import warm_start
 from smd_jax.training.trained import Trained
+
+if TYPE_CHECKING:
+    from smd_jax.training.teaching.lessons import Teaching
 
 
 class PairModel(NetworkScorer):
@@ -129,7 +136,7 @@ class PairModel(NetworkScorer):
 
     def fit(
         self,
-        pairs: Dataset | AnyPairs,
+        pairs: Dataset | AnyPairs | None = None,
         labels: Sequence[Any] | None = None,
         *,
         dev: Pairs | tuple[AnyPairs, Sequence[Any]] | None = None,
@@ -137,6 +144,10 @@ class PairModel(NetworkScorer):
         checkpoint_seconds: float = CHECKPOINT_SECONDS,
         resume: bool = False,
         tensorboard: StrPath | None = None,
+        teacher: Scorer | StrPath | None = None,
+        unlabelled: Iterable[str] | AnyPairs | StrPath | None = None,
+        teacher_pairs: int | None = None,
+        teacher_minutes: float | None = None,
     ) -> Self:
         """Trains afresh, or from `init_from`, and keeps the epoch that does best on `dev`.
 
@@ -148,6 +159,12 @@ class PairModel(NetworkScorer):
             checkpoint_seconds: Also save it this often.
             resume: Go on from `checkpoint` if it is there, to the same weights as an unbroken run.
             tensorboard: A folder for TensorBoard's event files.
+            teacher: A slower, better model, or its folder or hub name. It scores new pairs that are
+                formed from your texts, and training learns from those too. With a teacher, `pairs`
+                need no labels, or may be left out.
+            unlabelled: More texts or pairs of texts for the teacher, or a file of either.
+            teacher_pairs: The most pairs that it scores. With no budget given, 50,000.
+            teacher_minutes: About the longest that it may take.
 
         Returns:
             This model, now trained.
@@ -163,9 +180,10 @@ class PairModel(NetworkScorer):
         if checkpoint is not None:
             saving = Checkpoints(checkpoint, checkpoint_seconds, resume, self.settings)
         dataset = _dataset(pairs, labels, dev, self.settings.task == "regression")
+        dataset, teaching = _teaching(dataset, teacher, unlabelled, teacher_pairs, teacher_minutes)
         with open_board(tensorboard) as record:
             self._trained = fitting.fit(
-                dataset, self.settings, self._parent, self._module, saving, record
+                dataset, self.settings, self._parent, self._module, saving, record, teaching
             )
         return self
 
@@ -195,9 +213,32 @@ def _dataset(pairs: Any, labels: Sequence[Any] | None, dev: Any, scores: bool) -
     if in_memory.has_splits(pairs):
         pairs, own_dev = in_memory.train_and_dev(pairs)
         dev = own_dev if dev is None else dev
-    if not isinstance(pairs, Dataset):
+    if pairs is None:
+        pairs = Dataset("the input", None, None, None)
+    elif not isinstance(pairs, Dataset):
         pairs = Dataset("the input", Pairs.of(pairs, labels, prefer_scores=scores), None, None)
     return pairs if dev is None else dataclasses.replace(pairs, dev=_labelled(dev, scores))
+
+
+def _teaching(
+    dataset: Dataset, teacher: Any, unlabelled: Any, pairs: int | None, minutes: float | None
+) -> tuple[Dataset, "Teaching | None"]:
+    """With a teacher, the training pairs that have no label go to it."""
+    if teacher is None:
+        given = {"unlabelled": unlabelled, "teacher_pairs": pairs, "teacher_minutes": minutes}
+        if name := next((name for name, value in given.items() if value is not None), None):
+            raise InputError(f"{option(name)} needs a {option('teacher')}.")
+        return dataset, None
+    from smd_jax.training.teaching.lessons import Teaching
+    from smd_jax.training.teaching.teacher import Teacher
+
+    texts, bare = from_python([] if unlabelled is None else unlabelled)
+    if (train := dataset.train) is not None:
+        labels = train.labels or [None] * len(train)
+        bare = bare + [train.texts[i] for i, label in enumerate(labels) if label is None]
+        dataset = dataclasses.replace(dataset, train=with_labels(train) or None)
+    scorer = PairModel.load(teacher) if isinstance(teacher, str | os.PathLike) else teacher
+    return dataset, Teaching(Teacher(scorer, pairs, minutes), texts, bare)
 
 
 def _labelled(dev: Any, scores: bool) -> Pairs:

@@ -24,7 +24,9 @@ class Mover(NetworkScorer):
     Args:
         vectors: As for `smd_jax.text.load_vectors`.
         encoder: A BERT-family hub name or folder, whose token states replace the vectors.
-        threshold: `predict` gives 1 from this score up. The default suits the built-in vectors.
+        threshold: `predict` gives 1 from this score up. The default, 0.68, suits the built-in
+            vectors. With others, `predict` warns until you give one.
+        precision: As for `PairModel.load`.
 
     >>> Mover().predict([("A dog runs", "The dog is running"), ("A dog runs", "Tax law")]).labels
     [1, 0]
@@ -35,14 +37,26 @@ class Mover(NetworkScorer):
         vectors: StrPath = "builtin",
         *,
         encoder: StrPath | None = None,
-        threshold: float = UNTRAINED_THRESHOLD,
+        threshold: float | None = None,
+        precision: str = "float32",
     ) -> None:
-        self._network = Network.untrained(vectors, encoder)
-        self.threshold = threshold
+        self._network = Network.untrained(vectors, encoder).at_precision(precision)
+        self._threshold = threshold
+
+    @property
+    def threshold(self) -> float:
+        """The score from which `predict` gives 1. It can be set."""
+        return UNTRAINED_THRESHOLD if self._threshold is None else self._threshold
+
+    @threshold.setter
+    def threshold(self, value: float) -> None:
+        self._threshold = value
 
     @property
     def _predictor(self) -> Predictor:
-        return Predictor(self._network, Readout(None, Calibration(threshold=self.threshold)))
+        borrowed = self._threshold is None and not self._network.encoder.builtin
+        readout = Readout(None, Calibration(threshold=self.threshold), borrowed=borrowed)
+        return Predictor(self._network, readout)
 
     def explain(self, left: str, right: str) -> "explaining.Explanation":
         """Which words of two texts match, and which made the score. See `smd_jax.explain`."""

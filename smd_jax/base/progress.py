@@ -1,6 +1,7 @@
 """Progress on standard error: a live bar in a terminal, an occasional line in a log."""
 
 import contextlib
+import contextvars
 import logging
 import sys
 import time
@@ -11,12 +12,23 @@ Advance = Callable[[float], None]
 
 _log = logging.getLogger(__name__)
 _SECONDS_BETWEEN_LINES = 15
+_quiet = contextvars.ContextVar("quiet", default=False)
+
+
+@contextlib.contextmanager
+def quiet() -> Iterator[None]:
+    """Shows no progress within, for the parts of a job that shows its own."""
+    token = _quiet.set(True)
+    try:
+        yield
+    finally:
+        _quiet.reset(token)
 
 
 @contextlib.contextmanager
 def progress(title: str, total: float | None, unit: str) -> Iterator[Advance]:
     """Yields `advance(amount)`. Silent unless the `smd_jax` logger shows INFO messages."""
-    if not _log.isEnabledFor(logging.INFO):
+    if _quiet.get() or not _log.isEnabledFor(logging.INFO):
         yield lambda amount: None
         return
     start = last_line = time.monotonic()

@@ -107,6 +107,20 @@ def _find_texts(
     return left, right
 
 
+def text_pair(table: Table) -> tuple[int, int] | None:
+    """Two columns of sentences, in a table that may instead hold one list of texts."""
+    header = table.header or []
+    if found := names.text_columns(header):
+        return found
+    kinds = (_is_blank, _is_reference, _is_few_classes, _is_single_words)
+    long = [
+        i
+        for i in _all(table)
+        if _may_be_text(table, i) and not any(kind(_values(table, i)) for kind in kinds)
+    ]
+    return (long[0], long[1]) if len(long) == 2 and names.text_column(header) is None else None
+
+
 def texts_by_content(table: Table, columns: list[int], wanted: int) -> list[int]:
     """Rules out the least text-like columns, kind by kind, until no more than `wanted` remain."""
     columns = [i for i in columns if _may_be_text(table, i)]

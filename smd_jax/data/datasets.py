@@ -38,7 +38,9 @@ class Dataset:
     symmetric: bool | None = None
 
 
-def load_dataset(name_or_path: StrPath, layout: Layout = DETECT, *, seed: int = 0) -> Dataset:
+def load_dataset(
+    name_or_path: StrPath, layout: Layout = DETECT, *, seed: int = 0, keep_unlabelled: bool = False
+) -> Dataset:
     """Loads the labelled pairs of each split of a data set.
 
     Args:
@@ -46,6 +48,7 @@ def load_dataset(name_or_path: StrPath, layout: Layout = DETECT, *, seed: int = 
             test. A bare name, such as `mrpc`, always means the named set.
         layout: Whatever is not to be detected in the files.
         seed: Splits the whole Quora release, which has no splits of its own.
+        keep_unlabelled: Keep the training pairs that have no label too, as for a teacher.
 
     >>> load_dataset("sample").train
     <896 pairs from sample>
@@ -64,7 +67,9 @@ def load_dataset(name_or_path: StrPath, layout: Layout = DETECT, *, seed: int = 
     if splits.keys() == {"train"} and quora.is_release(splits["train"], layout):
         splits = quora.split_release(splits["train"], seed)
         task, symmetric = _traits("quora", layout)
-    train, dev, test = (splits[split].labelled() if split in splits else None for split in _SPLITS)
+    train = splits.pop("train", None)
+    train = train.labelled() if train is not None and not keep_unlabelled else train
+    dev, test = (splits[split].labelled() if split in splits else None for split in _SPLITS[1:])
     return Dataset(name, train, dev, test, task, symmetric)
 
 

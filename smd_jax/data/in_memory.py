@@ -87,10 +87,18 @@ def read_table(
     return texts, _label_column(_plain(columns[found.label]), feature)
 
 
-def read_texts(data: Any, column: Any, argument: str = "column", or_else: Any = None) -> list[str]:
+def has_text_pairs(table: Any) -> bool:
+    """Whether two of its columns are named as a pair of texts."""
+    return names.text_columns(list(map(str, _frame(table).header))) is not None
+
+
+def read_texts(
+    data: Any, column: Any, argument: str | None = "column", or_else: Any = None
+) -> list[str]:
     """The texts of a sequence, or of one column of a table. A missing value is a blank text.
 
-    `argument` is what set `column`. With no `column`, one that is named `or_else` comes first.
+    `argument` is what sets `column`, if anything can. With no `column`, one that is named `or_else`
+    comes first.
     """
     if not is_table(data):
         if isinstance(data, str | bytes | Set) or not isinstance(data, Iterable):
@@ -106,9 +114,9 @@ def read_texts(data: Any, column: Any, argument: str = "column", or_else: Any = 
             column = or_else if or_else in header else None if usual is None else header[usual]
         if header.count(column) != 1:
             fault = "" if column is None else f"There is no one column {column!r}. "
-            raise InputError(
-                f"{fault}Say which holds the texts with {argument}=. There are: {header!r:.300}."
-            )
+            hint = "Give only the column that holds the texts"
+            hint = f"Say which holds the texts with {argument}=" if argument else hint
+            raise InputError(f"{fault}{hint}. There are: {header!r:.300}.")
         return read_texts(frame.column(header.index(column)), None)
     for row, item in enumerate(data):
         if not isinstance(item, str) and not _is_missing(item):

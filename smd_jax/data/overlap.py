@@ -44,9 +44,13 @@ def count_in_fingerprint(fingerprint: str, texts: Texts) -> int:
     return len(set(fingerprint.split()).intersection(map(_hash, texts)))
 
 
+def text_key(text: str) -> str:
+    """What a text keeps whatever its case, spacing and punctuation."""
+    return _NOT_A_LETTER.sub("", text.lower())
+
+
 def _key(pair: tuple[str, str]) -> str:
-    """What a pair keeps whatever its order, case, spacing and punctuation."""
-    return " ".join(sorted(_NOT_A_LETTER.sub("", text.lower()) for text in pair))
+    return " ".join(sorted(map(text_key, pair)))
 
 
 def _hash(pair: tuple[str, str]) -> str:

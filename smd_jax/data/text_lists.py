@@ -77,14 +77,20 @@ def read_list(
     if (isinstance(path, str) and path in NAMED) or os.path.isdir(path):
         return _of_test_pairs(path, layout)
     with opening.open_table(path, dataclasses.replace(layout, left=column or or_else), 1) as table:
-        position = _text_column(table, column, option(argument), or_else)
-        rows = []
-        for line, cells in table.rows:
+        position = text_column(table, column, option(argument), or_else)
+        return TextList(table.header, rows(table, position), position)
+
+
+def rows(table: Table, *texts: int) -> list[list[str]]:
+    """Every row's cells. Those in the columns `texts` must be texts."""
+    found = []
+    for line, cells in table.rows:
+        for position in texts:
             if isinstance(cells[position], NotText):
                 name = columns.describe(table, position)
                 raise InputError(f"{table.source}, line {line}: {name} is missing or not a text.")
-            rows.append(list(map(unescape, cells)) if table.escaped else cells)
-        return TextList(table.header, rows, position)
+        found.append(list(map(unescape, cells)) if table.escaped else cells)
+    return found
 
 
 def _of_test_pairs(path: StrPath, layout: Layout) -> TextList:
@@ -94,7 +100,7 @@ def _of_test_pairs(path: StrPath, layout: Layout) -> TextList:
     return TextList(["pair", "text"], rows, 1)
 
 
-def _text_column(table: Table, choice: str | None, flag: str, or_else: str | None) -> int:
+def text_column(table: Table, choice: str | None, flag: str, or_else: str | None) -> int:
     header, every = table.header or [], list(range(len(table.sample[0])))
     if choice is None and or_else and names.name_key(or_else) in map(names.name_key, header):
         choice = or_else

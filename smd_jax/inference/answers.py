@@ -10,6 +10,8 @@ from jaxtyping import Float, Int, Shaped
 
 from smd_jax.base import InputError, option
 from smd_jax.data import Labels, Pairs, metrics
+from smd_jax.inference import thresholds
+from smd_jax.inference.predictor import predictor_of
 from smd_jax.inference.scorer import Scorer, gives_classes, predict
 from smd_jax.tables.spelling import class_key
 
@@ -43,6 +45,9 @@ def answer(scorer: Scorer, pairs: Pairs, task: str | None, positive: str | None)
     examples = pairs.labelled()
     own: Labels | None = getattr(scorer, "labels", None)
     known = _known_classes(own, examples, task)
+    predictor = predictor_of(scorer)
+    if predictor and predictor.readout.scale:
+        return _of_similarity(np.asarray(scorer.score(examples.texts)), examples, task, positive)
     if task is None and not gives_classes(scorer):
         task = "regression"
     meaning = known or _read_labels(examples, task, positive)
@@ -52,11 +57,7 @@ def answer(scorer: Scorer, pairs: Pairs, task: str | None, positive: str | None)
     if meaning.classes is None:
         return Answers(examples, gold, np.asarray(scorer.score(examples.texts)))
     if not known and len(meaning.classes) > 2:
-        raise InputError(
-            f"{examples.source} has {len(meaning.classes)} classes, and a similarity can tell only "
-            f"two apart. Train a model on them, or give {option('task', 'regression')} if they are "
-            "scores."
-        )
+        raise _too_many_classes(examples, meaning.classes)
     predictions = predict(scorer, examples.texts)
     chosen: Any = predictions.labels
     if chosen is None:
@@ -65,6 +66,28 @@ def answer(scorer: Scorer, pairs: Pairs, task: str | None, positive: str | None)
         index = {name: i for i, name in enumerate(meaning.classes)}
         chosen = [index[name] for name in chosen]
     return Answers(examples, gold, predictions.scores, meaning.classes, np.array(chosen))
+
+
+def _of_similarity(
+    scores: Float[np.ndarray, " pairs"], examples: Pairs, task: str | None, positive: str | None
+) -> Answers:
+    """Those of a published model that has no threshold. One pair is too few to choose one."""
+    meaning = _read_labels(examples, task, positive)
+    gold = meaning.encode(examples)
+    if meaning.classes is None or len(gold) < 2:
+        return Answers(examples, gold, scores)
+    if len(meaning.classes) > 2:
+        raise _too_many_classes(examples, meaning.classes)
+    return Answers(
+        examples, gold, scores, meaning.classes, thresholds.cross_validated(scores, gold)
+    )
+
+
+def _too_many_classes(examples: Pairs, classes: Sequence[str]) -> InputError:
+    return InputError(
+        f"{examples.source} has {len(classes)} classes, and a similarity can tell only two apart. "
+        f"Train a model on them, or give {option('task', 'regression')} if they are scores."
+    )
 
 
 def _read_labels(examples: Pairs, task: str | None, positive: str | None) -> Labels:

@@ -2,6 +2,7 @@
 
 import abc
 import dataclasses
+import weakref
 from typing import Any
 
 import jax
@@ -11,11 +12,13 @@ from jaxtyping import Array, Float
 from smd_jax.base import InputError
 from smd_jax.batching.encoded import Batch
 from smd_jax.data import AnyPairs, Pairs
-from smd_jax.inference import scoring
+from smd_jax.inference import scoring, thresholds
 from smd_jax.inference.scorer import Predictions, unwrapped
-from smd_jax.models.encoders.encoder import Params
+from smd_jax.models.encoders.encoder import Encoder, Params
 from smd_jax.models.network import Network
 from smd_jax.models.readout import Readout, Terms
+
+_warned = weakref.WeakSet[Encoder]()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,6 +28,12 @@ class Predictor:
 
     def terms(self, pairs: AnyPairs) -> Terms:
         return scoring.terms_of_texts(self.network, Pairs.of(pairs).texts)
+
+    def warn_of_borrowed_threshold(self) -> None:
+        """For wherever its classes are used. It warns once."""
+        if self.readout.borrowed and self.network.encoder not in _warned:
+            _warned.add(self.network.encoder)
+            thresholds.warn_of_borrowing(self.readout.calibration.threshold)
 
     def apply(self, params: Params, batch: Batch) -> Float[Array, " *pairs"]:
         """See `PairModel.apply`."""
@@ -53,17 +62,19 @@ class NetworkScorer(abc.ABC):
         Returns:
             For two classes, the positive one's probability; for more, the chosen one's. For a
             regression, a value on the training labels' scale. For a `Mover`, the similarity.
+            For a published model with one output, the score that its authors give.
         """
-        return self.predict(pairs).scores
+        return self._predictor.readout.scores(self._predictor.terms(pairs))
 
     def predict(self, pairs: AnyPairs) -> Predictions:
         """Each pair's score and class, as the named tuple `(scores, labels)`.
 
-        Classes are spelt as in the training labels, and a regression has None. A `Mover` gives 1
-        for a score that reaches its threshold, and otherwise 0.
+        Classes are spelt as in the training labels, and a regression or a published similarity has
+        None. A `Mover` gives 1 for a score that reaches its threshold, and otherwise 0.
         """
         terms, readout = self._predictor.terms(pairs), self._predictor.readout
         classes: Any = readout.classes
+        self._predictor.warn_of_borrowed_threshold()
         labels = classes and [classes[index] for index in readout.choices(terms).tolist()]
         return Predictions(readout.scores(terms), labels)
 
@@ -72,3 +83,8 @@ def predictor_of(scorer: object) -> Predictor | None:
     """That of a `PairModel`, a `Mover` or a fitted estimator. Other scorers have none."""
     scorer = unwrapped(scorer)
     return scorer._predictor if isinstance(scorer, NetworkScorer) else None
+
+
+def own_predictor(scorer: object) -> Predictor | None:
+    """As `predictor_of`, but none for a user's subclass, which may score in its own way."""
+    return predictor_of(scorer) if NetworkScorer in type(unwrapped(scorer)).__bases__ else None

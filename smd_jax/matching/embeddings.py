@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from smd_jax.base.progress import progress
-from smd_jax.matching.neighbours import UnitVectors
+from smd_jax.inference.neighbours import UnitVectors
 from smd_jax.models.network import Network
 from smd_jax.text.input_warnings import InputWarnings
 

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 from jaxtyping import Int
 
+from smd_jax.inference.neighbours import nearest
 from smd_jax.matching import guards
 from smd_jax.matching.duplicate_scorer import DuplicateScorer, IndexPairs, Scores
 from smd_jax.matching.embeddings import TextEmbeddings
-from smd_jax.matching.neighbours import nearest
 
 _log = logging.getLogger(__name__)
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from smd_jax.data.in_memory import read_texts
+from smd_jax.inference.neighbours import nearest
 from smd_jax.matching.distinct import Distinct, repeat_key
 from smd_jax.matching.duplicate_scorer import DuplicateScorer, IndexPairs, Model, Scores
 from smd_jax.matching.duplicates import NEIGHBOURS
 from smd_jax.matching.embeddings import TextEmbeddings
-from smd_jax.matching.neighbours import nearest
 
 _log = logging.getLogger(__name__)
 

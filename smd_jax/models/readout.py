@@ -66,11 +66,13 @@ class Readout:
 
     With no `labels`, the one term is a similarity. That is our untrained score, unless it has a
     `scale`: a published model's activation, or "cosine". No threshold is known for those.
+    `borrowed` says that the threshold was chosen for other vectors than this network's.
     """
 
     labels: Labels | None
     calibration: Calibration = Calibration()
     scale: str | None = None
+    borrowed: bool = False
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -90,8 +92,12 @@ class Readout:
     def targets(self, pairs: Pairs) -> np.ndarray:
         """What the outputs are trained towards: the reverse of `scores`, for a regression."""
         assert self.labels is not None
-        values, low, high = self.labels.encode(pairs), self.labels.low, self.labels.high
-        return values if self.classes else (((values - low) / (high - low) - 0.5) * _SPAN)
+        values = self.labels.encode(pairs)
+        return values if self.classes else self.to_targets(values)
+
+    def to_targets(self, scores: Float[np.ndarray, " pairs"]) -> Float[np.ndarray, " pairs"]:
+        assert self.labels is not None
+        return ((scores - self.labels.low) / (self.labels.high - self.labels.low) - 0.5) * _SPAN
 
     def probabilities(self, terms: Terms) -> Float[Any, "pairs classes"]:
         return softmax(self.calibration(terms))

@@ -51,4 +51,5 @@ SENTENCE = Family(
     symmetric=True,
     trains=None,
     kernel="sentence",
+    least_cosine=lambda score: -1.0,  # Its own vectors are searched, so a low threshold holds.
 )

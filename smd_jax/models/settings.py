@@ -13,6 +13,7 @@ from typing import Any
 from smd_jax.base import InputError, option
 
 CHECKPOINT_SECONDS = 30.0
+TEACHER_PAIRS = 50_000  # A teacher's budget, if none is given.
 
 
 def _setting(default: Any, meaning: str, **limits: Any) -> Any:

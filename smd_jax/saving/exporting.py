@@ -60,6 +60,8 @@ def export(scorer: Scorer, path: StrPath) -> None:
     network, readout, labels = predictor.network, predictor.readout, predictor.readout.labels
     # The function gives a regression's score as a share of its range, which float32 holds well.
     on_shares = readout if readout.classes else Readout(Labels(None), readout.calibration)
+    on_shares = readout if readout.scale else on_shares
+    predictor.warn_of_borrowed_threshold()
     _clear_bytecode(Path(path))
     folders.check_replaceable(path, exported.KIND)
 
@@ -89,7 +91,7 @@ def export(scorer: Scorer, path: StrPath) -> None:
         "reading": dataclasses.asdict(network.reader.reading),
         "whole_words": encoded.vectors is not None,
         "symmetric": network.module.symmetric,
-        **(labels.to_json() if labels else {"classes": readout.classes}),
+        **(labels.to_json() if labels else {"classes": readout.classes, "low": 0, "high": 1}),
     }
     with folders.write_folder(path, exported.KIND, exported.VERSION, fields) as draft:
         (draft / exported.FUNCTION).write_bytes(lowered.serialize())

@@ -25,14 +25,18 @@ def pair_losses(outputs: Outputs, targets: Targets) -> Float[np.ndarray, " pairs
 
 
 def fit_start(
-    similarities: Float[np.ndarray, " pairs"], targets: Targets, outputs: int
+    similarities: Float[np.ndarray, " pairs"], targets: Targets, outputs: int, builtin: bool = True
 ) -> dict[str, np.ndarray]:
-    """The dense layer that best turns the untrained score into the targets."""
+    """The dense layer that best turns the untrained score into the targets.
+
+    `builtin` says that the score is on the built-in vectors, whose usual threshold is known.
+    """
     centre, slope, firmness = similarities.mean(), np.zeros((1, outputs)), 0.002
     if len(targets) < _FEWEST_FOR_FREE_START:
         # A few pairs could tilt the line either way, so they start from "alike is positive".
         usual = {1: [4.0], 2: [-6.0, 6.0]}
-        centre, slope, firmness = UNTRAINED_THRESHOLD, slope + usual.get(outputs, 0.0), 0.3
+        centre = UNTRAINED_THRESHOLD if builtin else centre
+        slope, firmness = slope + usual.get(outputs, 0.0), 0.3
     terms = np.repeat(similarities[:, None, None] - centre, outputs, axis=2)
     slope, shift = _fit_line(terms, targets, slope, np.zeros(outputs), firmness)
     return {"kernel": slope.astype("f4"), "bias": (shift - slope[0] * centre).astype("f4")}

@@ -161,10 +161,10 @@ class Checkpoints:
             return Progress(best, manifest["history"], *manifest["position"]), state
 
 
-def digest(network: Network, *sets: Examples) -> str:
-    """Differs if the pairs, their labels or the pretrained weights do."""
-    pairs = [[examples.pairs.content, examples.targets] for examples in sets]
-    return f"{devices.checksum([network.identity, pairs]):08x}"
+def digest(network: Network, train: Examples, dev: Examples, taught: np.ndarray | None) -> str:
+    """Differs if the pairs, their labels, a teacher's targets or the pretrained weights do."""
+    pairs = [[examples.pairs.content, examples.targets] for examples in (train, dev)]
+    return f"{devices.checksum([network.identity, pairs, taught]):08x}"
 
 
 def remove(folder: StrPath) -> None:

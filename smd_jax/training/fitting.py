@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+from typing import Any
 
 import flax.linen as nn
 
@@ -16,6 +17,7 @@ from smd_jax.models.settings import Settings
 from smd_jax.text import input_warnings
 from smd_jax.training import checkpoints, loop, warm_start
 from smd_jax.training.board import Record
+from smd_jax.training.teaching.lessons import Teaching
 from smd_jax.training.trained import Trained
 from smd_jax.training.trainer import Examples
 
@@ -29,12 +31,18 @@ def fit(
     module: nn.Module | None,
     saves: checkpoints.Checkpoints | None,
     record: Record,
+    teaching: Teaching | None = None,
 ) -> Trained:
     """`parent` is the model to go on from, and `module` the user's own, if there is either."""
+    by_teacher = teaching is not None and dataset.train is None
+    if teaching and by_teacher:
+        dataset = teaching.label(dataset, settings.dev_fraction)
     if dataset.train is None:
         raise InputError(f"{dataset.name} has no training pairs.")
     train = dataset.train.labelled()
     labels = _read_labels(train, settings.task or dataset.task, settings.positive, parent)
+    if teaching and by_teacher:
+        labels = teaching.teacher.labels or labels
     train, dev = _split(train, dataset.dev, labels, settings)
     readout = parent.readout if parent and labels is parent.labels else Readout(labels)
     targets = [readout.targets(pairs) for pairs in (train, dev)]
@@ -55,22 +63,30 @@ def fit(
         "Training on %s pairs, with %s as dev: %s.",
         *(f"{len(train):,}", f"{len(dev):,}", _describe(labels, settings)),
     )
-    with input_warnings.gathered():
-        train_set, dev_set = (
-            Examples(network.encode(pairs.texts), values, pairs.groups)
-            for pairs, values in zip((train, dev), targets, strict=True)
+    more, taught = [], None
+    if teaching:
+        more, taught = teaching.lessons(
+            train, [dev, dataset.test], readout, bool(settings.symmetric)
         )
+    with input_warnings.gathered():
+        train_set = Examples(network.encode(train.texts + more), targets[0], train.groups)
+        dev_set = Examples(network.encode(dev.texts), targets[1], dev.groups)
     if saves:
-        saves.settings, saves.data = settings, checkpoints.digest(network, train_set, dev_set)
+        saves.settings, saves.data = (
+            settings,
+            checkpoints.digest(network, train_set, dev_set, taught),
+        )
     network, best, history = loop.fit(
-        network, readout, train_set, dev_set, settings, inherited, saves, record
+        network, readout, train_set, dev_set, settings, inherited, saves, record, taught
     )
     readout = Readout(labels, best.calibration)
     scores, chosen = readout.scores(best.dev_terms), readout.choices(best.dev_terms)
     dev_metrics = Answers(dev, labels.encode(dev), scores, labels.classes, chosen).metrics()
     # Any name but a named set's would be a path, which has no place in a model card.
     name = dataset.name if dataset.name in NAMED else None
-    training = {"name": name, "pairs": len(train), "dev_pairs": len(dev)}
+    training: dict[str, Any] = {"name": name, "pairs": len(train), "dev_pairs": len(dev)}
+    if teaching:
+        training |= {"teacher_pairs": len(more), "teacher_labelled": by_teacher}
     seen = fingerprint(dataset.train.texts, parent.fingerprint if parent else "")
     return Trained(network, readout, settings, best.epoch, history, dev_metrics, training, seen)
 

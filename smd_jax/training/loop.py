@@ -12,6 +12,7 @@ import numpy as np
 
 from smd_jax.base import InputError, option
 from smd_jax.base.progress import Advance, progress
+from smd_jax.batching.encoded import EncodedPairs
 from smd_jax.data import metrics
 from smd_jax.inference import devices, scoring
 from smd_jax.models.network import Network
@@ -45,10 +46,12 @@ def fit(
     inherited: bool,
     checkpoints: Checkpoints | None,
     record: Record,
+    taught: np.ndarray | None = None,
 ) -> tuple[Network, Outcome, list[dict[str, float]]]:
     """The network of the epoch that did best on dev, that epoch, and a summary of each.
 
-    `inherited` says that the network and the readout are already trained for these labels.
+    `inherited` says that the network and the readout are already trained for these labels. If
+    pairs are `taught`, they follow those of `train` in its `pairs`, which has no targets for them.
     """
     saved = checkpoints.check() if checkpoints else None
     sets = [train.pairs, dev.pairs]
@@ -59,11 +62,17 @@ def fit(
         sets = [precompute.with_frozen_states(network, pairs) for pairs in sets]
     train, dev = dataclasses.replace(train, pairs=sets[0]), dataclasses.replace(dev, pairs=sets[1])
 
+    everything = train.pairs
+    train = dataclasses.replace(
+        train, pairs=everything.with_pairs(everything.pairs[: len(train.targets)])
+    )
     useful_start = inherited or network.family.start_layer is not None
     if useful_start and not inherited:
         network = start.from_similarity(network, train, settings.seed)
     if useful_start:
         train, dev = (start.without_set_biases(network, examples) for examples in (train, dev))
+    if taught is not None:
+        train = _with_lessons(train, everything, taught)
     evaluate = functools.partial(evaluate_dev, network, readout, dev, settings.calibrate)
     first, summary = evaluate({}, 0, {})
     done = Progress(first, [summary])
@@ -84,6 +93,22 @@ def fit(
     if best.dev_terms is None:  # It is from before the checkpoint.
         best = dataclasses.replace(best, dev_terms=scoring.terms(network, dev.pairs))
     return restore(network) if restore else network, best, done.history
+
+
+def _with_lessons(train: Examples, everything: EncodedPairs, taught: np.ndarray) -> Examples:
+    """The labelled pairs are repeated, so that a teacher's many pairs do not drown them."""
+    import os
+
+    targets = (
+        np.eye(taught.shape[1], dtype="f4")[train.targets] if taught.ndim == 2 else train.targets
+    )
+    repeats = int(os.environ.get("REP", 2))
+    rows = np.concatenate(
+        [np.tile(np.arange(len(targets)), repeats), np.arange(len(targets), len(everything))]
+    )
+    return Examples(
+        everything.with_pairs(everything.pairs[rows]), np.concatenate([targets, taught])[rows]
+    )
 
 
 class _Diverged(Exception):

@@ -43,21 +43,24 @@ def loss(
     targets: Shaped[Array, " pairs"],
     weights: Float[Array, " pairs"] | None = None,
 ) -> Float[Array, ""]:
-    """Mean cross-entropy for integer targets; mean squared error for real ones.
+    """Mean cross-entropy for classes or their probabilities; mean squared error for scores.
 
     Args:
         outputs: Logits, or one score for each pair. Any leading axes are averaged over.
-        targets: Class indices, or scores.
+        targets: Class indices, scores, or a row of class probabilities for each pair.
         weights: How much each pair counts. Zero leaves it out.
 
     >>> float(loss(jnp.array([[1.0], [3.0]]), jnp.array([1.0, 1.0])))
     2.0
     """
-    targets = jnp.broadcast_to(targets, outputs.shape[:-1])
-    if jnp.issubdtype(targets.dtype, jnp.integer):
+    targets, classes = jnp.asarray(targets), outputs.shape[-1]
+    if classes > 1 and targets.ndim == 2 and jnp.issubdtype(targets.dtype, jnp.floating):
+        losses = optax.softmax_cross_entropy(outputs, jnp.broadcast_to(targets, outputs.shape))
+    elif jnp.issubdtype(targets.dtype, jnp.integer):
+        targets = jnp.broadcast_to(targets, outputs.shape[:-1])
         losses = optax.softmax_cross_entropy_with_integer_labels(outputs, targets)
     else:
-        losses = optax.squared_error(outputs[..., 0], targets)
+        losses = optax.squared_error(outputs[..., 0], jnp.broadcast_to(targets, outputs.shape[:-1]))
     if weights is None:
         return losses.mean()
     return jnp.mean(jnp.sum(losses * weights, axis=-1)) / jnp.maximum(weights.sum(), 1e-9)

@@ -33,6 +33,8 @@ class Encoder(Protocol):
     Attributes:
         shape: What the Flax layers are built from and the model folder records, if there are any.
         head: The `Head` that a published model puts on its states, if it is one.
+        int8: Whether it scores with products of bytes.
+        builtin: Whether it is the built-in vectors, for which our default thresholds were chosen.
         costly: Whether states take much longer to compute than to compare. They are then kept
             between epochs, and are computed in batches with less padding.
         slow_parts: The parameters that train at `encoder_learning_rate`.
@@ -42,6 +44,8 @@ class Encoder(Protocol):
 
     shape: Any
     head: Any
+    int8: bool
+    builtin: bool
     costly: bool
     slow_parts: tuple[str, ...]
     pairs_at_once: int

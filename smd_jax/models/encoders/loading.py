@@ -18,7 +18,8 @@ def pretrained(settings: Settings, joined: bool) -> tuple[Encoder, Params]:
         tokenizer, shape, params, _ = load_encoder(settings.encoder, joined=joined)
         return Transformer(tokenizer, shape), params
     vectors = load_vectors(settings.vectors)
-    return StaticVectors(vectors.tokenizer), {"embedding": {"table": vectors.full_table()}}
+    encoder = StaticVectors(vectors.tokenizer, builtin=settings.vectors == "builtin")
+    return encoder, {"embedding": {"table": vectors.full_table()}}
 
 
 def saved(

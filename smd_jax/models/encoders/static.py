@@ -21,14 +21,16 @@ from smd_jax.text.vectors import Tokenizer
 _log = logging.getLogger(__name__)
 
 
-@dataclasses.dataclass
+@dataclasses.dataclass(eq=False)
 class StaticVectors:
     """An `Encoder`."""
 
     tokenizer: Tokenizer
+    builtin: bool = False
 
     shape, head, costly, pairs_at_once, texts_at_once = None, None, False, 8192, 16_384
     slow_parts: tuple[str, ...] = ()
+    int8 = False
 
     def reader(self, max_tokens: int) -> TextReader:
         return TextReader(self.tokenizer, max_tokens)

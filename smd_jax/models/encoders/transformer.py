@@ -45,6 +45,7 @@ class Transformer:
     # Tokenising takes no time beside the rest, and many pairs at once share more of their texts.
     costly, pairs_at_once, texts_at_once = True, 65_536, 256
     slow_parts: tuple[str, ...] = PARTS
+    builtin = False
 
     def reader(self, max_tokens: int) -> TextReader:
         return TextReader(self.tokenizer, min(max_tokens, self.shape.positions), contextual=True)

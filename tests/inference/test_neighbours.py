@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from smd_jax.matching import neighbours
+from smd_jax.inference import neighbours
 
 
 @pytest.fixture(scope="module")

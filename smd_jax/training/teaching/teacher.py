@@ -1,0 +1,145 @@
+"""A teacher's outputs for many pairs: within a budget, and cached so that no work is done twice."""
+
+import dataclasses
+import itertools
+import json
+import logging
+import math
+import numbers
+import shutil
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float
+
+from smd_jax.base import InputError, option
+from smd_jax.base.progress import progress, quiet
+from smd_jax.data import Labels
+from smd_jax.inference import devices
+from smd_jax.inference.predictor import Predictor, own_predictor
+from smd_jax.inference.scorer import Scorer, unwrapped
+from smd_jax.models.settings import TEACHER_PAIRS
+from smd_jax.storage import cache, folders
+from smd_jax.text import input_warnings
+from smd_jax.training.teaching.forming import Pair
+
+_log = logging.getLogger(__name__)
+
+KIND, VERSION = "teacher's scores", 1
+_SCORES = "scores.npy"
+# A stop loses one block at most. The first are small, so that a short budget is kept to.
+_BLOCKS = (16, 16, 32, 64, 128, 256, 512)
+
+Outputs = Float[np.ndarray, "pairs outputs"]
+
+
+class Teacher:
+    """Scores pairs until it has done `pairs` of them or spent `minutes`, whichever comes first.
+
+    Cached scores count for the time that they once took. So a run with the same budget gets the
+    same pairs, which is how a stopped one goes on.
+    """
+
+    def __init__(self, scorer: Scorer, pairs: int | None, minutes: float | None) -> None:
+        self._scorer = unwrapped(scorer)
+        if not isinstance(self._scorer, Scorer):
+            raise InputError(f"A teacher is a model or its folder, not {type(scorer).__name__}.")
+        if pairs is not None and not (isinstance(pairs, numbers.Integral) and pairs >= 1):
+            raise InputError(
+                f"{option('teacher_pairs')} must be a whole number from 1, not {pairs}."
+            )
+        if minutes is not None and not (
+            isinstance(minutes, numbers.Real) and 0 < minutes < math.inf
+        ):
+            raise InputError(f"{option('teacher_minutes')} must be above 0, not {minutes}.")
+        self.predictor = own_predictor(self._scorer)
+        self._pairs_left = pairs or (math.inf if minutes else TEACHER_PAIRS)
+        self._seconds_left = 60 * minutes if minutes else math.inf
+        # Of any other scorer we cannot tell whether it is the one that filled the cache.
+        self._folder = self.predictor and cache.cache_dir() / "teachers" / _identity(self.predictor)
+
+    @property
+    def labels(self) -> Labels | None:
+        return self.predictor.readout.labels if self.predictor else None
+
+    def score(
+        self, pairs: Iterable[Pair], *, share: float = 1.0, both_orders: bool = False
+    ) -> tuple[list[Pair], Outputs]:
+        """The first pairs, up to a `share` of the budget that is left, and the outputs for them.
+
+        Those are a score, or the probability of each class. With `both_orders`, those of the
+        swapped pair follow.
+        """
+        most, seconds = max(share * self._pairs_left, 1), share * self._seconds_left
+        by_time, pairs = math.isinf(most), iter(pairs)
+        done: list[Pair] = []
+        outputs, cached = [], 0
+        total, unit = (seconds, "seconds") if by_time else (most, "pairs")
+        with progress("Teaching", total, unit) as advance, input_warnings.gathered():
+            for size in itertools.chain(_BLOCKS, itertools.repeat(_BLOCKS[-1])):
+                block = list(itertools.islice(pairs, int(min(size, most - len(done)))))
+                if not block:
+                    break
+                swapped = [(right, left) for left, right in block] * both_orders
+                values, took, was_cached = self._cached(block + swapped)
+                outputs.append(np.hstack(np.split(values, 1 + both_orders)))
+                done, cached = done + block, cached + len(block) * was_cached
+                seconds, self._seconds_left = seconds - took, self._seconds_left - took
+                advance(took if by_time else len(block))
+                if seconds <= 0:
+                    break
+        self._pairs_left -= len(done)
+        if done:
+            _log.info(
+                "The teacher scored %s pairs (%s from its cache).", f"{len(done):,}", f"{cached:,}"
+            )
+        return done, np.concatenate(outputs) if done else np.zeros((0, 1))
+
+    def _cached(self, pairs: list[Pair]) -> tuple[Outputs, float, bool]:
+        """The outputs, the seconds that they took, and whether that was in an earlier run."""
+        folder = self._folder and self._folder / cache.key(json.dumps(pairs))
+        found = _read(folder) if folder else None
+        if devices.from_all(np.array([found is not None])).all() and found:
+            outputs, seconds = found
+        else:
+            found, started = None, time.monotonic()
+            with quiet():
+                outputs = self._outputs(pairs)
+            seconds = float(devices.from_all(np.array([time.monotonic() - started], "f4")).max())
+            if folder:
+                with folders.write_folder(folder, KIND, VERSION, {"seconds": seconds}) as draft:
+                    folders.write_array(draft / _SCORES, outputs)
+        return outputs, float(devices.from_all(np.array([seconds], "f4")).max()), found is not None
+
+    def _outputs(self, pairs: list[Pair]) -> Outputs:
+        if self.predictor and self.predictor.readout.outputs > 1:
+            return self.predictor.readout.probabilities(self.predictor.terms(pairs))
+        scores = np.asarray(self._scorer.score(pairs), float)
+        if scores.shape != (len(pairs),) or not np.isfinite(scores).all():
+            raise InputError("The teacher did not give one finite score for each pair.")
+        return scores[:, None]
+
+
+def _identity(predictor: Predictor) -> str:
+    network, reader = predictor.network, predictor.network.reader
+    parts: list[Any] = [
+        devices.checksum(network.params),
+        network.family.title,
+        network.module.symmetric,
+    ]
+    parts += [network.encoder.shape, network.encoder.head, network.encoder.int8]
+    parts += [reader.max_tokens, dataclasses.astuple(reader.reading), predictor.readout]
+    return cache.key(repr(parts))
+
+
+def _read(folder: Path) -> tuple[Outputs, float] | None:
+    """A damaged block is removed, to be scored again."""
+    try:
+        with folders.loading(folder, KIND, VERSION) as manifest:
+            return np.array(folders.map_array(folder / _SCORES)), float(manifest["seconds"])
+    except InputError:
+        shutil.rmtree(folder, ignore_errors=True)
+        return None
