@@ -54,7 +54,7 @@ _MAX_PAIRS = flags.DEFINE_integer(
     "max_pairs",
     None,
     "Time a seeded part of a larger set. If unset, 4,096 pairs for epoch, 2,048 for embedding, "
-    "1,500 for scoring and 1,000 for wmd.",
+    "64 for cross, 1,500 for scoring and 1,000 for wmd.",
     lower_bound=1,
 )
 _BATCH_SIZES = flags.DEFINE_list(
@@ -70,7 +70,9 @@ _VECTORS = flags.DEFINE_string(
     "vectors", None, "As for `smd train`. If unset, builtin for scoring and random ones elsewhere."
 )
 _ENCODER = flags.DEFINE_string(
-    "encoder", None, "A folder or a cached hub name, for accurate and its peer. If unset, MiniLM."
+    "encoder",
+    None,
+    "A folder or a cached hub name, for accurate, cross and their peers. If unset, the presets'.",
 )
 _PEERS = flags.DEFINE_bool("peers", Options.peers, "Also time the peers that are installed.")
 _JSON = flags.DEFINE_bool("json", False, "Print one JSON object, not a table.")

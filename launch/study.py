@@ -30,7 +30,7 @@ _METHODS = flags.DEFINE_list(
     "methods",
     None,
     "For presets: tfidf, static-cosine, mover, minilm-cosine, fast, accurate and, only if named, "
-    "paper. For duplicates: semhash, minilm-mining, mover and fast. If unset, all those.",
+    "cross and paper. For duplicates: semhash, minilm-mining, mover and fast. If unset, all those.",
 )
 _PARTS = flags.DEFINE_list(
     "parts", "defaults,quora,questions", "For duplicates: any of these, and million."
@@ -44,6 +44,7 @@ _JSON = flags.DEFINE_bool("json", False, "Print every run's record as one JSON o
 
 Results = Iterator[tuple[str, list[dict[str, Any]], str]]  # Each part's name, records and table.
 
+_SLOW = ("cross", "paper")
 _PUBLIC_SETS = ["mrpc", "quora", "sick-e", "sick-r", "stsb", "sts16"]
 
 
@@ -66,7 +67,7 @@ def main(words: list[str]) -> None:
 def _presets(folder: Path) -> Results:
     from smd_jax.bench.studies import presets
 
-    methods = _methods([name for name in presets.METHODS if name != "paper"], "paper")
+    methods = _methods([name for name in presets.METHODS if name not in _SLOW], *_SLOW)
     runs = presets.run(methods, _DATA.value or _PUBLIC_SETS, _SEEDS.value, _VECTORS.value, folder)
     yield "presets", runs, presets.tables(runs)
     presets.plot(runs, folder / "presets.png")

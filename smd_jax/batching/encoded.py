@@ -120,7 +120,7 @@ class EncodedPairs:
         return dataclasses.replace(self, texts=texts, vectors=vectors)
 
     def joined(self) -> Self:
-        """In place of each pair's texts, the two as one sequence, in the given and the other order."""
+        """In place of each pair's texts, the two as one sequence, in each of the two orders."""
         assert self.joiner is not None
         orders = np.stack([self.pairs, self.pairs[:, ::-1]], axis=1).reshape(-1, 2)
         tokens, kinds = self.joiner.join(self.texts.tokens, orders)

@@ -23,6 +23,7 @@ class Contender:
         peak_bytes: The peak memory, if the work is not done in this process.
         device_bytes: The memory that the work needs on the device, where the library can tell.
         counted: Whether it does the arithmetic that the contest counts.
+        precision: "float32" or "int8", if it is to be set against peers of that precision alone.
     """
 
     name: str
@@ -35,6 +36,7 @@ class Contender:
     peak_bytes: Callable[[], int | None] | None = None
     device_bytes: Callable[[], int | None] | None = None
     counted: bool = True
+    precision: str | None = None
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

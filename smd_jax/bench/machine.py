@@ -20,6 +20,7 @@ _PACKAGES = (
     "jax",
     "jaxlib",
     "flax",
+    "onnxruntime",
     "numpy",
     "torch",
     "sentence-transformers",

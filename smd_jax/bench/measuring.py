@@ -15,6 +15,7 @@ from smd_jax.bench.timing import Timing, time_in_turns
 
 # A short trial is noisy, so a form this near the quickest is timed in full as well.
 _NEAR = 1.25
+_TOLERANCE_OF_INT8 = 0.3
 
 
 class Disagreement(RuntimeError):
@@ -42,6 +43,7 @@ def measure(contest: Contest, seconds: float, peak_gflops: float) -> list[dict[s
             "implementation": contender.name,
             "role": contender.role,
             "form": contender.form,
+            "precision": contender.precision,
             **dataclasses.asdict(_per_step(timing, contest.steps)),
             "compile_ms": max(compile_ms, 0),
             "relative_error": errors[index],
@@ -79,7 +81,7 @@ def _first_calls(
         if outputs := _on_host(returned or ()):
             expected = expected or (contender.name, outputs)
             error = _relative_error(outputs, expected[1])
-            if not error <= tolerance:
+            if not error <= (_TOLERANCE_OF_INT8 if contender.precision == "int8" else tolerance):
                 raise Disagreement(
                     f"{contender.name} and {expected[0]} disagree by {error:.1e}, so their times "
                     "cannot be compared."

@@ -3,7 +3,17 @@
 import dataclasses
 from collections.abc import Sequence
 
-SUITES = ("relation", "lstm", "epoch", "embedding", "scoring", "wmd", "startup", "streaming")
+SUITES = (
+    "relation",
+    "lstm",
+    "epoch",
+    "embedding",
+    "cross",
+    "scoring",
+    "wmd",
+    "startup",
+    "streaming",
+)
 USUAL_SIZES = ((64, 32), (8, 256))
 
 

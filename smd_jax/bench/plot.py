@@ -13,6 +13,8 @@ _STYLES: dict[str, dict[str, Any]] = {
     "torch.compile": {"color": "#d55e00", "marker": "D"},
     "flax": {"color": "#009e73", "marker": "^"},
     "sentence-transformers": {"color": "#cc79a7", "marker": "P"},
+    "ONNX Runtime, float32": {"color": "#56b4e9", "marker": "v"},
+    "ONNX Runtime, int8": {"color": "#56b4e9", "marker": "*"},
     "gensim": {"color": "#7a5c00", "marker": "X"},
     "the smaller case, or importing JAX": {"color": "#333333", "marker": "|", "zorder": 5},
 }
@@ -40,7 +42,7 @@ def _draw(figure: Any, report: Record, lines: list[tuple[Record, Record]]) -> No
             marks[kind] = axes.errorbar(median, height, xerr=spread, **style)[0]
         several = result["op"] in ("score", "startup")
         titles.append(result["title"] + f" ({ours['implementation']})" * several)
-        peer = best_peer(result)
+        peer = best_peer(result, ours)
         verdicts.append(verdict(result, ours, peer) if peer else "")
 
     heights = range(len(lines))

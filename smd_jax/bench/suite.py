@@ -16,7 +16,7 @@ from smd_jax.bench import machine
 from smd_jax.bench.contest import Contest
 from smd_jax.bench.measuring import Disagreement, measure
 from smd_jax.bench.options import Options
-from smd_jax.bench.suites import commands, lstm, relation, scoring, training, wmd
+from smd_jax.bench.suites import commands, cross, lstm, relation, scoring, training, wmd
 from smd_jax.bench.workloads import Workloads
 
 _log = logging.getLogger(__name__)
@@ -27,6 +27,7 @@ _SUITES: dict[str, Callable[[Workloads], Iterator[Contest]]] = {
     "lstm": lstm.contests,
     "epoch": training.epochs,
     "embedding": training.table_sizes,
+    "cross": cross.contests,
     "scoring": scoring.contests,
     "wmd": wmd.contests,
     "startup": commands.startup,
@@ -43,7 +44,7 @@ def run(options: Options) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as stack:
         stack.enter_context(_library_silent())
         workloads = Workloads(options, Path(scratch))
-        uses_torch = {"relation", "lstm", "epoch", "scoring"} & set(options.suites)
+        uses_torch = {"relation", "lstm", "epoch", "cross", "scoring"} & set(options.suites)
         torch_device = workloads.torch_device if uses_torch else None
         if torch_device:
             from smd_jax.bench.peers.torch_device import arithmetic_like_xla

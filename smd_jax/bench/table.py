@@ -42,9 +42,11 @@ def describe_machine(report: Record) -> str:
     )
 
 
-def best_peer(result: Record) -> Record | None:
+def best_peer(result: Record, ours: Record) -> Record | None:
+    """The quickest, of those that have the same precision if ours names one."""
     peers = [row for row in result["timings"] if row["role"] == "peer"]
-    return min(peers, key=lambda row: row["median_ms"], default=None)
+    alike = [row for row in peers if row.get("precision") == ours.get("precision")]
+    return min(alike or peers, key=lambda row: row["median_ms"], default=None)
 
 
 def verdict(result: Record, ours: Record, peer: Record) -> str:
@@ -77,9 +79,8 @@ def _result_lines(result: Record) -> Iterator[str]:
 
 
 def _summary(result: Record) -> Iterator[list[str]]:
-    peer = best_peer(result)
     for row in (row for row in result["timings"] if row["role"] == "ours"):
-        name = row["implementation"]
+        name, peer = row["implementation"], best_peer(result, row)
         named = name != "smd-jax" and result["reading"] != "growth"
         cells = [result["title"] + f" ({name})" * named, _duration(row["median_ms"])]
         if peer is None:

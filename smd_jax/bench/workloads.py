@@ -152,14 +152,16 @@ class Workloads:
 
     @functools.cached_property
     def encoder(self) -> Path | None:
-        """The encoder's folder. A benchmark does not download one."""
-        name = self.encoder_name
+        return self.find_encoder(self.encoder_name)
+
+    def find_encoder(self, name: str) -> Path | None:
+        """Its folder. A benchmark does not download one."""
         if Path(name).is_dir():
             return Path(name)
         if folder := hub.cached(name, "model.safetensors"):
             return folder
         self.note(
-            f"{name} is not a folder or in the hub's cache, so what needs an encoder is left out. "
+            f"{name} is not a folder or in the hub's cache, so what needs that encoder is left out. "
             f"Run `hf download {name}`, or give --encoder a folder."
         )
         return None

@@ -36,7 +36,8 @@ def explain(scorer: Scorer, left: str, right: str) -> Explanation:
     """Which words of one text moved to which of the other, and how much each word matters.
 
     Args:
-        scorer: A `Mover`, or a trained `PairModel` or estimator that has no `module` of your own.
+        scorer: A `Mover`, or a trained `PairModel` or estimator. It cannot be a
+            sentence-transformers model, or have a `module` of your own.
         left, right: The two texts.
 
     >>> from smd_jax import Mover
@@ -51,8 +52,9 @@ def explain_pairs(scorer: Scorer, pairs: AnyPairs) -> list[Explanation]:
     scorer = unwrapped(scorer)
     if (predictor := predictor_of(scorer)) is None or not can_explain(scorer):
         raise InputError(
-            "Only the untrained Mover, or a PairModel with one of the built-in modules, can "
-            f"explain a score, not this {type(scorer).__name__}."
+            "Only the untrained Mover, a model of one of our presets or a published cross-encoder "
+            f"can explain a score, not this {type(scorer).__name__}."
+            + (f" It is {predictor.network.family.title.lower()}." if predictor else "")
         )
     texts, network = Pairs.of(pairs).texts, predictor.network
     if not texts:

@@ -1,4 +1,4 @@
-"""The terms of a cross-encoder or a sentence-transformers model, with the encoder on the CPU kernel.
+"""The terms of a cross-encoder or a sentence-transformers model, with the encoder on our kernel.
 
 The Flax modules are their reference.
 """

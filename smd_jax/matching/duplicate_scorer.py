@@ -14,9 +14,9 @@ from jaxtyping import Float, Int
 
 from smd_jax.base import InputError, StrPath, option
 from smd_jax.base.progress import Advance, progress
-from smd_jax.data import Labels
-from smd_jax.inference import scoring
-from smd_jax.inference.predictor import NetworkScorer, Predictor, predictor_of
+from smd_jax.data import Labels, load_split
+from smd_jax.inference import scoring, thresholds
+from smd_jax.inference.predictor import Predictor, own_predictor
 from smd_jax.inference.scorer import Scorer, unwrapped
 from smd_jax.models.network import Network
 from smd_jax.models.readout import Readout
@@ -35,6 +35,9 @@ Scores = Float[np.ndarray, " pairs"]
 SIMILARITY_THRESHOLD = 0.94
 PROBABILITY_THRESHOLD = 0.8
 SCALE_THRESHOLD = 0.9  # A share of the range of a regression model's labels.
+# A published similarity has its own scale. Its cut keeps apart this share of the bundled sample's
+# pairs that are not duplicates.
+_KEPT_APART, _SAMPLE_PAIRS = 0.97, 300
 
 # Each text is tokenised once for a chunk of pairs, so chunks are as large as memory allows.
 _PAIRS_AT_ONCE, _CHARACTERS_AT_ONCE = 2_000_000, 10_000_000
@@ -48,18 +51,20 @@ class DuplicateScorer:
     Attributes:
         function: Scores pairs of indices into some texts, and reports its progress.
         top: The highest score, which exact repeats get. Infinite if the scale is not known.
-        threshold: From this score up, two texts are duplicates by default.
+        threshold: From this score up, two texts are duplicates by default, if that is known.
         symmetric: Whether the order of the texts is known not to count.
         network: The scorer's network, if it is one of ours.
         untrained: Whether the score is a bare similarity, which no labels have shaped.
+        borrowed: Whether the threshold was chosen for another scorer.
     """
 
     function: Callable[[list[str], IndexPairs, Advance], Any]
     top: float
-    threshold: float
+    threshold: float | None
     symmetric: bool = False
     network: Network | None = None
     untrained: bool = False
+    borrowed: bool = False
 
     @classmethod
     def of(cls, model: Model, positive: str | None = None) -> Self:
@@ -69,9 +74,9 @@ class DuplicateScorer:
             predictor = Predictor(Network.untrained(), Readout(None))
         elif isinstance(model, str | os.PathLike):
             predictor = model_folder.load(model)
-        elif NetworkScorer in type(model).__bases__:  # A user's subclass may score in its own way.
-            predictor = predictor_of(model)
-        elif not isinstance(model, Scorer):
+        elif isinstance(model, Scorer):
+            predictor = own_predictor(model)
+        else:
             raise InputError(f"Expected a model or its folder, but got {type(model).__name__}.")
         if positive is not None and not (predictor and predictor.readout.outputs > 1):
             raise InputError(f"{option('positive')} names a class, but this model has none.")
@@ -80,12 +85,13 @@ class DuplicateScorer:
         function, labels = functools.partial(_on_scorer, model), getattr(model, "labels", None)
         if isinstance(labels, Labels) and labels.classes is None:
             return cls(function, labels.high, _on_scale(SCALE_THRESHOLD, labels))
-        return cls(function, math.inf, SIMILARITY_THRESHOLD)
+        return cls(function, math.inf, SIMILARITY_THRESHOLD, borrowed=True)
 
     @classmethod
     def _of_predictor(cls, predictor: Predictor, positive: str | None) -> Self:
         network, readout, labels = predictor.network, predictor.readout, predictor.readout.labels
-        top, threshold, alike = 1.0, SIMILARITY_THRESHOLD, None
+        top, alike = readout.limits[1], None
+        threshold = None if readout.scale else SIMILARITY_THRESHOLD
         if labels and labels.classes:
             alike = _alike_class(labels.classes, positive)
             threshold = max(PROBABILITY_THRESHOLD, readout.calibration.threshold * (alike == 1))
@@ -100,7 +106,28 @@ class DuplicateScorer:
                 return readout.scores(terms)
             return readout.probabilities(terms)[:, alike]
 
-        return cls(function, top, threshold, network.module.symmetric, network, labels is None)
+        borrowed = labels is None and not network.encoder.builtin
+        symmetric = network.module.symmetric
+        return cls(function, top, threshold, symmetric, network, labels is None, borrowed)
+
+    def default_threshold(self) -> float:
+        """It warns unless the threshold was chosen for this kind of scorer."""
+        if self.threshold is not None:
+            if self.borrowed:
+                thresholds.warn_of_borrowing(self.threshold)
+            return self.threshold
+        sample = load_split("sample", "train")
+        labelled = zip(sample.texts, sample.labels or (), strict=True)
+        texts = [text for pair, label in labelled if label == "0" for text in pair]
+        with input_warnings.gathered(silent=True):
+            scores = self.score(texts, np.arange(2 * _SAMPLE_PAIRS).reshape(-1, 2))
+        threshold = min(float(f"{np.quantile(scores, _KEPT_APART):.4g}"), self.top)
+        _log.warning(
+            "This model comes with no threshold. Using %g, which keeps apart %.0f%% of the pairs "
+            "that are not duplicates in our English sample. Check the groups, or give a %s.",
+            *(threshold, 100 * _KEPT_APART, option("threshold")),
+        )
+        return threshold
 
     @property
     def repeat_score(self) -> float:

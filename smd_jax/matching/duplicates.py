@@ -67,9 +67,10 @@ def find_duplicates(
 
     Args:
         texts: A list, array or series of texts; or a data frame, data set or list of records.
-        model: Any `Scorer`, or a `PairModel`'s folder. By default, the untrained `Mover`.
+        model: Any `Scorer`, or a name for `PairModel.load`. By default, the untrained `Mover`.
         column: The column that holds the texts, if there are several.
-        threshold: The lowest score of a duplicate. The default is strict, and suits the model.
+        threshold: The lowest score of a duplicate. The default is strict. It comes with a
+            warning for a model that it was not chosen for.
         neighbours: The most candidates to score for each text; by default 32.
         positive: The class that means "duplicate", if the model's classes do not say.
         guards: Keep apart texts whose numbers conflict, and others that models misjudge.
@@ -80,7 +81,7 @@ def find_duplicates(
     rows = read_texts(texts, column)
     scorer = DuplicateScorer.of(model, positive)
     scorer.check(threshold, neighbours=neighbours)
-    threshold = scorer.threshold if threshold is None else float(threshold)
+    threshold = scorer.default_threshold() if threshold is None else float(threshold)
     distinct = Distinct.of(rows, repeat_key)
     groups = []
     if len(distinct.texts) > 1:

@@ -39,8 +39,8 @@ class SentenceSimilarity(PairModule):
 def _build(settings: Settings, encoder: Encoder, **given: Any) -> SentenceSimilarity:
     if encoder.head is None:
         raise InputError(
-            f"{option('relation', 'sentence')} is that of a published model, and cannot be trained. "
-            f"To train on such a model, give it as {option('encoder')} alone."
+            f"{option('relation', 'sentence')} is that of a published model, which cannot be "
+            f"trained. To train on such a model, give it as {option('encoder')} alone."
         )
     return SentenceSimilarity.build(settings, encoder, head=encoder.head, **given)
 

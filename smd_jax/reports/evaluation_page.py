@@ -77,15 +77,16 @@ def write_report(
     shown = dataclasses.replace(answers.examples, source=source)
     answers = dataclasses.replace(answers, examples=shown)
     predictor = predictor_of(scorer)
-    untrained = predictor and predictor.readout.labels is None
+    published = predictor and predictor.readout.scale
+    untrained = predictor and predictor.readout.labels is None and not published
     name = name or ("The untrained score" if untrained else type(scorer).__name__)
     title = f"{name} on {source}"
-    own_scale = _has_scale_of(getattr(scorer, "labels", None), answers)
+    own_scale = not published and _has_scale_of(getattr(scorer, "labels", None), answers)
     body = [
         f"<h1>{isolated(name)} on {isolated(source)}</h1>",
         _metrics(metrics, answers),
         panels(_answers(answers, own_scale), _calibration(answers, own_scale)),
-        _learning(predictor) if isinstance(predictor, Trained) else "",
+        _learning(predictor) if isinstance(predictor, Trained) and predictor.history else "",
         _worst(scorer, answers, own_scale),
     ]
     with atomic_file(path) as draft:

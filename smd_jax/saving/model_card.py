@@ -49,11 +49,13 @@ def render(trained: Trained) -> str:
         "Limits": _limits(trained, origin),
         "Settings": markdown([("Setting", "Value"), *rows]),
     }
+    made = f"on the {literal(origin.name)} {origin.setting}, trained with smd-jax"
+    made = made if trained.history else f"as published in {literal(origin.name)}, saved by smd-jax"
     parts = [
         _front_matter(trained, title, origin),
         f"# {title}",
-        f"{network.family.title} on the {literal(origin.name)} {origin.setting}, trained with "
-        f"smd-jax. It compares two texts, and swapping them {order} the score.",
+        f"{network.family.title} {made}. It compares two texts, and swapping them {order} the "
+        "score.",
         *(f"## {heading}\n\n{text}" for heading, text in sections.items() if text),
     ]
     return "\n\n".join(parts) + "\n"
@@ -61,6 +63,8 @@ def render(trained: Trained) -> str:
 
 def describe_scores(readout: Readout) -> str:
     labels, threshold = readout.labels, readout.calibration.threshold
+    if readout.scale:
+        return "A score is the similarity that the model's authors define. It has no threshold."
     if labels is None:
         return f"A score is an untrained similarity of at most 1, labelled 1 from {threshold:g} up."
     if labels.classes is None:
@@ -111,12 +115,18 @@ def _front_matter(trained: Trained, title: str, origin: Origin) -> str:
 
 def _training(trained: Trained) -> str:
     record, sentences = trained.training, []
+    if not trained.history:
+        return "Its authors' own card says how it was trained, and under which licence."
     if record:
         data = f"the {literal(record['name'])} set" if record["name"] else "its maker's own data"
         sentences.append(
             f"Its last training was on {record['pairs']:,} pairs of {data}, with "
             f"{record['dev_pairs']:,} dev pairs."
         )
+        if record.get("teacher_labelled"):
+            sentences.append("All of those were model-labelled, by a teacher.")
+        if taught := record.get("teacher_pairs"):
+            sentences.append(f"It also learnt from a teacher model's scores for {taught:,} pairs.")
         if record["name"] == "sample":
             sentences.append("That set is model-written and model-labelled, for trying things out.")
     if trained.epoch:
@@ -144,7 +154,8 @@ def _limits(trained: Trained, origin: Origin) -> str:
         f"Texts are cut at {trained.network.reader.max_tokens:,} tokens.",
         "It is weak on word order, negation and numbers unless its training pairs taught them.",
         "Its scores may mislead on texts unlike its training pairs, and it carries their biases.",
-        "The licences of its training data and of its vectors or encoder may limit its use.",
+        "The licences of its training data, and of any model that it was built on or taught by, "
+        "may limit its use.",
     ]
     if origin.english:
         limits.insert(0, "It reads English only.")

@@ -43,7 +43,7 @@ def save(path: StrPath, trained: Trained) -> None:
 
 
 def load(path: StrPath, module: nn.Module | None = None) -> Trained:
-    """Opens a folder or a hub name, ours or published. `module` is the user's own, if it had one."""
+    """Opens a folder or a hub name, ours or published. `module` is the user's own, if any."""
     found = hub.find_model(path)
     if isinstance(found, hub.Checkpoint):
         return _published(found, module)

@@ -87,7 +87,7 @@ class Checkpoint:
         raise InputError(f"{self.source} has no {file}, which is needed to run it.")
 
     def find(self, file: str, *, certain: bool = False) -> Path | None:
-        """The file, if the model has it. Unless `certain`, a hub that cannot be reached means no."""
+        """The file, if the model has it. Unless `certain`, an unreachable hub means no."""
         if not _OUR_FILE.fullmatch(file):
             raise InputError(f"{self.source} is damaged: {file!r:.80} is not a file inside it.")
         path = self._folder / file

@@ -135,8 +135,8 @@ def _starting_point(
         old, params = parent.network, parent.network.params
         if old.family.trains is None:
             raise InputError(
-                "A sentence-transformers model has no layers of ours to go on from. To train on its "
-                f"token states, give it as {option('encoder')} instead."
+                "A sentence-transformers model has no layers of ours to go on from. To train on "
+                f"its token states, give it as {option('encoder')} instead."
             )
         if readout is not parent.readout and old.family.output_layers:
             _log.warning("The labels differ from the saved model's, so its last layer starts anew.")

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from smd_jax.text import encoding, input_warnings, load_vectors
+from smd_jax.text import input_warnings, load_vectors, spellings
 from smd_jax.text.encoding import TextReader
 from smd_jax.text.words import WordTokenizer
 
@@ -48,9 +48,9 @@ def test_the_pieces_of_a_word_share_its_hash(reader):
     assert (first == year).tolist() == [False, *[True] * 5, False]
     assert (second == year).tolist() == [False] * 5 + [True] * 5
     assert texts.kinds[[0, 2, 6]].tolist() == [
-        encoding.STARTS_WORD,
-        encoding.NUMBER,
-        encoding.STARTS_WORD | encoding.PUNCTUATION,
+        spellings.STARTS_WORD,
+        spellings.NUMBER,
+        spellings.STARTS_WORD | spellings.PUNCTUATION,
     ]
 
 

@@ -1,23 +1,23 @@
-"""`PairModel.score` from raw text, beside sentence-transformers."""
+"""`PairModel.score` from raw text, beside sentence-transformers and ONNX Runtime."""
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import jax
 import numpy as np
 from jaxtyping import Float
 
 from smd_jax.api.pair_model import PairModel
 from smd_jax.base import TextPairs
 from smd_jax.bench.contest import Contender, Contest, Work
+from smd_jax.bench.peers.embedding_cosine import EmbeddingCosine
 from smd_jax.bench.workloads import Model, Workloads, part_of
 from smd_jax.inference import scoring
+from smd_jax.models.encoders.head import unit
 from smd_jax.saving import model_folder
 from smd_jax.text.tokens import normalise
-
-if TYPE_CHECKING:
-    from smd_jax.bench.peers.sentence_cosine import SentenceCosine
 
 _MOST_PAIRS = 1500
 _SMALL_CALLS = 9
@@ -32,18 +32,18 @@ def contests(workloads: Workloads) -> Iterator[Contest]:
         workloads.fast_model,
         *filter(None, [workloads.accurate_model]),
     ]
-    models = [_Scorer(model) for model in built]
-    peer = _peer(workloads, part)
+    in_both = (_Scorer(model, precision) for model in built for precision in ("float32", "int8"))
+    models = [model for model in in_both if model.runs_as_asked]
+    peers = [*_sentence_transformers(workloads), *_onnx_runtime(workloads)]
+    for peer in peers:
+        peer.tune(part)
     stand_ins = dict.fromkeys(model.remark for model in built if model.remark)
 
     def work(title: str, pairs: int, remark: str) -> Work:
         remark = "; ".join([remark, *stand_ins])
         return Work(op="score", title=f"scoring {title}", pairs=pairs, remark=remark)
 
-    if peer:
-        contenders = _with_peer(peer, workloads.encoder_name, models, part)
-    else:
-        contenders = [model.on_a_new_file(part) for model in models]
+    contenders = _on_a_file(workloads, models, peers, part)
     remark = part_of(name, len(part), len(texts))
     yield Contest(work(f"{len(part):,} pairs of {name}", len(part), remark), contenders, calls=3)
 
@@ -54,12 +54,11 @@ def contests(workloads: Workloads) -> Iterator[Contest]:
 
     for pairs, joined in _SMALL_BATCHES:
         batches = _batches(workloads.all_texts, pairs, joined)
-        contenders = [
-            Contender(model.name, _in_turn(model.reload().score, batches), model.form, "ours")
-            for model in models
+        contenders = [model.contender(_in_turn(model.reload().score, batches)) for model in models]
+        contenders += [
+            Contender(peer.name, _in_turn(peer.score, batches), precision=peer.precision)
+            for peer in peers
         ]
-        if peer:
-            contenders.append(Contender("sentence-transformers", _in_turn(peer.score, batches)))
         title = "one pair" if pairs == 1 else f"{pairs} pairs"
         title += f" of {joined} sentences a text" if joined > 1 else ""
         remark = f"each call takes the next pairs of {name}"
@@ -69,18 +68,25 @@ def contests(workloads: Workloads) -> Iterator[Contest]:
 class _Scorer:
     """A saved model that can be loaded anew, which drops whatever it remembers of earlier texts."""
 
-    def __init__(self, model: Model) -> None:
-        self.name, self._folder = model.name, model.folder
-        self._model = PairModel.load(self._folder)
-        settings, network = self._model.settings, model_folder.load(self._folder).network
-        self.encoder, self.tuned = settings.encoder, settings.tuned_layers or settings.tune_vectors
-        self.costly = network.encoder.costly
-        self.form = "native" if scoring.kernel_instructions(network) else "xla"
+    def __init__(self, model: Model, precision: str) -> None:
+        self.name, self._folder = model.name + ", int8" * (precision == "int8"), model.folder
+        self._precision, self._model = precision, PairModel.load(self._folder)
+        self._network = model_folder.load(self._folder).network.at_precision(precision)
+        settings, encoder = self._model.settings, self._network.encoder
+        self.costly, self.runs_as_asked = encoder.costly, encoder.int8 == (precision == "int8")
+        tuned = settings.tuned_layers or settings.tune_vectors or encoder.head
+        self.encoder = None if tuned else settings.encoder
+        self.form = "native" if scoring.kernel_instructions(self._network) else "xla"
 
     def reload(self) -> PairModel:
-        self._model = PairModel.load(self._folder)
+        self._model = PairModel.load(self._folder, precision=self._precision)
         self._model.score([("a", "b")])  # Whatever loading leaves for the first call.
         return self._model
+
+    def contender(self, run: Callable[[], None], **more: Any) -> Contender:
+        """A model with no encoder is set against the quickest peer of any precision."""
+        precision = self._precision if self.costly else None
+        return Contender(self.name, run, self.form, "ours", precision=precision, **more)
 
     def on_a_new_file(self, pairs: TextPairs, checked: Sequence[str] = ()) -> Contender:
         def run() -> None:
@@ -90,50 +96,68 @@ class _Scorer:
             run()
             return [self._mean_states(checked)] if checked else []
 
-        return Contender(self.name, run, self.form, "ours", check=check, reset=self.reload)
+        return self.contender(run, check=check, reset=self.reload)
 
     def _mean_states(self, texts: Sequence[str]) -> Float[np.ndarray, "texts width"]:
-        network = model_folder.load(self._folder).network
-        embed = network.encoder.embedder(network.module, network.params, network.reader)
-        sums = embed(texts, network.reader.uncut_tokens(texts))  # Of the states that scoring gets.
-        return sums / np.linalg.norm(sums, axis=1, keepdims=True)
+        """Of the states that scoring gets."""
+        return unit(self._network.embedder()(texts, self._network.reader.uncut_tokens(texts)))
 
 
-def _peer(workloads: Workloads, pairs: TextPairs) -> "SentenceCosine | None":
+def _sentence_transformers(workloads: Workloads) -> list[EmbeddingCosine]:
     device = workloads.torch_device
     if not (device and workloads.has_module("sentence_transformers", "sentence-transformers")):
-        return None
-    if not workloads.encoder:
-        return None
+        return []
     try:
         from smd_jax.bench.peers.sentence_cosine import SentenceCosine
 
-        peer = SentenceCosine(workloads.encoder, device)
+        return [SentenceCosine(workloads.encoder, device)] if workloads.encoder else []
     except (ImportError, OSError, TypeError, ValueError) as error:
-        cause = str(error).partition("\n")[0]
-        workloads.note(f"sentence-transformers cannot load {workloads.encoder_name}: {cause}")
-        return None
-    peer.tune(pairs)
-    return peer
+        _cannot_load("sentence-transformers", workloads, error)
+        return []
 
 
-def _with_peer(
-    peer: "SentenceCosine", encoder: str, models: Sequence[_Scorer], pairs: TextPairs
+def _onnx_runtime(workloads: Workloads) -> Sequence[EmbeddingCosine]:
+    if not (workloads.options.peers and jax.default_backend() == "cpu"):
+        return []
+    needed = {"onnxruntime": "ONNX Runtime", "onnx": "onnx"}
+    if not (all(itertools.starmap(workloads.has_module, needed.items())) and workloads.encoder):
+        return []
+    try:
+        from smd_jax.bench.peers import onnx_cosine
+
+        return onnx_cosine.in_each_precision(workloads.encoder, workloads.scratch)
+    except (ImportError, ValueError) as error:
+        _cannot_load("ONNX Runtime", workloads, error)
+        return []
+
+
+def _cannot_load(peer: str, workloads: Workloads, error: Exception) -> None:
+    cause = str(error).partition("\n")[0]
+    workloads.note(f"{peer} cannot load {workloads.encoder_name}: {cause}")
+
+
+def _on_a_file(
+    workloads: Workloads,
+    models: Sequence[_Scorer],
+    peers: Sequence[EmbeddingCosine],
+    pairs: TextPairs,
 ) -> list[Contender]:
-    """The scores differ by design. A model on the peer's encoder must give its mean states."""
+    """The scores differ by design. A model on the peers' encoder must give their mean states."""
     texts = [normalise(left)[:_CHECKED_CHARACTERS] for left, _ in pairs[:_CHECKED_TEXTS]]
-    texts = [text for text in texts if text and peer.takes_the_mean]
-    names = (encoder, str(peer.folder))
-    alike = [model.encoder in names and not model.tuned for model in models]
-    return [
-        *(m.on_a_new_file(pairs, texts * same) for m, same in zip(models, alike, strict=True)),
-        Contender(
-            "sentence-transformers",
+    texts = [text for text in texts if text and peers]
+    names = (workloads.encoder_name, str(workloads.encoder)) if peers else ()
+
+    def contender(peer: EmbeddingCosine) -> Contender:
+        return Contender(
+            peer.name,
             lambda: peer.score(pairs),
-            f"{Path(encoder).name}, batches of {peer.batch_size}",
-            check=lambda: [peer.embed(texts)] if texts and any(alike) else [],
-        ),
-    ]
+            f"{Path(names[0]).name}, batches of {peer.batch_size} {peer.unit}",
+            check=lambda: [peer.embed(texts)] if texts and peer.takes_the_mean else [],
+            precision=peer.precision,
+        )
+
+    ours = [model.on_a_new_file(pairs, texts * (model.encoder in names)) for model in models]
+    return [*ours, *map(contender, peers)]
 
 
 def _batches(texts: TextPairs, pairs: int, joined: int) -> list[TextPairs]:

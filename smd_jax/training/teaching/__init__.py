@@ -1,1 +1,1 @@
-"""Training with a teacher: more pairs from the user's texts, and a slower model's scores for them."""
+"""Training with a teacher: more pairs from the user's texts, scored by a slower model."""

@@ -14,7 +14,22 @@ Words = list[str]
 _WORD = re.compile(r"[^\W\d_]{3,}")
 _DIGIT = re.compile(r"\d")
 _NEGATED_VERBS = frozenset(
-    ["is", "are", "was", "were", "do", "does", "did", "can", "could", "will", "would", "should", "has", "have"]
+    [
+        "is",
+        "are",
+        "was",
+        "were",
+        "do",
+        "does",
+        "did",
+        "can",
+        "could",
+        "will",
+        "would",
+        "should",
+        "has",
+        "have",
+    ]
 )
 _MOST_WORDS, _NEAR_WORDS, _COMMON_WORDS = 20_000, 8, 30
 
