@@ -193,6 +193,25 @@ def tiny_encoder(tmp_path_factory, sample):
 
 
 @pytest.fixture(scope="session")
+def tiny_cross(tmp_path_factory, tiny_encoder):
+    """`tiny_encoder` as a published cross-encoder with one output."""
+    import numpy as np
+    import safetensors.numpy
+
+    folder = shutil.copytree(tiny_encoder, tmp_path_factory.mktemp("cross"), dirs_exist_ok=True)
+    stored = safetensors.numpy.load_file(folder / "model.safetensors")
+    arrays, random = {f"bert.{k}": x for k, x in stored.items()}, np.random.default_rng(0)
+    for name, size in {"bert.pooler.dense": 16, "classifier": 1}.items():
+        arrays[f"{name}.weight"] = random.normal(0, 0.5, (size, 16)).astype(np.float32)
+        arrays[f"{name}.bias"] = np.zeros(size, np.float32)
+    safetensors.numpy.save_file(arrays, folder / "model.safetensors")
+    config = json.loads((folder / "config.json").read_text())
+    config |= {"architectures": ["BertForSequenceClassification"], "id2label": {"0": "LABEL_0"}}
+    (folder / "config.json").write_text(json.dumps(config))
+    return folder
+
+
+@pytest.fixture(scope="session")
 def small_task(tmp_path_factory):
     """A file of 150 made-up pairs, which are alike if they share a word, and one of vectors."""
     import numpy as np

@@ -161,8 +161,8 @@ class Workloads:
         if folder := hub.cached(name, "model.safetensors"):
             return folder
         self.note(
-            f"{name} is not a folder or in the hub's cache, so what needs that encoder is left out. "
-            f"Run `hf download {name}`, or give --encoder a folder."
+            f"{name} is not a folder or in the hub's cache, so what needs that encoder is left "
+            f"out. Run `hf download {name}`, or give --encoder a folder."
         )
         return None
 

@@ -37,7 +37,8 @@ def find_attention(
     with jax.default_matmul_precision("highest"):
         slopes, layers = jax.grad(output, has_aux=True)(jnp.zeros((pairs, orders, length)))
         seen = [layers[f"layer_{i}"]["seen"][0] for i in range(len(layers))]
-        attention = sum(heads.sum(1) for heads, _ in seen).reshape(pairs, orders, length, length)
+        attention = jnp.stack([heads.sum(1) for heads, _ in seen]).sum(0)
+        attention = attention.reshape(pairs, orders, length, length)
         flow = jnp.einsum("posti,potu,posuj->psij", picks, attention, picks[:, :, ::-1])
         # Higher layers make all of a pair's states alike, as they turn to its label.
         states = jnp.einsum("posti,potw->psiw", picks, seen[len(seen) // 6][1]) / orders

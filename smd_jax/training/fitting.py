@@ -63,7 +63,8 @@ def fit(
         "Training on %s pairs, with %s as dev: %s.",
         *(f"{len(train):,}", f"{len(dev):,}", _describe(labels, settings)),
     )
-    more, taught = [], None
+    more: list[tuple[str, str]] = []
+    taught = None
     if teaching:
         more, taught = teaching.lessons(
             train, [dev, dataset.test], readout, bool(settings.symmetric)

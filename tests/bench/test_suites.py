@@ -2,6 +2,8 @@
 
 import dataclasses
 import importlib.util
+import json
+import shutil
 
 import numpy as np
 import pytest
@@ -9,7 +11,7 @@ import pytest
 from smd_jax.bench import measuring, suite
 from smd_jax.bench.contest import Contender, Contest, Work
 from smd_jax.bench.options import Options
-from smd_jax.bench.suites import commands, lstm, relation, scoring, training, wmd
+from smd_jax.bench.suites import commands, cross, lstm, relation, scoring, training, wmd
 from smd_jax.data import read_pairs
 
 
@@ -94,14 +96,28 @@ def test_gensim_gives_our_distances_on_awkward_texts(workloads):
     assert errors(contest)["gensim"] < 1e-4
 
 
-def test_sentence_transformers_gives_our_encoders_mean_state(workloads):
+def test_the_peers_give_our_encoders_mean_state(workloads):
     pytest.importorskip("sentence_transformers")
+    pytest.importorskip("onnxruntime")
     made = workloads(max_pairs=4)
     if not made.encoder:
         pytest.skip("needs all-MiniLM-L6-v2 in the model hub's cache")
     made.given_models = [made.accurate_model]
-    [ours, theirs] = errors(next(scoring.contests(made))).values()
-    assert ours == 0 < theirs < 1e-4
+    ours, *_, library, runtime, in_int8 = errors(next(scoring.contests(made))).values()
+    assert ours == 0 < min(library, runtime) <= max(library, runtime) < 1e-4 < in_int8
+
+
+def test_pytorch_trains_our_cross_encoder(workloads, tiny_encoder, tmp_path):
+    pytest.importorskip("transformers")
+    shutil.copytree(tiny_encoder, folder := tmp_path / "encoder")
+    config = json.loads((folder / "config.json").read_text())
+    config |= {"hidden_size": 16, "intermediate_size": 24, "max_position_embeddings": 40}
+    config["vocab_size"] = len(
+        json.loads((folder / "tokenizer.json").read_text())["model"]["vocab"]
+    )
+    (folder / "config.json").write_text(json.dumps(config))
+    [contest] = cross.contests(workloads(encoder=str(folder), max_pairs=16))
+    assert errors(contest)["torch fused AdamW"] < 1e-4
 
 
 def test_a_streamed_file_repeats_no_text(tmp_path):
@@ -113,7 +129,7 @@ def test_a_streamed_file_repeats_no_text(tmp_path):
 
 def test_whatever_is_missing_gets_a_note(workloads, monkeypatch, tmp_path):
     find = importlib.util.find_spec
-    missing = ("torch", "gensim", "wordllama")
+    missing = ("torch", "gensim", "wordllama", "onnxruntime")
     monkeypatch.setattr(
         importlib.util, "find_spec", lambda name, *a: None if name in missing else find(name, *a)
     )
@@ -122,7 +138,14 @@ def test_whatever_is_missing_gets_a_note(workloads, monkeypatch, tmp_path):
     [distances] = wmd.contests(made)
     assert (first.name, len(distances.contenders)) == ("fast", 1)
     assert "random word vectors" in made.fast_model.remark
-    for words in ("gone.csv", "[peers]", "pip install gensim", "wordllama", "hf download nobody/"):
+    for words in (
+        "gone.csv",
+        "PyTorch",
+        "ONNX",
+        "pip install gensim",
+        "wordllama",
+        "hf download nobody/",
+    ):
         assert sum(words in note for note in made.notes) == 1
 
 

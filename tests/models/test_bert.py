@@ -9,15 +9,25 @@ import scipy.special
 
 from smd_jax import InputError
 from smd_jax.models.encoders.bert import Bert
+from smd_jax.models.encoders.bert_kernel import PackedBert, byte_arithmetic
 from smd_jax.models.encoders.hugging_face import load_encoder
 from smd_jax.models.network import Network
 from smd_jax.models.settings import Settings
+from smd_jax.ops import _library
+from smd_jax.text.tokens import Tokens
 
 
 def our_states(folder, ids, mask, tuned_layers=1):
-    _, shape, params = load_encoder(str(folder))
+    _, shape, params, _ = load_encoder(str(folder))
     apply = jax.jit(Bert(shape, tuned_layers).apply)
     return np.asarray(apply({"params": params["encoder"]}, params["embedding"]["table"][ids], mask))
+
+
+def kernel_states(folder, texts, *way):
+    _, shape, params, _ = load_encoder(str(folder))
+    kernel = PackedBert(shape, params["encoder"], *way)
+    tokens = Tokens.of([list(text) for text in texts])
+    return kernel.states(params["embedding"]["table"], tokens, range(shape.layers))
 
 
 def numpy_states(arrays, ids):
@@ -50,7 +60,25 @@ def test_padded_states_agree_with_plain_numpy(tiny_encoder):
     np.testing.assert_allclose(found, numpy_states(arrays, ids[0, :7]), atol=2e-5)
 
 
-@pytest.mark.parametrize("kind", ["bert", "distilbert", "roberta", "xlm-roberta", "camembert"])
+@pytest.mark.parametrize("instructions", _library.instruction_sets())
+def test_the_kernel_agrees_with_plain_numpy_at_every_length(tiny_encoder, instructions):
+    random = np.random.default_rng(0)
+    texts = [random.integers(0, 500, length) for length in [*range(41), *[40] * 30]]
+    arrays = safetensors.numpy.load_file(tiny_encoder / "model.safetensors")
+    expected = np.vstack([numpy_states(arrays, ids) for ids in texts[1:]])
+    np.testing.assert_allclose(
+        kernel_states(tiny_encoder, texts, instructions), expected, atol=2e-5
+    )
+    if way := byte_arithmetic(instructions):
+        found = kernel_states(tiny_encoder, texts, *way)
+        assert 1e-4 < np.abs(found - expected).mean() < 0.02
+        # Each token is rounded on its own scale, so the other texts change nothing.
+        np.testing.assert_array_equal(kernel_states(tiny_encoder, texts[-1:], *way), found[-40:])
+
+
+@pytest.mark.parametrize(
+    "kind", ["bert", "distilbert", "roberta", "xlm-roberta", "camembert", "mpnet"]
+)
 def test_each_family_agrees_with_pytorch(tiny_encoder, tmp_path, kind):
     torch = pytest.importorskip("torch", reason="needs the peers extra")
     transformers = pytest.importorskip("transformers", reason="needs the peers extra")
@@ -59,15 +87,19 @@ def test_each_family_agrees_with_pytorch(tiny_encoder, tmp_path, kind):
         "num_hidden_layers": 2,
         "num_attention_heads": 2,
         "vocab_size": 2000,
+        "intermediate_size": 40,
     }
     config = transformers.AutoConfig.for_model(kind, initializer_range=0.1, **sizes)
     torch.manual_seed(0)
     peer = transformers.AutoModelForMaskedLM.from_config(config).eval()
     peer.save_pretrained(tmp_path)
     shutil.copy(tiny_encoder / "tokenizer.json", tmp_path)
-    ids, mask = np.random.default_rng(0).integers(5, 50, (2, 9)), np.arange(9) < [[9], [4]]
+    ids, mask = np.random.default_rng(0).integers(5, 50, (2, 150)), np.arange(150) < [[150], [4]]
     expected = peer.base_model(torch.tensor(ids), torch.tensor(mask)).last_hidden_state.detach()
     np.testing.assert_allclose(our_states(tmp_path, ids, mask)[mask], expected[mask], atol=1e-4)
+    for instructions in _library.instruction_sets():
+        found = kernel_states(tmp_path, [ids[0], ids[1, :4]], instructions)
+        np.testing.assert_allclose(found, expected[mask], atol=1e-4)
 
 
 @pytest.mark.parametrize("name", ["all-MiniLM-L6-v2", "paraphrase-multilingual-MiniLM-L12-v2"])

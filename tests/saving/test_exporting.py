@@ -120,6 +120,12 @@ def test_accurate_with_three_classes_and_cut_texts(run, random_model, tiny_encod
     assert_same(run, model, tmp_path / "out", SHORT + LONG)
 
 
+def test_a_cross_encoder(run, random_model, tiny_encoder, tmp_path):
+    model = random_model("cross", ("0", "1"), encoder=tiny_encoder, symmetric=True, max_tokens=16)
+    export(model, tmp_path / "out")
+    assert_same(run, model, tmp_path / "out", SHORT + LONG)
+
+
 @pytest.mark.parametrize("changes", [{}, {"relation": "energy", "bidirectional": True}], ids=str)
 def test_paper(run, random_model, changes, words, tmp_path):
     model = random_model("paper", ("0", "1"), vectors=words, max_tokens=16, **changes)

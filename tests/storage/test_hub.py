@@ -4,12 +4,13 @@ import hashlib
 import http.server
 import json
 import re
+import shutil
 import threading
 
 import huggingface_hub.constants
 import pytest
 
-from smd_jax import InputError, PairModel
+from smd_jax import InputError, Mover, PairModel
 from smd_jax.storage import folders, hub
 
 FIRST, SECOND = "1" * 40, "2" * 40
@@ -26,7 +27,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
         if commit not in site.commits:
             return self.answer(404, {"X-Error-Code": "RevisionNotFound"})
         if not (site.commits[commit] / file).is_file():
-            return self.answer(404, {"X-Error-Code": "EntryNotFound"})
+            return self.answer(404, {"X-Error-Code": "EntryNotFound", "X-Repo-Commit": commit})
         content = (site.commits[commit] / file).read_bytes()
         tag = f'"{hashlib.sha1(content).hexdigest()}"'
         self.answer(200, {"X-Repo-Commit": commit, "ETag": tag}, content)
@@ -131,12 +132,23 @@ def test_paths_never_reach_the_hub(site, tmp_path):
     assert commit_of("owner/model@main") == FIRST
 
 
-def test_an_encoder_is_fetched_once(site):
-    files = ("words.json", "other.json")
-    folder = hub.checkpoint("owner/model", files)
+def test_a_published_model_is_fetched_once_at_its_revision(site, tiny_cross):
+    site.commits[SECOND], site.revisions["v2"] = tiny_cross, SECOND
+    expected = PairModel.load(tiny_cross).score([("a", "b")])
+    assert PairModel.load("owner/model@v2").score([("a", "b")]) == expected
     site.asked.clear()
-    assert hub.checkpoint("owner/model", files) == folder and site.asked == []
-    assert sorted(file.name for file in folder.iterdir()) == sorted(files)
+    assert PairModel.load("owner/model@v2").score([("a", "b")]) == expected
+    Mover(encoder="owner/model@v2")
+    assert site.asked == []
+
+
+def test_an_unsupported_model_is_refused_before_its_weights_are_fetched(site, tiny_cross, tmp_path):
+    site.commits[FIRST] = shutil.copytree(tiny_cross, tmp_path / "other")
+    (tmp_path / "other/config.json").write_text('{"model_type": "t5"}')
+    for load in (PairModel.load, lambda name: Mover(encoder=name)):
+        with pytest.raises(InputError, match="owner/model is of type t5"):
+            load("owner/model")
+    assert not [path for path in site.asked if "safetensors" in path]
 
 
 def test_a_model_scores_the_same_from_the_hub(site, fast_model, smd):

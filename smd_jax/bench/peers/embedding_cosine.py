@@ -33,7 +33,7 @@ class EmbeddingCosine(abc.ABC):
         middle = texts[max(len(texts) - self._trial_texts, 0) // 2 :][: self._trial_texts]
         trials = [functools.partial(self.embed_in_batches, middle, size) for size in self._sizes]
         times = [timing.lower_quartile_ms for timing in time_in_turns(trials, 0, rounds=2)]
-        self.batch_size = self._sizes[np.argmin(times)]
+        self.batch_size = self._sizes[times.index(min(times))]
 
     def embed(self, texts: Sequence[str]) -> Float[np.ndarray, "texts width"]:
         return self.embed_in_batches(texts, self.batch_size)

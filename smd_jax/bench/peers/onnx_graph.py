@@ -17,7 +17,8 @@ _RUNTIME = "com.microsoft"  # The domain of ONNX Runtime's own operators.
 
 def write(shape: BertShape, params: Params, path: Path) -> None:
     """It maps `input_ids` and `attention_mask` to the token states."""
-    nodes, weights = [], []
+    nodes: list[onnx.NodeProto] = []
+    weights: list[TensorProto] = []
 
     def node(kind: str, *inputs: Any, outputs: int = 1, **attributes: Any) -> Any:
         """An input is an array, or the name of an earlier output."""

@@ -151,7 +151,7 @@ def _on_a_file(
         return Contender(
             peer.name,
             lambda: peer.score(pairs),
-            f"{Path(names[0]).name}, batches of {peer.batch_size} {peer.unit}",
+            f"{Path(workloads.encoder_name).name}, batches of {peer.batch_size} {peer.unit}",
             check=lambda: [peer.embed(texts)] if texts and peer.takes_the_mean else [],
             precision=peer.precision,
         )

@@ -22,7 +22,7 @@ _LANES = {"avx512": 16, "avx2": 8}
 
 
 def _structure(pointers: str, sizes: str = "", *more: tuple[str, Any]) -> Any:
-    fields = [(name, ctypes.c_void_p) for name in pointers.split()]
+    fields: list[tuple[str, Any]] = [(name, ctypes.c_void_p) for name in pointers.split()]
     fields += [(name, ctypes.c_int64) for name in sizes.split()]
     return type("Structure", (ctypes.Structure,), {"_fields_": [*fields, *more]})
 

@@ -13,24 +13,7 @@ Words = list[str]
 
 _WORD = re.compile(r"[^\W\d_]{3,}")
 _DIGIT = re.compile(r"\d")
-_NEGATED_VERBS = frozenset(
-    [
-        "is",
-        "are",
-        "was",
-        "were",
-        "do",
-        "does",
-        "did",
-        "can",
-        "could",
-        "will",
-        "would",
-        "should",
-        "has",
-        "have",
-    ]
-)
+_AUXILIARY = re.compile("is|are|was|were|do|does|did|can|could|will|would|should|has|have")
 _MOST_WORDS, _NEAR_WORDS, _COMMON_WORDS = 20_000, 8, 30
 
 
@@ -147,7 +130,7 @@ class Editor:
         """For English."""
         if "not" in words:
             return [word for word in words if word != "not"]
-        place = next((i + 1 for i, word in enumerate(words) if word in _NEGATED_VERBS), None)
+        place = next((i + 1 for i, word in enumerate(words) if _AUXILIARY.fullmatch(word)), None)
         return [*words[:place], "not", *words[place:]] if place else words
 
     def _phrase(self, words: Words) -> tuple[int, int]:

@@ -21,6 +21,7 @@ _log = logging.getLogger(__name__)
 _PAIRS_FOR_LINE, _SHARE_FOR_LINE = 1024, 0.25  # To fit the teacher's outputs to the labels.
 _DEV_PAIRS, _SHARE_FOR_DEV = 2000, 0.1
 _FEWEST_TEXTS = 10
+_BY_TEACHER = "the teacher's pairs"
 
 
 class Lessons(NamedTuple):
@@ -83,7 +84,7 @@ class Teaching:
             and predictor.readout.outputs > 1
             and not predictor.network.module.symmetric
         )
-        if teacher.labels == readout.labels:
+        if teacher.labels == readout.labels or train.source == _BY_TEACHER:
             pairs, outputs = teacher.score(formed, both_orders=both)
             targets = np.mean(np.split(outputs, 1 + both, axis=1), axis=0) if pairs else outputs
             targets = targets if readout.classes else readout.to_targets(targets[:, 0])
@@ -110,7 +111,7 @@ class Teaching:
         pairs, outputs = self.teacher.score(formed, share=_SHARE_FOR_DEV)
         classes = self.teacher.labels.classes if self.teacher.labels else None
         labels = np.array(classes)[outputs.argmax(axis=1)] if classes else outputs[:, 0]
-        return Pairs.of(Pairs(pairs, source="the teacher's pairs"), labels)
+        return Pairs.of(Pairs(pairs, source=_BY_TEACHER), labels)
 
     def _fit_line(self, train: Pairs, held_out: set[str], readout: Readout, both: bool) -> Any:
         """A function from the teacher's outputs to targets, fitted on some training pairs."""
@@ -127,14 +128,15 @@ class Teaching:
             raise InputError(
                 "The teacher's scores are fitted to your labels on training pairs that share no "
                 f"text with dev or test, but the {len(pairs)} that it scored do not have two "
-                f"different labels. Give more labelled pairs, or a larger {option('teacher_pairs')}."
+                "different labels. Give more labelled pairs, or a larger "
+                f"{option('teacher_pairs')}."
             )
 
         def features(outputs: Outputs) -> Outputs:
             if readout.classes and outputs.shape[1] > 1:
                 outputs = np.log(outputs + 1e-3)
             orders = np.split(outputs, 1 + both, axis=1)
-            return np.hstack(np.sort(orders, axis=0))
+            return np.hstack(list(np.sort(orders, axis=0)))
 
         model = make_pipeline(
             StandardScaler(), LogisticRegression() if readout.classes else Ridge(0.1)
