@@ -63,4 +63,5 @@ if __name__ == "__main__":
     with socket.create_server(sys.argv[1], family=socket.AF_UNIX) as listener:
         print(flush=True)  # It is listening.
         sys.argv = serve(listener)
+    sys.path[0] = os.path.dirname(sys.argv[0])
     runpy.run_path(sys.argv[0], run_name="__main__")

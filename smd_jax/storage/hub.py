@@ -1,5 +1,6 @@
 """Folders on the Hugging Face Hub, fetched into its cache."""
 
+import contextlib
 import logging
 import os
 import re
@@ -93,18 +94,24 @@ class Checkpoint:
         path = self._folder / file
         if self._name and not path.is_file():
             self._fetch(file)
-            if self._fault and certain:
+            if self._fault and certain and not self._known_absent(file):
                 raise Unavailable(self._fault)
         return path if path.is_file() else None
+
+    def _known_absent(self, file: str) -> bool:
+        from huggingface_hub import try_to_load_from_cache
+
+        return try_to_load_from_cache(self._name, file, revision=self._folder.name) is not None
 
     def _fetch(self, file: str) -> None:
         import huggingface_hub
 
         name, commit = self._name, self._folder.name
-        if huggingface_hub.try_to_load_from_cache(name, file, revision=commit) is not None:
-            return  # The cache knows that there is no such file.
+        if self._fault or self._known_absent(file):
+            return
         try:
-            _commit(name, file, commit)
+            with contextlib.suppress(huggingface_hub.errors.EntryNotFoundError):
+                _commit(name, file, commit)  # The download then records that in the cache.
             huggingface_hub.hf_hub_download(name, file, revision=commit)
         except huggingface_hub.errors.EntryNotFoundError:
             pass

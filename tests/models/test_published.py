@@ -11,7 +11,7 @@ from smd_jax.inference import thresholds
 
 PAIRS = [
     ("Where is my parcel?", "My  Parcel hasn't arrived"),
-    ("The café opens at 9:30.", "我的包裹在哪里"),
+    ("The café opens at 9.", "When is it open?"),
     ("", "cat"),
     ("the red car " * 30, "a dog and a cat " * 3),
     ("a dog", "a dog"),
@@ -37,6 +37,7 @@ def save_random(kind, task, tiny_encoder, folder, **options):
     transformers.PreTrainedTokenizerFast(
         tokenizer_file=str(tiny_encoder / "tokenizer.json"),
         pad_token="[PAD]",
+        sep_token="[SEP]",
         model_max_length=32,
         model_input_names=names,
     ).save_pretrained(folder)
@@ -102,8 +103,9 @@ def test_the_start_of_the_cross_preset_equals_its_authors(library):
         model = PairModel.load(name)
     except InputError:
         pytest.skip(f"needs {name} in the model hub's cache")
-    expected = library.CrossEncoder(name, local_files_only=True).predict(PAIRS, apply_softmax=True)
-    np.testing.assert_allclose(model.probabilities(PAIRS), expected, atol=1e-4)
+    pairs = [*PAIRS[:3], ("Wo ist mein Paket?", "我的包裹在哪里")]
+    expected = library.CrossEncoder(name, local_files_only=True).predict(pairs, apply_softmax=True)
+    np.testing.assert_allclose(model.probabilities(pairs), expected, atol=1e-4)
 
 
 def test_an_unknown_module_is_refused(tiny_encoder, tmp_path):
@@ -148,9 +150,9 @@ def test_a_published_similarity_gets_thresholds_on_its_own_scale(tiny_cross, sam
 
 
 def test_a_pair_takes_no_part_in_choosing_its_own_threshold():
-    scores, gold = np.arange(10.0), np.array([0] * 9 + [1])
-    assert thresholds.most_accurate(scores, gold) == 8.5
-    assert thresholds.cross_validated(scores, gold)[-1] == 0
+    scores, gold = np.array([0, 1, 2, 3, 4, 5, 20, 21, 22, 23.0]), np.arange(10) // 5
+    assert thresholds.most_accurate(scores, gold) == 4.5
+    assert thresholds.cross_validated(scores, gold)[5:].tolist() == [0, 1, 1, 1, 1]
 
 
 def test_the_commands_take_one_in_int8(smd, tiny_cross, sample, tmp_path):

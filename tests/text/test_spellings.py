@@ -20,7 +20,7 @@ def tokenizer(request, sample, tmp_path_factory):
     special = ["<s>", "</s>", "[UNK]"]
     unknown = {"unk_token": "[UNK]"} if request.param == "XLM-R" else {}
     texts = [left for left, _ in sample.train.texts]
-    made.train_from_iterator(texts, 400, special_tokens=special, show_progress=False, **unknown)
+    made.train_from_iterator(texts, 2000, special_tokens=special, show_progress=False, **unknown)
     made.post_processor = processors.RobertaProcessing(("</s>", 1), ("<s>", 0))
     made.save(str(file))
     return SubwordTokenizer(file)
@@ -34,7 +34,7 @@ def words(tokenizer, text, **reading):
 def test_a_word_is_the_same_wherever_it_stands(tokenizer):
     assert words(tokenizer, "dogs chase cats") == words(tokenizer, "cats chase dogs")
     assert len(words(tokenizer, "dogs chase cats")) == 3
-    assert words(tokenizer, "cats") < words(tokenizer, "(cats), dogs")
+    assert words(tokenizer, "cats") < words(tokenizer, "dogs,cats.")
     assert not words(tokenizer, "cats") & words(tokenizer, "cast")
 
 

@@ -113,7 +113,7 @@ def _convert(config: dict[str, Any], arrays: Arrays, two_types: bool) -> tuple[B
     elif kind != "distilbert":
         types = arrays["embeddings.token_type_embeddings.weight"]
         encoder["positions"] = positions + types[0]
-        if two_types and len(types) > 1:
+        if two_types and kind == "bert" and len(types) > 1:
             encoder["second_type"] = types[1] - types[0]
 
     naming = {"distilbert": 1, "mpnet": 2}.get(kind, 0)
