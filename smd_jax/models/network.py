@@ -87,6 +87,12 @@ class Network:
             else self
         )
 
+    def in_one_order(self) -> Self:
+        """The same network, but if it would read both orders of a pair, it reads the given one."""
+        if not self.family.joins_texts:
+            return self
+        return dataclasses.replace(self, module=self.module.clone(symmetric=False))
+
     def with_old_words(self) -> Self:
         """The same network, with the word boundaries of format version 1."""
         reading = dataclasses.replace(self.reader.reading, old_words=True)

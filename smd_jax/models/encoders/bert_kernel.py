@@ -27,7 +27,7 @@ def _structure(pointers: str, sizes: str = "", *more: tuple[str, Any]) -> Any:
     return type("Structure", (ctypes.Structure,), {"_fields_": [*fields, *more]})
 
 
-_Dense = _structure("panels bias scales sums balance", "inputs outputs")
+_Dense = _structure("panels bias scales sums", "inputs outputs")
 _Layer = _structure("", "", ("dense", _Dense * 4), ("norms", ctypes.c_void_p * 2))
 _Problem = _structure(
     "offsets ids types table positions type_vectors norm distances layers states",
@@ -139,12 +139,11 @@ class PackedBert:
         inputs, outputs = kernel.shape
         dense = _Dense(bias=self._keep(bias, outputs), inputs=inputs, outputs=outputs)
         if self._arithmetic != FLOATS:
-            balance = np.ones(inputs, np.float32)
             # Two products with a byte of up to 255 must add up within 16 bits.
             most = 63 if self._arithmetic == BYTE_PAIRS else 127
             scales = np.maximum(np.abs(kernel).max(axis=0), 1e-20) / most
             whole = np.rint(kernel / scales)
-            dense.scales, dense.balance = self._keep(scales, outputs), self._keep(balance, inputs)
+            dense.scales = self._keep(scales, outputs)
             dense.sums = self._keep(whole.sum(axis=0) * scales, outputs)
             quads = whole.astype(np.int8).reshape(-1, 4, outputs).transpose(0, 2, 1)
             kernel = np.ascontiguousarray(quads).view(np.float32)[..., 0]

@@ -17,7 +17,6 @@ struct Layer {
   const float* panels;  // [outputs / panel, terms, panel]. A term is a float, or four bytes.
   const float* bias;
   const float *scales, *sums;  // For bytes: each output's step, and the sum of its weights.
-  const float* balance;        // For bytes: what each input is multiplied by before it is rounded.
   int64_t inputs, outputs;     // `inputs` is a multiple of 16.
 };
 

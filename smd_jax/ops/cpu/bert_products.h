@@ -72,17 +72,17 @@ struct Range {
 };
 
 // Each row has its own range, so a text's states do not depend on the texts beside it.
-inline Range Quantise(const float* x, const float* balance, int64_t size, float* out) {
+inline Range Quantise(const float* x, int64_t size, float* out) {
   typedef uint8_t Bytes __attribute__((vector_size(kLanes), may_alias));
   Floats low = {}, high = {};
   for (int64_t i = 0; i < size; i += kLanes) {
-    const Floats value = At(x + i) * At(balance + i);
+    const Floats value = At(x + i);
     low = Min(low, value), high = Max(high, value);
   }
   const float least = -Fold<true>(-low), step = std::max(Fold<true>(high) - least, 1e-20f) / 255;
   const float scale = 1 / step, shift = 0.5f - least * scale;
   for (int64_t i = 0; i < size; i += kLanes) {
-    const Counts whole = __builtin_convertvector(At(x + i) * At(balance + i) * scale + shift, Counts);
+    const Counts whole = __builtin_convertvector(At(x + i) * scale + shift, Counts);
     reinterpret_cast<Bytes*>(out)[i / kLanes] = __builtin_convertvector(whole, Bytes);
   }
   return {least, step};
@@ -127,7 +127,7 @@ void DenseRows(const Layer& layer, Rows rows, float* own) {
   if constexpr (arithmetic != kFloats) {
     for (int64_t r = 0; r < tiles * kRows; ++r) {
       const float* x = rows.x + r * rows.stride;
-      ranges[r] = Quantise(x, layer.balance, layer.inputs, own + r * Stride(terms));
+      ranges[r] = Quantise(x, layer.inputs, own + r * Stride(terms));
     }
     rows.x = own, rows.stride = Stride(terms);
   }
@@ -136,7 +136,8 @@ void DenseRows(const Layer& layer, Rows rows, float* own) {
     for (int64_t column = rows.first; column < rows.last; column += kPanel) {
       const float* b = layer.panels + column * terms + k * kPanel;
       const bool wraps = column + kPanel == rows.last;
-      const float* next = wraps ? b - (column - rows.first) * terms + some * kPanel : b + kPanel * terms;
+      const float* next =
+          wraps ? b - (column - rows.first) * terms + some * kPanel : b + kPanel * terms;
       for (int64_t t = 0; t < tiles; ++t) {
         const float* ahead = next + std::min<int64_t>(t, kPanel / 4 - 1) * some * 4;
         const Tile tile{rows.x + t * kRows * rows.stride + k, b, rows.stride, some,

@@ -76,14 +76,7 @@ class Teaching:
         teacher, keys = self.teacher, _keys(*held_out)
         given = allowed(dict.fromkeys(self.pairs), keys)
         formed = itertools.chain(given, form_pairs([*train.texts, *given], self.texts, keys))
-        predictor = teacher.predictor
-        # Two texts mean the same if each entails the other.
-        both = bool(
-            symmetric
-            and predictor
-            and predictor.readout.outputs > 1
-            and not predictor.network.module.symmetric
-        )
+        both = symmetric and teacher.directed
         if teacher.labels == readout.labels or train.source == _BY_TEACHER:
             pairs, outputs = teacher.score(formed, both_orders=both)
             targets = np.mean(np.split(outputs, 1 + both, axis=1), axis=0) if pairs else outputs

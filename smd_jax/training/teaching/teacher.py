@@ -55,7 +55,13 @@ class Teacher:
             isinstance(minutes, numbers.Real) and 0 < minutes < math.inf
         ):
             raise InputError(f"{option('teacher_minutes')} must be above 0, not {minutes}.")
-        self.predictor = own_predictor(self._scorer)
+        self.predictor = predictor = own_predictor(self._scorer)
+        # Two texts mean the same if each entails the other, so such a teacher may be asked twice.
+        self.directed = bool(
+            predictor and predictor.readout.outputs > 2 and not predictor.network.module.symmetric
+        )
+        if predictor:  # Twice the pairs teach more than the mean of each pair's two orders.
+            self.predictor = Predictor(predictor.network.in_one_order(), predictor.readout)
         self._pairs_left = pairs or (math.inf if minutes else TEACHER_PAIRS)
         self._seconds_left = 60 * minutes if minutes else math.inf
         # Of any other scorer we cannot tell whether it is the one that filled the cache.
@@ -115,8 +121,10 @@ class Teacher:
         return outputs, float(devices.from_all(np.array([seconds], "f4")).max()), found is not None
 
     def _outputs(self, pairs: list[Pair]) -> Outputs:
-        if self.predictor and self.predictor.readout.outputs > 1:
-            return self.predictor.readout.probabilities(self.predictor.terms(pairs))
+        if self.predictor:
+            readout, terms = self.predictor.readout, self.predictor.terms(pairs)
+            several = readout.outputs > 1
+            return readout.probabilities(terms) if several else readout.scores(terms)[:, None]
         scores = np.asarray(self._scorer.score(pairs), float)
         if scores.shape != (len(pairs),) or not np.isfinite(scores).all():
             raise InputError("The teacher did not give one finite score for each pair.")
