@@ -65,6 +65,14 @@ def test_two_processes_give_the_result_of_one(smd, alone, small_task, tmp_path):
     assert not second.stdout
 
 
+def test_four_devices_share_a_cross_encoder(smd, tiny_encoder, small_task, tmp_path):
+    settings = {"preset": "cross", "encoder": tiny_encoder, "epochs": 2, "buckets": 1, "dropout": 0}
+    flags = [f"--{name}={value}" for name, value in settings.items()]
+    four = {"JAX_NUM_CPU_DEVICES": "4"}
+    smd("train", *flags, f"--data={small_task[0]}", f"--out={tmp_path}", env=four)
+    assert_same_run(tmp_path, PairModel(**settings).fit(read_pairs(small_task[0])))
+
+
 @pytest.mark.parametrize(
     ("second", "messages"),
     [("c", ["processes differ"] * 2), ("--model=missing", ["process has stopped", "missing"])],

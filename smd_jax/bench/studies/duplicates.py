@@ -92,7 +92,9 @@ def run(methods: Sequence[str], seeds: int, folder: Path) -> list[records.Record
                 key = {"split": "test", "method": method, "seed": seed, "rule": rule}
                 if log.find(key) is None:
                     _log.info("%s on test, seed %d, %s threshold", method, seed, rule)
-                    cut = DuplicateScorer.of(model).default_threshold() if rule == "default" else best
+                    cut = (
+                        DuplicateScorer.of(model).default_threshold() if rule == "default" else best
+                    )
                     log.add(key | _measure(method, model, cut, test))
     return [record for record in log.records if record["split"] == "test"]
 
