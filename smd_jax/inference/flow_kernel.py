@@ -4,10 +4,12 @@ It takes texts as they are stored, end to end, so it does no work on padding and
 """
 
 import ctypes
+import functools
 from collections.abc import Iterator
 from typing import Any
 
 import flax.linen as nn
+import jax
 import numpy as np
 from jaxtyping import Float
 
@@ -58,7 +60,10 @@ def terms(
     problem = _Problem(row_count=len(states), width=padded(states.shape[1]))
     problem.symmetric, problem.mover_share = module.symmetric, MOVER_SHARE
     if heads is not None:
-        _add_heads(problem, heads, states.shape[1])
+        weights, sizes = _packed(_Heads(heads), states.shape[1])
+        problem.point_at(**weights)
+        for name, size in sizes.items():
+            setattr(problem, name, size)
     integers = {"ids": tokens.ids, "words": texts.words, "kinds": texts.kinds, "rows": rows}
     problem.point_at(
         **{name: np.ascontiguousarray(x, np.int32) for name, x in integers.items()},
@@ -87,7 +92,23 @@ def terms(
         yield part, zero_correction_for_identical(module, params, both, identical[part])
 
 
-def _add_heads(problem: _Problem, heads: dict[str, Any], width: int) -> None:
+class _Heads:
+    """Parameters as a cache key: two are equal if they hold the very same arrays."""
+
+    def __init__(self, params: dict[str, Any]) -> None:
+        self.params, self._leaves = params, jax.tree.leaves(params)
+
+    def __hash__(self) -> int:
+        return hash(tuple(map(id, self._leaves)))
+
+    def __eq__(self, other: Any) -> bool:
+        return list(map(id, self._leaves)) == list(map(id, other._leaves))
+
+
+@functools.lru_cache(maxsize=4)  # Packing takes as long as scoring a few pairs.
+def _packed(key: _Heads, width: int) -> tuple[dict[str, np.ndarray], dict[str, float]]:
+    """The heads' weights as the kernel reads them, and their sizes."""
+    heads = key.params
     members, _, hidden = heads["project"]["kernel"].shape
     relation = heads["compare"]["kernel"].shape[-1]
 
@@ -122,11 +143,10 @@ def _add_heads(problem: _Problem, heads: dict[str, Any], width: int) -> None:
     for name, values in weights.items():
         if values.size != members * sizes[name]:  # The kernel would read past its end.
             raise InputError(f"The model is damaged: its '{name}' weights have the wrong shape.")
-        copy = aligned(*values.shape)
-        copy[...] = values
-        problem.point_at(**{name: copy})
-    problem.members, problem.layers, problem.attention_scale = members, layers, hidden**-0.5
-    problem.hidden, problem.relation = wide, deep
+        weights[name] = aligned(*values.shape)
+        weights[name][...] = values
+    counts = {"members": members, "layers": layers, "hidden": wide, "relation": deep}
+    return weights, {**counts, "attention_scale": hidden**-0.5}
 
 
 def _vote(output: dict[str, Any], summaries: np.ndarray) -> Float[np.ndarray, "rows outputs"]:

@@ -4,6 +4,7 @@ import ctypes
 import functools
 import itertools
 import logging
+import math
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -72,7 +73,7 @@ def widened(x: np.ndarray, axis: int, multiple: int = _LANES) -> np.ndarray:
 
 def aligned(*shape: int) -> np.ndarray:
     """Floats that start on a cache line, so that no vector load straddles two."""
-    size = int(np.prod(shape))
+    size = math.prod(shape)
     room = np.empty(size + _LANES, np.float32)
     start = -room.ctypes.data % 64 // 4
     return room[start : start + size].reshape(shape)

@@ -76,14 +76,14 @@ class Spellings:
         more = max(ids.max(initial=0) + 1 - len(traits), 0)
         if not more and traits[ids].all():
             return traits, digits
-        traits = np.pad(traits, (0, more))
+        if more:
+            traits, digits = np.pad(traits, (0, more)), np.pad(digits, [(0, more), (0, 0)])
         new = np.unique(ids[traits[ids] == 0])
         pieces = list(map(self._spell, new.tolist()))
         unknown = self._tokenizer.is_unknown(new)
         if self._subwords:
             unknown |= self._subwords.is_foreign(new)
         if self._subwords and self._by_bytes:
-            digits = np.pad(digits, [(0, more), (0, 0)])
             for token in new.tolist():
                 digits[token] = _digits(self._subwords.to_bytes(token).strip())
         found = (
@@ -92,7 +92,7 @@ class Spellings:
         for trait, pattern in _PATTERNS.items():
             found |= trait * np.fromiter(map(bool, map(pattern.match, pieces)), bool)
         traits[new] = found
-        self._known = traits, digits  # Replaced whole, so that threads may share a reader.
+        self._known = traits, digits  # Replaced together, so that threads may share a reader.
         return traits, digits
 
 
