@@ -33,10 +33,8 @@ class CrossEncoder(PairModule):
             swapped = jax.random.bernoulli(self.make_rng("dropout"), shape=(len(batch.mask), 1, 1))
             batch, orders = jax.tree.map(lambda x: jnp.where(swapped, x[:, ::-1], x), batch), 1
         batch = jax.tree.map(lambda x: x[:, :orders], batch)
-        presence, rate = (
-            self.perturb("presence", batch.mask.astype(jnp.float32)),
-            self.dropout * train,
-        )
+        presence = self.perturb("presence", batch.mask.astype(jnp.float32))
+        rate = self.dropout * train
 
         assert self.encoder is not None and batch.kinds is not None
         vectors = self.embedding(batch.ids)

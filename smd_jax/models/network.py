@@ -81,11 +81,9 @@ class Network:
         """The same network, set to score in "float32" or "int8"."""
         if precision not in ("float32", "int8"):
             raise InputError(f"{option('precision')} must be float32 or int8, not {precision!r}.")
-        return (
-            dataclasses.replace(self, encoder=self.encoder.in_int8())
-            if precision == "int8"
-            else self
-        )
+        if precision == "float32":
+            return self
+        return dataclasses.replace(self, encoder=self.encoder.in_int8())
 
     def in_one_order(self) -> Self:
         """The same network, but if it would read both orders of a pair, it reads the given one."""

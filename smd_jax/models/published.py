@@ -57,9 +57,8 @@ class _Published:
         self._checkpoint, self._config = checkpoint, config
         self._model = self._json("config_sentence_transformers.json")
         self._text = self._json("sentence_bert_config.json")
-        self._longest = self._text.get("max_seq_length") or self._json("tokenizer_config.json").get(
-            "model_max_length"
-        )
+        self._longest = self._text.get("max_seq_length")
+        self._longest = self._longest or self._json("tokenizer_config.json").get("model_max_length")
         prompt = (self._model.get("prompts") or {}).get(self._model.get("default_prompt_name"))
         lowercase = bool(self._text.get("do_lower_case"))
         self._reading = Reading(verbatim=True, prompt=prompt or "", lowercase=lowercase)
@@ -154,9 +153,8 @@ class _Published:
             " and ".join(kind for kind, _ in modules[:2]),
             ["transformer and pooling"],
         )
-        return folders.read_json(self._checkpoint.require(f"{modules[1][1]}/config.json")), modules[
-            2:
-        ]
+        pooling = self._checkpoint.require(f"{modules[1][1]}/config.json")
+        return folders.read_json(pooling), modules[2:]
 
     def _layer(self, kind: str, path: str) -> tuple[str, int]:
         self._check("module", kind, ("dense", "normalize"))

@@ -77,9 +77,8 @@ class Readout:
     @property
     def limits(self) -> tuple[float, float]:
         """The range of a similarity."""
-        return {"sigmoid": (0.0, 1.0), "identity": (-math.inf, math.inf)}.get(
-            str(self.scale), (-1.0, 1.0)
-        )
+        ranges = {"sigmoid": (0.0, 1.0), "identity": (-math.inf, math.inf)}
+        return ranges.get(str(self.scale), (-1.0, 1.0))
 
     @property
     def classes(self) -> tuple[str, ...] | tuple[int, int] | None:
@@ -109,9 +108,8 @@ class Readout:
             return chances[:, 1] if self.outputs == 2 else chances.max(axis=1)
         values = self.calibration(terms)[:, 0]
         if self.labels is None:
-            return ACTIVATIONS.get(str(self.scale), ACTIVATIONS["identity"])(
-                values.__array_namespace__(), values
-            )
+            activation = ACTIVATIONS.get(str(self.scale), ACTIVATIONS["identity"])
+            return activation(values.__array_namespace__(), values)
         shares = (values / _SPAN + 0.5).clip(0, 1)
         return self.labels.low + shares * (self.labels.high - self.labels.low)
 

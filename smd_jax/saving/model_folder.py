@@ -54,10 +54,8 @@ def load(path: StrPath, module: nn.Module | None = None) -> Trained:
         if manifest["version"] == 1:
             manifest |= {"head": None, "reading": {"old_words": True}, "scale": None}
         labels = None if manifest["scale"] else Labels.from_json(manifest["labels"])
-        readout, reading = (
-            Readout(labels, calibration, manifest["scale"]),
-            Reading(**manifest["reading"]),
-        )
+        readout = Readout(labels, calibration, manifest["scale"])
+        reading = Reading(**manifest["reading"])
         encoder = loading.saved(load_tokenizer(folder), manifest["encoder"], manifest["head"])
         params = unflatten_dict(folders.read_arrays(folder / _WEIGHTS), sep="/")
         network = Network.assemble(settings, readout.outputs, encoder, params, module, reading)

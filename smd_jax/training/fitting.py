@@ -73,10 +73,8 @@ def fit(
         train_set = Examples(network.encode(train.texts + more), targets[0], train.groups)
         dev_set = Examples(network.encode(dev.texts), targets[1], dev.groups)
     if saves:
-        saves.settings, saves.data = (
-            settings,
-            checkpoints.digest(network, train_set, dev_set, taught),
-        )
+        saves.settings = settings
+        saves.data = checkpoints.digest(network, train_set, dev_set, taught)
     network, best, history = loop.fit(
         network, readout, train_set, dev_set, settings, inherited, saves, record, taught
     )

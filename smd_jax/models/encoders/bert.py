@@ -83,10 +83,8 @@ class Bert(nn.Module):
             return bias
         places = jnp.arange(mask.shape[-1])
         apart = jnp.clip(places[:, None] - places, -_FARTHEST, _FARTHEST) + _FARTHEST
-        by_distance = jnp.asarray(self.distances)[
-            distance_buckets(np.arange(-_FARTHEST, _FARTHEST + 1))
-        ]
-        return bias + by_distance.T[:, apart]
+        buckets = distance_buckets(np.arange(-_FARTHEST, _FARTHEST + 1))
+        return bias + jnp.asarray(self.distances)[buckets].T[:, apart]
 
 
 def distance_buckets(apart: Int[np.ndarray, " distances"]) -> Int[np.ndarray, " distances"]:

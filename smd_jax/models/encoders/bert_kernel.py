@@ -60,9 +60,8 @@ class PackedBert:
         if shape.second_type:
             self._shared["type_vectors"] = self._keep(params["second_type"], shape.width)
         if shape.distances:
-            biases = np.asarray(params["distances"]).T[
-                :, distance_buckets(np.arange(-self._reach, self._reach))
-            ]
+            buckets = distance_buckets(np.arange(-self._reach, self._reach))
+            biases = np.asarray(params["distances"]).T[:, buckets]
             self._shared["distances"] = self._keep(biases, shape.heads, 2 * self._reach)
         layers = [self._layer(params[f"layer_{i}"]) for i in range(shape.layers)]
         self._layers = (_Layer * shape.layers)(*layers)
@@ -111,9 +110,8 @@ class PackedBert:
 
         def read(name: str, inputs: int, outputs: int) -> np.ndarray:
             """The kernel above the bias."""
-            return np.vstack([params[name]["kernel"], params[name]["bias"]]).reshape(
-                inputs + 1, outputs
-            )
+            both = np.vstack([params[name]["kernel"], params[name]["bias"]])
+            return both.reshape(inputs + 1, outputs)
 
         def by_head(x: np.ndarray) -> np.ndarray:
             return widened(x.reshape(len(x), heads, -1), -1).reshape(len(x), -1)
@@ -132,10 +130,8 @@ class PackedBert:
         return _Layer(tuple(self._dense(x[:-1], x[-1]) for x in dense), tuple(norms))
 
     def _dense(self, kernel: Float[np.ndarray, "inputs outputs"], bias: np.ndarray) -> Any:
-        kernel, bias = (
-            widened(widened(kernel, 0), 1, _WIDEST_PANEL),
-            widened(bias, 0, _WIDEST_PANEL),
-        )
+        kernel = widened(widened(kernel, 0), 1, _WIDEST_PANEL)
+        bias = widened(bias, 0, _WIDEST_PANEL)
         inputs, outputs = kernel.shape
         dense = _Dense(bias=self._keep(bias, outputs), inputs=inputs, outputs=outputs)
         if self._arithmetic != FLOATS:
@@ -147,9 +143,8 @@ class PackedBert:
             dense.sums = self._keep(whole.sum(axis=0) * scales, outputs)
             quads = whole.astype(np.int8).reshape(-1, 4, outputs).transpose(0, 2, 1)
             kernel = np.ascontiguousarray(quads).view(np.float32)[..., 0]
-        panels = kernel.reshape(len(kernel), -1, 3 * _LANES.get(self._instructions, 4)).swapaxes(
-            0, 1
-        )
+        panel = 3 * _LANES.get(self._instructions, 4)
+        panels = kernel.reshape(len(kernel), -1, panel).swapaxes(0, 1)
         dense.panels = self._keep(panels, *panels.shape)
         return dense
 

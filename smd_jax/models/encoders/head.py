@@ -77,11 +77,10 @@ class Head:
     def project(self, params: Params, x: Vectors) -> Vectors:
         xp = x.__array_namespace__()
         for i, (name, _) in enumerate(self.layers):
-            x = (
-                unit(x)
-                if name == "normalize"
-                else ACTIVATIONS[name](xp, affine(params[f"layer_{i}"], x))
-            )
+            if name == "normalize":
+                x = unit(x)
+            else:
+                x = ACTIVATIONS[name](xp, affine(params[f"layer_{i}"], x))
         return x
 
     def _weights(self, mode: str, places: Any, lengths: Any) -> Any:
@@ -98,11 +97,10 @@ class HeadLayers(nn.Module):
     @nn.compact
     def __call__(self, x: Vectors) -> Vectors:
         for i, (name, size) in enumerate(self.head.layers):
-            x = (
-                unit(x)
-                if name == "normalize"
-                else ACTIVATIONS[name](jnp, Dense(size, name=f"layer_{i}")(x))
-            )
+            if name == "normalize":
+                x = unit(x)
+            else:
+                x = ACTIVATIONS[name](jnp, Dense(size, name=f"layer_{i}")(x))
         return x
 
 

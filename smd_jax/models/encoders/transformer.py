@@ -70,17 +70,12 @@ class Transformer:
         instructions = compiling.kernel_instructions()
         if instructions is None:
             return dataclasses.replace(pairs, states=self._on_xla(module, params, pairs, lower))
-        kernel, tokens, every = (
-            self._kernel(params, instructions),
-            pairs.texts.tokens,
-            self.shape.layers,
-        )
+        kernel = self._kernel(params, instructions)
+        tokens, every = pairs.texts.tokens, self.shape.layers
         frozen = max(every - module.tuned_layers, 0)
         if pairs.states is None:
-            table, second = (
-                np.asarray(params["embedding"]["table"]),
-                pairs.texts.kinds & SECOND_PART,
-            )
+            table = np.asarray(params["embedding"]["table"])
+            second = pairs.texts.kinds & SECOND_PART
             states = kernel.states(table, tokens, range(frozen if lower else every), second)
         else:
             rows = Tokens(np.arange(len(tokens.ids)), tokens.offsets)
@@ -126,10 +121,8 @@ class Transformer:
     ) -> np.ndarray:
         tokens, own = pairs.texts.tokens, {part: params[part] for part in PARTS}
         states = np.empty((len(tokens.ids), self.shape.width), np.float32)
-        inputs, function = (
-            tokens.ids if pairs.states is None else pairs.states,
-            _lower if lower else _whole,
-        )
+        inputs = tokens.ids if pairs.states is None else pairs.states
+        function = _lower if lower else _whole
         started = (
             (places, segments > 0, compiling.run(function, module, own, inputs[places], segments))
             for places, segments in packed_batches(tokens, _PACKED_TOKENS)

@@ -50,9 +50,8 @@ class _Former:
         vectors = unit(builtin_embedder()(self._texts))
         self._near = nearest(vectors, vectors, min(_NEIGHBOURS + 1, len(vectors)))[1]
         # Given pairs show best what the user's pairs are like, so they count for more than a text.
-        self._share_of_given = (
-            4 * len(pairs) / (4 * len(pairs) + len(texts) - min(2 * len(pairs), len(texts)) + 1)
-        )
+        loose_texts = max(len(texts) - 2 * len(pairs), 0)
+        self._share_of_given = 4 * len(pairs) / (4 * len(pairs) + loose_texts + 1)
         self._kinds = {
             self._neighbours: 2.5,
             self._strangers: 0.2,
@@ -80,19 +79,17 @@ class _Former:
 
     def _edited_pair(self) -> Pair:
         left, right = self._related()
-        sides = self._rng.choice([(True, False), (False, True), (True, True)])
-        return self._editor.edit(left, 2) if sides[0] else left, self._editor.edit(
-            right, 2
-        ) if sides[1] else right
+        edit_left, edit_right = self._rng.choice([(True, False), (False, True), (True, True)])
+        left = self._editor.edit(left, 2) if edit_left else left
+        return left, self._editor.edit(right, 2) if edit_right else right
 
     def _reworded_pair(self) -> Pair:
         return self._editor.reword_both(*self._related())
 
     def _edited_copy(self) -> Pair:
         text = self._rng.choice(self._texts)
-        return self._editor.edit(text, 2) if self._rng.random() < 0.5 else text, self._editor.edit(
-            text, 4
-        )
+        left = self._editor.edit(text, 2) if self._rng.random() < 0.5 else text
+        return left, self._editor.edit(text, 4)
 
     def _recombined(self) -> Pair:
         left, right = self._shuffled(self._related())

@@ -62,11 +62,8 @@ class Teaching:
         )
         dev = self._labelled((set(keys) - held) | tests, _DEV_PAIRS)
         train = self._labelled(_keys(dev) | held | tests, _PAIRS_FOR_LINE)
-        task = (
-            "classification"
-            if self.teacher.labels and self.teacher.labels.classes
-            else "regression"
-        )
+        labels = self.teacher.labels
+        task = "classification" if labels and labels.classes else "regression"
         return dataclasses.replace(dataset, train=train, dev=dev, task=task)
 
     def lessons(
@@ -93,14 +90,8 @@ class Teaching:
         return Lessons(pairs, targets.astype(np.float32))
 
     def _labelled(self, held_out: set[str], most: int) -> Pairs:
-        formed = itertools.islice(
-            form_pairs(
-                allowed(self.pairs, held_out),
-                [*self.texts, *itertools.chain(*self.pairs)],
-                held_out,
-            ),
-            most,
-        )
+        texts = [*self.texts, *itertools.chain(*self.pairs)]
+        formed = itertools.islice(form_pairs(allowed(self.pairs, held_out), texts, held_out), most)
         pairs, outputs = self.teacher.score(formed, share=_SHARE_FOR_DEV)
         classes = self.teacher.labels.classes if self.teacher.labels else None
         labels = np.array(classes)[outputs.argmax(axis=1)] if classes else outputs[:, 0]
