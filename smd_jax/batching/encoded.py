@@ -123,7 +123,7 @@ class EncodedPairs:
         """In place of each pair's texts, the two as one sequence, in each of the two orders."""
         assert self.joiner is not None
         orders = np.stack([self.pairs, self.pairs[:, ::-1]], axis=1).reshape(-1, 2)
-        tokens, kinds = self.joiner.join(self.texts.tokens, orders)
+        tokens, kinds = self.joiner.join(self.texts.tokens, self.texts.kinds, orders)
         sequences = EncodedTexts(tokens, np.zeros_like(kinds), kinds)
         return type(self)(sequences, np.arange(len(orders)).reshape(-1, 2))
 

@@ -12,6 +12,7 @@ from smd_jax.text.tokens import Tokens
 FIRST_TEXT, SECOND_TEXT, SECOND_PART = 16, 32, 64
 
 Lengths = Int[np.ndarray, "pairs 2"]
+Kinds = Int[np.ndarray, " tokens"]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,8 +33,8 @@ class Joiner:
         both = np.stack([short, np.minimum(lengths.max(axis=1), room - short)], axis=1)
         return np.where(lengths[:, :1] > lengths[:, 1:], both[:, ::-1], both)
 
-    def join(self, texts: Tokens, pairs: Lengths) -> tuple[Tokens, Int[np.ndarray, " tokens"]]:
-        """A sequence for each pair of indices into `texts`, and the kind of each token."""
+    def join(self, texts: Tokens, kinds: Kinds, pairs: Lengths) -> tuple[Tokens, Kinds]:
+        """A sequence for each pair of indices into `texts`, and its tokens' kinds."""
         starts, lengths = np.empty((2, len(pairs), 5), np.int64)
         sizes = np.array(list(map(len, self.frame)))
         starts[:, ::2], lengths[:, ::2] = np.cumsum(sizes) - sizes - self.framing, sizes
@@ -45,5 +46,7 @@ class Joiner:
         ids, special = np.empty(len(positions), np.int32), positions < 0
         ids[special] = np.array([i for part in self.frame for i in part])[positions[special]]
         ids[~special] = texts.ids[positions[~special]]
-        kinds = np.tile([0, FIRST_TEXT, 0, SECOND_TEXT | SECOND_PART, SECOND_PART], len(pairs))
-        return Tokens(ids, np.append(0, ends[4::5])), np.repeat(kinds, counts).astype(np.int32)
+        parts = np.tile([0, FIRST_TEXT, 0, SECOND_TEXT | SECOND_PART, SECOND_PART], len(pairs))
+        joined_kinds = np.repeat(parts, counts).astype(np.int32)
+        joined_kinds[~special] |= kinds[positions[~special]]
+        return Tokens(ids, np.append(0, ends[4::5])), joined_kinds

@@ -53,8 +53,8 @@ def explain_pairs(scorer: Scorer, pairs: AnyPairs) -> list[Explanation]:
     if (predictor := predictor_of(scorer)) is None or not can_explain(scorer):
         raise InputError(
             "Only the untrained Mover, a model of one of our presets or a published cross-encoder "
-            f"can explain a score, not this {type(scorer).__name__}."
-            + (f" It is {predictor.network.family.title.lower()}." if predictor else "")
+            f"can explain a score, not this {type(scorer).__name__}"
+            + (f" ({predictor.network.family.title})." if predictor else ".")
         )
     texts, network = Pairs.of(pairs).texts, predictor.network
     if not texts:

@@ -33,19 +33,14 @@ class CrossEncoder(PairModule):
             swapped = jax.random.bernoulli(self.make_rng("dropout"), shape=(len(batch.mask), 1, 1))
             batch, orders = jax.tree.map(lambda x: jnp.where(swapped, x[:, ::-1], x), batch), 1
         batch = jax.tree.map(lambda x: x[:, :orders], batch)
-        presence = self.perturb("presence", batch.mask.astype(jnp.float32))
         rate = self.dropout * train
 
         assert self.encoder is not None and batch.kinds is not None
         vectors = self.embedding(batch.ids)
         if self.encoder.shape.second_type:
             vectors += (batch.kinds & SECOND_PART > 0)[..., None] * self.encoder.second_type
-        # A token that is less present draws less attention. Explanations take that gradient.
-        fading = (presence - batch.mask).reshape(-1, 1, 1, presence.shape[-1])
-        bias = self.encoder.attention_bias(batch.mask) + fading
-        states = self.encoder.lower(vectors, batch.mask, bias)
-        pooled = self.head.pool(self.encoder.upper(states, batch.mask, bias, rate), presence)
-        pooled = HeadLayers(self.head, name="top")(pooled)
+        states = self.encoder.upper(self.encoder.lower(vectors, batch.mask), batch.mask, rate)
+        pooled = HeadLayers(self.head, name="top")(self.head.pool(states, batch.mask))
         pooled = dropout(self.make_rng("dropout"), pooled, rate) if rate else pooled
         return Dense(self.outputs, nn.initializers.normal(0.02), name="output")(pooled).mean(1)
 

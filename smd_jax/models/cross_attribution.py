@@ -1,5 +1,7 @@
 """Which words a cross-encoder relates to which, and how much each word matters."""
 
+from collections.abc import Callable
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -9,6 +11,12 @@ from smd_jax.batching.encoded import Batch
 from smd_jax.batching.joining import FIRST_TEXT, SECOND_TEXT
 from smd_jax.models.encoders.encoder import Params
 from smd_jax.models.family import Flows
+from smd_jax.text.spellings import STARTS_WORD
+
+_MOST_DELETIONS = 48  # A pair that has more words loses a few neighbouring ones at a time.
+
+# Multiplying by these picks out the left and the right text's tokens, from each order of the two.
+Picks = Float[Array, "pairs orders 2 places tokens"]
 
 
 def find_attention(
@@ -16,36 +24,60 @@ def find_attention(
 ) -> Flows:
     """The output to explain is the sum of the model's outputs, times `weights`.
 
-    A token's effect is the gradient by its presence: how much attention it draws, and how much it
-    counts in the pooling. Its flow is its attention to the other text, over all layers and heads.
+    A token's flow is its attention to the other text, over all layers and heads.
     """
-    assert batch.kinds is not None
     orders, (pairs, _, length) = 2 if module.symmetric else 1, batch.mask.shape
-
-    def output(change: Array) -> tuple[Array, dict[str, dict[str, Array]]]:
-        variables = {"params": params, "perturbations": {"presence": change}}
-        outputs, sown = module.apply(variables, batch, mutable="intermediates")
-        return jnp.sum(outputs * weights[:, 0]), sown["intermediates"]["encoder"]
-
-    # Multiplying by these picks out the left and the right text's tokens, from each order.
+    batch = jax.tree.map(lambda x: x[:, :orders], batch)
+    assert batch.kinds is not None
     within = jnp.stack([batch.kinds & bit > 0 for bit in (FIRST_TEXT, SECOND_TEXT)], 2)
-    within = (
-        jnp.stack([within[:, 0], within[:, 1, ::-1]], 1)[:, :orders] & batch.mask[:, :orders, None]
-    )
+    within = jnp.concatenate([within[:, :1], within[:, 1:, ::-1]], 1) & batch.mask[:, :, None]
     picks = jax.nn.one_hot(jnp.where(within, within.cumsum(-1) - 1, -1), length)
 
+    def output(batch: Batch) -> Float[Array, " pairs"]:
+        return jnp.sum(weights[:, 0] * module.apply({"params": params}, batch), axis=1)
+
     with jax.default_matmul_precision("highest"):
-        slopes, layers = jax.grad(output, has_aux=True)(jnp.zeros((pairs, orders, length)))
+        outputs, sown = module.apply({"params": params}, batch, mutable="intermediates")
+        layers = sown["intermediates"]["encoder"]
         seen = [layers[f"layer_{i}"]["seen"][0] for i in range(len(layers))]
         attention = jnp.stack([heads.sum(1) for heads, _ in seen]).sum(0)
         attention = attention.reshape(pairs, orders, length, length)
         flow = jnp.einsum("posti,potu,posuj->psij", picks, attention, picks[:, :, ::-1])
         # Higher layers make all of a pair's states alike, as they turn to its label.
         states = jnp.einsum("posti,potw->psiw", picks, seen[len(seen) // 6][1]) / orders
-        effects = jnp.einsum("posti,pot->psi", picks, slopes)
+        whole = jnp.sum(weights[:, 0] * outputs, axis=1)
+        effects = _deleting_words(lambda batch: whole - output(batch), batch, picks)
 
     real = picks[:, 0].sum(2)[..., None]
     centre = states.sum((1, 2), keepdims=True) / jnp.maximum(real.sum((1, 2), keepdims=True), 1)
     shares = real / jnp.maximum(real.sum(2, keepdims=True), 1)
     flow = shares * flow / jnp.maximum(flow.sum(-1, keepdims=True), 1e-12)
     return Flows(effects, flow, (states - centre) * real)
+
+
+def _deleting_words(
+    fall: Callable[[Batch], Float[Array, " pairs"]], batch: Batch, picks: Picks
+) -> Float[Array, "pairs 2 tokens"]:
+    """The output's fall without each word, shared among the word's tokens.
+
+    A gradient would be quicker, but it is flat wherever the model is sure of its answer.
+    """
+    assert batch.kinds is not None
+    real = picks[:, 0].sum(2) > 0
+    starts = jnp.einsum("psti,pt->psi", picks[:, 0], batch.kinds[:, 0] & STARTS_WORD) > 0
+    starts = starts.at[..., 0].set(True) & real
+    words = starts.reshape(len(starts), -1).cumsum(1).reshape(starts.shape) - 1
+    counts = jnp.maximum(starts.sum((1, 2), keepdims=True), _MOST_DELETIONS)
+    turns = jnp.where(real, words * _MOST_DELETIONS // counts, -1)
+
+    def delete(turn: Array, effects: Array) -> Array:
+        chosen = turns == turn
+        kept = batch.mask & (jnp.einsum("posti,psi->pot", picks, chosen) == 0)
+        order = jnp.argsort(~kept, stable=True)
+        shorter = jax.tree.map(
+            lambda x: jnp.take_along_axis(x, order, axis=2), batch._replace(mask=kept)
+        )
+        shares = chosen / jnp.maximum(chosen.sum((1, 2), keepdims=True), 1)
+        return effects + shares * fall(shorter)[:, None, None]
+
+    return jax.lax.fori_loop(0, turns.max() + 1, delete, jnp.zeros(turns.shape))

@@ -166,7 +166,7 @@ def same_kind(first: Settings, second: Settings) -> bool:
 def _init(module: nn.Module, seed: Any) -> Params:
     ids = jnp.zeros((1, 2, 4), jnp.int32)
     variables = dict(module.init(jax.random.key(seed), Batch(ids, ids == 0, ids, ids)))
-    params, _ = dict(variables.pop("params")), variables.pop("perturbations", None)
+    params = dict(variables.pop("params"))
     if variables:
         raise InputError(f"`module` has {min(variables)!r}, but only 'params' can be trained.")
     for path, leaf in flatten_dict(params).items():

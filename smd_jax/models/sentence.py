@@ -3,7 +3,6 @@
 from typing import Any
 
 import flax.linen as nn
-import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from smd_jax.base import InputError, option
@@ -27,7 +26,7 @@ class SentenceSimilarity(PairModule):
 
     @nn.compact
     def __call__(self, batch: Batch, *, train: bool = False) -> Float[Array, "pairs 1"]:
-        pooled = self.head.pool(self.states(batch), batch.mask.astype(jnp.float32))
+        pooled = self.head.pool(self.states(batch), batch.mask)
         vectors = HeadLayers(self.head, name="top")(pooled)
         return self.compare(vectors[:, 0], vectors[:, 1])
 

@@ -69,12 +69,15 @@ def test_a_stopped_run_goes_on_to_the_same_weights(fit, model, tmp_path, monkeyp
     jax.tree.map(np.testing.assert_array_equal, resumed.params, model.params)
 
 
-def test_the_words_that_decide_matter_most(model):
-    found = model.explain("dog is here", "car was not")
+def test_a_words_effect_is_what_deleting_it_does(model):
+    found = model.explain("dog is here", "car was zigzagging")  # The last word has several pieces.
     assert found.score == pytest.approx(model.score([found.texts])[0])
     assert [word.text for word in found.left] == ["dog", "is", "here"]
-    assert max(found.left + found.right, key=lambda word: abs(word.effect)).text in ("dog", "car")
     assert found.matrix.sum() == pytest.approx(1, abs=1e-4)
+    for word in found.left + found.right:
+        texts = [text.replace(word.text, "") for text in found.texts]
+        assert word.effect == pytest.approx(found.output - model.explain(*texts).output, abs=1e-3)
+    assert max(abs(word.effect) for word in found.ranking) > 1
 
 
 def test_training_goes_on_from_a_published_model(tiny_cross, task):

@@ -137,7 +137,7 @@ def test_it_works_with_the_rest_of_the_library(model, pairs, tmp_path):
     np.testing.assert_allclose(exported, model.score(pairs), atol=1e-5)
     assert find_duplicates(["waa wab", "wac", "wab waa"], model, threshold=0.5).groups == [[0, 2]]
     assert write_report(model, pairs, path=tmp_path / "report.html")["accuracy"] > 0.95
-    with pytest.raises(InputError, match="built-in modules"):
+    with pytest.raises(InputError, match=r"can explain a score, not this .* own Flax module"):
         model.explain("waa", "wab")
 
 

@@ -31,10 +31,7 @@ class BertShape:
 
 
 class Bert(nn.Module):
-    """Runs in two parts, so that training can compute the frozen lower part once.
-
-    Its methods take a `bias` for the attention logits, which replaces that of the mask.
-    """
+    """Runs in two parts, so that training can compute the frozen lower part once."""
 
     shape: BertShape
     tuned_layers: int = 0
@@ -56,27 +53,25 @@ class Bert(nn.Module):
     def frozen_layers(self) -> int:
         return max(self.shape.layers - self.tuned_layers, 0)
 
-    def lower(self, vectors: States, mask: Mask, bias: Bias | None = None) -> States:
+    def lower(self, vectors: States, mask: Mask) -> States:
         places = jnp.arange(vectors.shape[-2])
         if mask.dtype != bool:
             places = places - _visible(mask).argmax(-1)
         places = jnp.minimum(places, self.shape.positions - 1)  # Only padding lies past the last.
         states = self.norm(vectors + self.positions[places])
-        bias = self.attention_bias(mask) if bias is None else bias
+        bias = self._attention_bias(mask)
         for layer in self.layer[: self.frozen_layers]:
             states = layer(states, bias)
         return states
 
-    def upper(
-        self, states: States, mask: Mask, bias: Bias | None = None, rate: float = 0.0
-    ) -> States:
+    def upper(self, states: States, mask: Mask, rate: float = 0.0) -> States:
         """`rate` is that of dropout."""
-        bias = self.attention_bias(mask) if bias is None else bias
+        bias = self._attention_bias(mask)
         for layer in self.layer[self.frozen_layers :]:
             states = layer(states, bias, rate)
         return states
 
-    def attention_bias(self, mask: Mask) -> Bias:
+    def _attention_bias(self, mask: Mask) -> Bias:
         hidden = jnp.where(_visible(mask), 0, -1e9)
         bias = hidden.reshape(-1, 1, *hidden.shape[-2:])
         if not self.shape.distances:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import flax.linen as nn
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Array, Bool, Float
 
 from smd_jax.models.encoders.encoder import Params
 from smd_jax.models.layers import Dense
@@ -46,13 +46,13 @@ class Head:
         return cls(tuple(stored["pooling"]), stored["skipped"], layers, stored["similarity"])
 
     def pool(
-        self, states: Float[Array, "*batch tokens width"], presence: Float[Array, "*batch tokens"]
+        self, states: Float[Array, "*batch tokens width"], mask: Bool[Array, "*batch tokens"]
     ) -> Vectors:
-        """In JAX. `presence` is 1 at real tokens and 0 at padding."""
-        places, lengths = jnp.arange(presence.shape[-1]), (presence > 0).sum(-1, keepdims=True)
+        """In JAX, for padded texts."""
+        places, lengths = jnp.arange(mask.shape[-1]), mask.sum(-1, keepdims=True)
 
         def pooled(mode: str) -> Array:
-            weights = self._weights(mode, places, lengths) * presence
+            weights = self._weights(mode, places, lengths) * mask.astype(states.dtype)
             if mode == "max":
                 return jnp.where(weights[..., None] > 0, states, -1e9).max(-2) * (lengths > 0)
             totals = weights.sum(-1, keepdims=True)
