@@ -18,6 +18,7 @@ os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
 os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=1")
 # Idle threads would spin on the cores that other tests need.
+os.environ.setdefault("PJRT_NPROC", "1")
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # Tracing makes many objects and few cycles, so collecting often only costs time.
@@ -50,10 +51,11 @@ def private_folders(tmp_path_factory):
         yield
 
 
-@pytest.fixture(scope="module", autouse=True)
+@pytest.fixture(autouse=True)
 def optimised(request):
     """The ops promise exact rounding, which only optimised machine code puts to the test."""
-    if request.path.parent.name not in ("ops", "devices"):
+    of_ops = request.path.parent.name in ("ops", "devices")
+    if not of_ops or request.node.get_closest_marker("unoptimised"):
         yield
         return
     import jax
@@ -98,16 +100,16 @@ def python(private_folders):
 def smd(python, tmp_path_factory):
     """Runs the installed command outside the checkout. `ok=False` expects a clean failure.
 
-    With `env`, in which None unsets a variable, it starts from a new interpreter.
+    In `env`, None unsets a variable. With `fresh`, it starts from a new interpreter.
     """
     elsewhere, script = tmp_path_factory.mktemp("elsewhere"), Path(sys.executable).with_name("smd")
     if not script.exists():  # .ci/device runs from a checkout.
         script = elsewhere / "smd"
         script.write_text("from launch.main import main; main()")
 
-    def run(*arguments, ok=True, env=None):
+    def run(*arguments, ok=True, env=None, fresh=False):
         result = subprocess.run(
-            [*(python if env is None else [sys.executable]), script, *map(str, arguments)],
+            [*([sys.executable] if fresh else python), script, *map(str, arguments)],
             capture_output=True,
             encoding="utf-8",
             cwd=elsewhere,
@@ -146,7 +148,7 @@ def default_model(smd):
     folder = Path(os.environ["SMD_TEST_FOLDER"], "model")
     with filelock.FileLock(f"{folder}.lock"):
         if not folder.exists():
-            smd("train", f"--out={folder}", env={"JAX_DISABLE_MOST_OPTIMIZATIONS": "0"})
+            smd("train", f"--out={folder}", env={"JAX_DISABLE_MOST_OPTIMIZATIONS": "0"}, fresh=True)
     return folder
 
 

@@ -4,7 +4,8 @@
     python -S forking.py SOCKET SCRIPT ...   As `python SCRIPT ...`, with our streams and folder.
 
 The server starts no back end and no thread, so it is safe to fork. JAX reads its own environment
-variables when it is imported, so a test that changes those must start a process of its own.
+variables when it is imported, so a test that changes any but the number of devices must start a
+process of its own.
 """
 
 import json
@@ -41,9 +42,30 @@ def serve(listener):
             os.chdir(request["folder"])
             os.environ.clear()
             os.environ.update(request["environment"])
+            devices = int(os.environ.get("JAX_NUM_CPU_DEVICES", -1))
+            sys.modules["jax"].config.update("jax_num_cpu_devices", devices)
             return request["command"]
         connection.close()
     sys.exit()
+
+
+def run(script):
+    """Ends as Python does, but does not free every module, which takes longer than most scripts."""
+    import atexit
+    import runpy
+
+    sys.path[0], status = os.path.dirname(script), 0
+    try:
+        runpy.run_path(script, run_name="__main__")
+    except SystemExit as stop:
+        status = stop.code or 0
+    if isinstance(status, str):
+        print(status, file=sys.stderr)
+        status = 1
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)
 
 
 def ask(address, command):
@@ -58,10 +80,7 @@ def ask(address, command):
 if __name__ == "__main__":
     if sys.argv[2:]:
         sys.exit(ask(sys.argv[1], sys.argv[2:]))
-    import runpy
-
     with socket.create_server(sys.argv[1], family=socket.AF_UNIX) as listener:
         print(flush=True)  # It is listening.
         sys.argv = serve(listener)
-    sys.path[0] = os.path.dirname(sys.argv[0])
-    runpy.run_path(sys.argv[0], run_name="__main__")
+    run(sys.argv[0])

@@ -67,7 +67,9 @@ def test_nothing_outside_models_asks_which_family_or_encoder_it_holds():
     kinds = (
         "FlowModel|SupervisedMoversDistance|UserModule|StaticVectors|Transformer|PairModel|Mover"
     )
-    asks = re.compile(rf"isinstance\(.*\b({kinds})\b|\.relation (==|!=|in)|family is|\.bert\b")
+    asks = re.compile(
+        rf"isinstance\(.*\b({kinds})\b|\.relation (==|!=|in)|family is|\.bert\b(?! import)"
+    )
     inside = ("smd_jax.models", "smd_jax.api", "smd_jax.bench.studies")
     outside = (file for module, file in FILES.items() if not module.startswith(inside))
     assert [file for file in outside if asks.search(file.read_text(encoding="utf-8"))] == []

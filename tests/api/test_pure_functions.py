@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from smd_jax import InputError, PairModel
+from smd_jax.models import compiling
 
 PAIRS = [
     ("waa wab wac", "wab wad"),
@@ -36,13 +37,15 @@ def test_apply_gives_the_scores_under_jit_and_vmap(model):
     batch, expected = model.encode(PAIRS), model.score(PAIRS)
     assert np.ptp(expected) > 1e-3
     for function in (model.apply, jax.vmap(model.apply, (None, 0))):
-        np.testing.assert_allclose(jax.jit(function)(model.params, batch), expected, atol=2e-5)
+        np.testing.assert_allclose(
+            compiling.jit(function)(model.params, batch), expected, atol=2e-5
+        )
 
 
 def test_the_gradient_is_the_slope_of_the_scores(model):
     params, batch = model.params, model.encode(PAIRS)
     params = jax.tree.map(lambda x: x.astype(jnp.float32), params)
-    total = jax.jit(jax.value_and_grad(lambda params: model.apply(params, batch).sum()))
+    total = compiling.jit(jax.value_and_grad(lambda params: model.apply(params, batch).sum()))
     _, gradient = total(params)
     norm = np.sqrt(sum(np.sum(np.square(x)) for x in jax.tree.leaves(gradient)))
 
@@ -71,7 +74,7 @@ def test_identical_texts_get_no_correction(random_model, small_task):
     network = model._trained.network.with_params(params)
     model._trained = dataclasses.replace(model._trained, network=network)
     pairs = [("waa", "waa"), ("waa", "waa waa"), *PAIRS[2:]]
-    scores = jax.jit(model.apply)(params, model.encode(pairs))
+    scores = compiling.jit(model.apply)(params, model.encode(pairs))
     assert scores[0] > scores[1] + 0.1
     np.testing.assert_allclose(scores, model.score(pairs), atol=1e-5)
 
@@ -83,7 +86,7 @@ def test_neither_the_callers_changes_nor_a_later_fit_reach_the_other(small_prese
     model.params["start"]["bias"] += 5
     np.testing.assert_array_equal(model.score(PAIRS), before)
     assert model.fit(PAIRS, [10.5, 20, 30, 40, 50]).score(PAIRS).min() > 10
-    np.testing.assert_allclose(jax.jit(apply)(params, batch), before, atol=1e-5)
+    np.testing.assert_allclose(compiling.jit(apply)(params, batch), before, atol=1e-5)
 
 
 def test_misuse(fast_model):

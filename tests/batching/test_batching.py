@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from smd_jax.batching.encoded import EncodedPairs, scoring_batches
 from smd_jax.batching.schedule import Schedule, bucket_lengths, work
+from smd_jax.models.flow import FLOW
 from smd_jax.text.encoding import TextReader
 from smd_jax.text.words import WordTokenizer
 
@@ -36,11 +37,9 @@ def test_buckets_leave_the_least_work(lengths, most):
 
 def test_a_few_long_texts_do_not_pad_the_rest_and_a_small_set_has_one_shape():
     lengths = np.random.default_rng(0).integers(5, 30, 500)
-    assert [length for length, _ in Schedule.of(lengths, 32, 6, 0).buckets] == [32]
-    assert [length for length, _ in Schedule.of(np.append(lengths, 900), 32, 6, 0).buckets] == [
-        32,
-        900,
-    ]
+    for some, padded in (lengths, [32]), (np.append(lengths, 900), [32, 900]):
+        schedule = Schedule.of(some, 32, 6, 0, price=FLOW.work_of_compiling)
+        assert [length for length, _ in schedule.buckets] == padded
 
 
 def test_an_epoch_holds_each_pair_once_in_an_order_set_by_seed_and_epoch():

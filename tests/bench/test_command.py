@@ -49,7 +49,7 @@ def test_the_summary_sets_ours_against_the_quickest_peer(op, reading, expected):
     rows = [("ours", 2000, 110), ("alternative", 1, 1), ("peer", 900, 1), ("peer", 500, 100)]
     timings = [dict(zip(("role", "median_ms", "peak_bytes"), row, strict=True)) for row in rows]
     result = {"op": op, "reading": reading, "timings": timings}
-    assert table.verdict(result, timings[0], table.best_peer(result)) == expected
+    assert table.verdict(result, timings[0], table.best_peer(result, timings[0])) == expected
 
 
 @pytest.mark.parametrize(

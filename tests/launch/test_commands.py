@@ -58,7 +58,9 @@ def test_a_tilde_in_a_flag_is_the_home_folder(smd, tmp_path):
 
 def test_score_needs_no_model_and_no_gensim(smd, tmp_path):
     (tmp_path / "gensim.py").write_text("raise ImportError")
-    result = smd("score", "A cat sleeps.", "a cat  sleeps .", env={"PYTHONPATH": str(tmp_path)})
+    result = smd(
+        "score", "A cat sleeps.", "a cat  sleeps .", env={"PYTHONPATH": str(tmp_path)}, fresh=True
+    )
     assert result.stdout == "1.0000\t1\n"
 
 

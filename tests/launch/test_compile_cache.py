@@ -7,7 +7,9 @@ def test_a_second_run_reads_the_cache_and_a_cut_entry_does_no_harm(
         env = {"SMD_CACHE_DIR": str(tmp_path), "JAX_LOG_COMPILES": "1"}
         env["JAX_COMPILATION_CACHE_DIR"] = env["JAX_COMPILATION_CACHE_MAX_SIZE"] = None
         env["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
-        result = smd("score", f"--model={tmp_path / 'model'}", "waa wab", "wac", env=env)
+        result = smd(
+            "score", f"--model={tmp_path / 'model'}", "waa wab", "wac", env=env, fresh=True
+        )
         assert "Error" not in result.stderr
         return result.stdout, "cache hit for 'jit__compiled'" in result.stderr
 

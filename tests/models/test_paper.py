@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from smd_jax import ops
-from smd_jax.models import Batch, SupervisedMoversDistance
+from smd_jax.models import Batch, SupervisedMoversDistance, compiling
 
 IDS = np.random.default_rng(0).integers(0, 20, (3, 2, 6))
 LENGTHS = np.array([[6, 3], [1, 4], [5, 5]])
@@ -12,8 +12,8 @@ BATCH = Batch(IDS, np.arange(6) < LENGTHS[..., None])
 
 def build(**options):
     model = SupervisedMoversDistance(20, 4, hidden_size=5, relation_size=7, **options)
-    variables = jax.jit(model.init)(jax.random.key(0), BATCH)
-    return variables["params"], jax.jit(lambda batch: model.apply(variables, batch))
+    variables = compiling.jit(model.init)(jax.random.key(0), BATCH)
+    return variables["params"], compiling.jit(lambda batch: model.apply(variables, batch))
 
 
 @pytest.mark.parametrize(

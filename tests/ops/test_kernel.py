@@ -178,6 +178,7 @@ def test_the_number_of_threads_changes_no_bit():
         pytest.skip("needs two cores, and Linux to take one away")
     script = Path(__file__).with_name("on_some_cores.py")
     environment = {**os.environ, "JAX_PLATFORMS": "cpu"}
+    del environment["PJRT_NPROC"]
     digests = {
         subprocess.check_output([sys.executable, script, cores], env=environment)
         for cores in ("1", "1000")

@@ -9,6 +9,7 @@ from jax.experimental import rnn
 from numpy.testing import assert_allclose, assert_array_equal
 
 from smd_jax import ops
+from smd_jax.models import compiling
 from smd_jax.ops import _library, _lstm_cudnn, _lstm_native
 
 needs_kernel = pytest.mark.skipif(not ops.native_kernel(), reason="the kernel is not built")
@@ -78,11 +79,12 @@ def derivatives(implementation, reverse):
             return first, jax.grad(lambda x: sum_of_sines(jax.grad(total)(x)))(primals)
         return first, jax.jvp(jax.grad(total), (primals,), (direction,))
 
-    return jax.jit(everything)((params, inputs, state))
+    return compiling.jit(everything)((params, inputs, state))
 
 
 @fast_paths
 @pytest.mark.parametrize("reverse", [False, True])
+@pytest.mark.unoptimised
 def test_derivatives_match_the_reference(implementation, reverse):
     assert_trees_close(derivatives(implementation, reverse), derivatives("reference", reverse))
 
@@ -135,6 +137,7 @@ def test_huge_inputs_saturate_and_nan_in_a_real_token_does_not_vanish(implementa
 
 
 @fast_paths
+@pytest.mark.unoptimised
 def test_vmap_over_texts_and_parameters_matches_the_reference(implementation):
     assert_trees_close(mapped(implementation), mapped("reference"))
 
@@ -153,7 +156,7 @@ def mapped(implementation):
             jax.vmap(jax.grad(lambda x: layer(x, inputs, mask).sum()))(ensemble),
         )
 
-    return jax.jit(run)(params)
+    return compiling.jit(run)(params)
 
 
 @needs_kernel
@@ -195,6 +198,7 @@ def test_bfloat16_adds_up_in_float32(implementation):
 
 
 @pytest.mark.parametrize("reverse", [False, True])
+@pytest.mark.unoptimised
 def test_the_call_to_cudnn_is_right_by_jaxs_reference_for_it(reverse, monkeypatch):
     """cuDNN itself is in tests/devices. The stand-in gives NaN where it promises nothing."""
 
@@ -209,7 +213,9 @@ def test_the_call_to_cudnn_is_right_by_jaxs_reference_for_it(reverse, monkeypatc
     monkeypatch.setattr(rnn, "lstm", stand_in)
     monkeypatch.setattr(_lstm_cudnn, "is_available", lambda: True)
     params, inputs, mask, state = example()
-    actual = jax.jit(jax.value_and_grad(total_of("cudnn", reverse, mask)))((params, inputs, state))
+    actual = compiling.jit(jax.value_and_grad(total_of("cudnn", reverse, mask)))(
+        (params, inputs, state)
+    )
     assert_trees_close(actual, derivatives("reference", reverse)[0][0])
 
 

@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from smd_jax import ops
+from smd_jax.models import compiling
 
 native = pytest.param(
     "native", marks=pytest.mark.skipif(not ops.native_kernel(), reason="the kernel is not built")
@@ -64,7 +65,7 @@ def derivatives(op, implementation):
             ),
         )
 
-    return jax.jit(everything)(tuple(primals))
+    return compiling.jit(everything)(tuple(primals))
 
 
 def test_the_reference_is_the_papers_layer():
@@ -78,10 +79,12 @@ def test_the_reference_is_the_papers_layer():
 
 @fast_paths
 @pytest.mark.parametrize("op", [all_pairs_mean, ops.relation, ops.energy_relation])
+@pytest.mark.unoptimised
 def test_values_and_derivatives_match_the_reference(op, implementation):
     assert_trees_close(derivatives(op, implementation), derivatives(op, "reference"), 5e-5)
 
 
+@pytest.mark.unoptimised
 def test_the_pallas_kernel_matches_the_reference_when_interpreted():
     assert_trees_close(*(derivatives(ops.relation, x) for x in ("pallas", "reference")), 5e-5)
 
@@ -150,6 +153,7 @@ def test_nan_in_a_real_token_does_not_vanish(op, implementation, side):
 
 
 @fast_paths
+@pytest.mark.unoptimised
 def test_nested_vmap_and_broadcasting_match_the_reference(implementation):
     params, *arrays = example()
     left, right, left_mask, right_mask = arrays
@@ -166,7 +170,9 @@ def test_nested_vmap_and_broadcasting_match_the_reference(implementation):
             jax.vmap(gradient, (None, 0, 0, 0, 0))(params, *arrays),
         )
 
-    assert_trees_close(*(jax.jit(run, static_argnums=0)(x) for x in (implementation, "reference")))
+    assert_trees_close(
+        *(compiling.jit(run, static_argnums=0)(x) for x in (implementation, "reference"))
+    )
 
 
 @all_paths

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
 from smd_jax import ops
+from smd_jax.models import compiling
 
 
 def texts(pairs=4, n=7, m=5, width=6):
@@ -129,6 +130,7 @@ def test_a_word_is_no_distance_from_itself_repeated():
 
 
 @every_op
+@pytest.mark.unoptimised
 def test_gradients_match_finite_differences(op):
     left, right, left_mask, right_mask, *masses = texts()
 
@@ -136,7 +138,7 @@ def test_gradients_match_finite_differences(op):
         return op(left, right, left_mask, right_mask, left_mass=a, right_mass=b).sum()
 
     arguments, step = [left, right, *masses], 1e-3
-    for k, gradient in enumerate(jax.grad(total, range(4))(*arguments)):
+    for k, gradient in enumerate(compiling.jit(jax.grad(total, range(4)))(*arguments)):
         assert_array_equal(gradient[np.isnan(arguments[k])], 0)
         direction = np.random.default_rng(k).normal(size=gradient.shape).astype(np.float32)
         up, down = (
@@ -155,7 +157,8 @@ def test_empty_texts_zero_vectors_and_zero_mass_stay_finite(op):
         values, flow = op(left, right, left_mask, right_mask, left_mass=mass, return_flow=True)
         return values.sum() + op(left, right, left_mask, right_mask).sum(), (values, flow)
 
-    gradients, (values, flow) = jax.grad(total, (0, 1, 2), has_aux=True)(left, right, mass)
+    gradient = compiling.jit(jax.grad(total, (0, 1, 2), has_aux=True))
+    gradients, (values, flow) = gradient(left, right, mass)
     assert all(np.isfinite(x).all() for x in (values, flow, *gradients))
     assert not values[:3].any() and not flow[:3].any()
     assert_array_equal(op(left[:, :0], right, left_mask[:, :0], right_mask), np.zeros(6))
@@ -169,12 +172,13 @@ def test_nan_in_a_real_token_reaches_only_its_own_pair(op):
 
 
 @every_op
+@pytest.mark.unoptimised
 def test_broadcasting_equals_nested_vmap(op):
     left, right, left_mask, right_mask, *_ = texts()
     nested = jax.vmap(jax.vmap(op, (None, 0, None, 0)), (0, None, 0, None))
     assert_allclose(
         op(left[:, None], right, left_mask[:, None], right_mask),
-        jax.jit(nested)(left, right, left_mask, right_mask),
+        compiling.jit(nested)(left, right, left_mask, right_mask),
         atol=1e-5,
     )
 

@@ -156,7 +156,9 @@ def test_a_model_scores_the_same_from_the_hub(site, fast_model, smd):
     fast_model.save(site.commits[FIRST])
     pair = ("Where is my parcel?", "My parcel has not arrived")
     expected = fast_model.score([pair])
-    printed = smd("score", "--model=owner/model@v1", "--json", *pair, env=site.environment).stdout
+    printed = smd(
+        "score", "--model=owner/model@v1", "--json", *pair, env=site.environment, fresh=True
+    ).stdout
     assert json.loads(printed)["scores"] == pytest.approx(expected, abs=1e-6)
     assert PairModel.load("owner/model").score([pair]) == expected
     assert PairModel(init_from="owner/model").settings.seed == fast_model.settings.seed

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from smd_jax.batching.encoded import EncodedPairs
+from smd_jax.models import compiling
 from smd_jax.models.network import Network
 from smd_jax.models.settings import Settings
 from smd_jax.training import precompute
@@ -15,7 +16,7 @@ def value_and_gradient(network, pairs, method):
         batch = pairs.batch(np.arange(2), 2, 16)
         return network.module.apply({"params": params}, batch, method=method).sum()
 
-    return jax.device_get(jax.jit(jax.value_and_grad(total))(network.params))
+    return jax.device_get(compiling.jit(jax.value_and_grad(total))(network.params))
 
 
 def test_stored_states_agree_with_running_the_whole_encoder(tiny_encoder):

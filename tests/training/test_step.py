@@ -6,7 +6,7 @@ import optax
 import pytest
 
 from smd_jax import training
-from smd_jax.models import Batch, SupervisedMoversDistance
+from smd_jax.models import Batch, SupervisedMoversDistance, compiling
 from smd_jax.models.settings import PRESETS
 from smd_jax.training.optimizers import make_optimizer
 
@@ -17,7 +17,7 @@ BATCH, TARGETS = Batch(IDS, IDS > 0), np.array([0, 1, 1, 0])
 
 @pytest.fixture(scope="module")
 def params():
-    return jax.jit(MODEL.init)(jax.random.key(0), BATCH)["params"]
+    return compiling.jit(MODEL.init)(jax.random.key(0), BATCH)["params"]
 
 
 def test_the_loss_is_cross_entropy_or_squared_error_over_the_weighted_pairs():
@@ -30,8 +30,8 @@ def test_the_loss_is_cross_entropy_or_squared_error_over_the_weighted_pairs():
 
 def test_the_paper_preset_steps_by_sgd_with_momentum(params):
     optimizer = make_optimizer(PRESETS["paper"])
-    step = jax.jit(functools.partial(training.train_step, model=MODEL, optimizer=optimizer))
-    gradient = jax.jit(
+    step = compiling.jit(functools.partial(training.train_step, model=MODEL, optimizer=optimizer))
+    gradient = compiling.jit(
         jax.grad(lambda p: training.loss(MODEL.apply({"params": p}, BATCH), TARGETS))
     )
     state, expected = training.init_state(params, optimizer), jax.device_get(params)
@@ -48,7 +48,7 @@ def test_frozen_parameters_are_used_and_the_average_trails_the_rest(params):
     optimizer = optax.sgd(0.5)
     trained = {name: part for name, part in params.items() if name != "embedding"}
     rule = {"model": MODEL, "optimizer": optimizer, "averaging": 1.0}
-    step = jax.jit(functools.partial(training.train_step, **rule))
+    step = compiling.jit(functools.partial(training.train_step, **rule))
     state, seen = training.init_state(trained, optimizer, averaging=1.0), []
     for _ in range(3):
         state, _ = step(state, BATCH, TARGETS, frozen={"embedding": params["embedding"]})

@@ -37,7 +37,7 @@ def test_sparse_steps_in_groups_equal_dense_optax_steps_one_by_one(build, change
     network, examples, settings = build("paper", learning_rate=0.1, batch_size=4, **changes)
     trainer, optimizer = Trainer(network, examples, settings), make_optimizer(settings)
     assert trainer.state.table is not None and len(trainer.schedule.epoch(0)) % 8
-    step = jax.jit(
+    step = compiling.jit(
         functools.partial(training.train_step, model=network.module, optimizer=optimizer)
     )
     state = training.init_state(network.params, optimizer)
