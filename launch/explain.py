@@ -14,7 +14,9 @@ from absl import flags
 from launch import loading, runner
 from smd_jax.base import InputError
 
-_MODEL = flags.DEFINE_string("model", None, loading.MODEL_HELP)
+_MODEL = flags.DEFINE_string(
+    "model", None, "A folder or hub name: one of our models, or a published cross-encoder."
+)
 _OUT = flags.DEFINE_string(
     "out", None, "Also write a page with a heat map (.html), JSON (.json) or this view (.txt)."
 )

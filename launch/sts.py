@@ -90,7 +90,7 @@ def main() -> None:
     others = {} if _MODEL.value is None else {"model": _model(_MODEL.value, sets)}
     rows = compare(sets, methods, _resources(), members=_MEMBERS.value, others=others)
     if others:
-        rows["model"] = dataclasses.replace(rows["model"], resource=f"saved in {_MODEL.value}")
+        rows["model"] = dataclasses.replace(rows["model"], resource=f"from {_MODEL.value}")
     _report(rows)
     _write_folders(rows, sets)
 

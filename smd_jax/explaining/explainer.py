@@ -52,9 +52,8 @@ def explain_pairs(scorer: Scorer, pairs: AnyPairs) -> list[Explanation]:
     scorer = unwrapped(scorer)
     if (predictor := predictor_of(scorer)) is None or not can_explain(scorer):
         raise InputError(
-            "Only the untrained Mover, a model of one of our presets or a published cross-encoder "
-            f"can explain a score, not this {type(scorer).__name__}"
-            + (f" ({predictor.network.family.title})." if predictor else ".")
+            "This model cannot explain its scores. The untrained score can, and so can a published "
+            "cross-encoder, or a model of any preset that has no Flax module of your own."
         )
     texts, network = Pairs.of(pairs).texts, predictor.network
     if not texts:

@@ -27,6 +27,7 @@ class Answers:
     scores: Float[np.ndarray, " pairs"]
     classes: tuple[str, ...] | None = None
     chosen: Int[np.ndarray, " pairs"] | None = None
+    cross_validated: bool = False  # Whether thresholds were chosen on these pairs themselves.
 
     def metrics(self) -> dict[str, Any]:
         """See `evaluate`."""
@@ -78,9 +79,8 @@ def _of_similarity(
         return Answers(examples, gold, scores)
     if len(meaning.classes) > 2:
         raise _too_many_classes(examples, meaning.classes)
-    return Answers(
-        examples, gold, scores, meaning.classes, thresholds.cross_validated(scores, gold)
-    )
+    chosen = thresholds.cross_validated(scores, gold)
+    return Answers(examples, gold, scores, meaning.classes, chosen, cross_validated=True)
 
 
 def _too_many_classes(examples: Pairs, classes: Sequence[str]) -> InputError:

@@ -29,8 +29,8 @@ def cross_validated(scores: Scores, gold: Int[np.ndarray, " pairs"]) -> Int[np.n
         held = folds == fold
         chosen[held] = scores[held] >= most_accurate(scores[~held], gold[~held])
     _log.info(
-        "This model has no threshold, so each tenth of the pairs is cut at the one that is best "
-        "for the rest. The best for all of them is %.4g.",
+        "This model has no threshold, so ten-fold cross-validation on these pairs chooses one. The "
+        "best for all of them is %.4g.",
         most_accurate(scores, gold),
     )
     return chosen

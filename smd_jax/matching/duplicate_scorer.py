@@ -124,7 +124,8 @@ class DuplicateScorer:
         threshold = min(float(f"{np.quantile(scores, _KEPT_APART):.4g}"), self.top)
         _log.warning(
             "This model comes with no threshold. Using %g, which keeps apart %.0f%% of the pairs "
-            "that are not duplicates in our English sample. Check the groups, or give a %s.",
+            "that are not duplicates in our English sample. Those are hard, so it is strict: to "
+            "find rewordings too, give a lower %s.",
             *(threshold, 100 * _KEPT_APART, option("threshold")),
         )
         return threshold

@@ -73,7 +73,9 @@ class Settings:
 
     # Training
     tune_vectors: bool = _setting(False, "Fine-tune the table of token vectors.")
-    tuned_layers: int = _setting(0, "Top encoder layers to fine-tune; 0 freezes them all.", least=0)
+    tuned_layers: int = _setting(
+        0, "The most encoder layers to fine-tune, from the top; 0 freezes them all.", least=0
+    )
     optimizer: str = _setting("adam", "The optimiser.", choices=("adam", "sgd"))
     learning_rate: float = _setting(2e-3, "The step size.", least=0)
     encoder_learning_rate: float = _setting(1e-4, "The step size in the encoder.", least=0)
@@ -97,7 +99,8 @@ class Settings:
     )
     precision: str = _setting(
         "float32",
-        "What matrix products multiply in training. They always add up in float32.",
+        "What matrix products multiply in training. They always add up in float32. int8 is only "
+        "for scoring.",
         choices=("float32", "bfloat16"),
     )
     epochs: int | None = _setting(
@@ -130,7 +133,10 @@ class Settings:
         if self.relation == "energy" and self.symmetric is False:
             raise InputError("The energy relation is always symmetric.")
         if self.relation == "module" and (self.tune_vectors or self.tuned_layers):
-            raise InputError("Beside a `module`, the vectors and the encoder stay frozen.")
+            raise InputError(
+                "Beside a `module`, the vectors and the encoder stay frozen. Give "
+                "`tune_vectors=False` and `tuned_layers=0`."
+            )
         if self.tune_vectors and flow and not self.encoder:
             frozen = option("tune_vectors", False)
             raise InputError(f"The flow model keeps static vectors frozen. Give {frozen}.")

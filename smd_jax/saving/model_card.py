@@ -45,7 +45,7 @@ def render(trained: Trained) -> str:
         "Use": _USE_OF_MODULE if network.user_module else _USE,
         "Labels": describe_scores(trained.readout),
         "Training": _training(trained),
-        "Dev metrics": _metrics(trained.dev_metrics),
+        "Dev metrics": _metrics(trained),
         "Limits": _limits(trained, origin),
         "Settings": markdown([("Setting", "Value"), *rows]),
     }
@@ -98,7 +98,8 @@ def _front_matter(trained: Trained, title: str, origin: Origin) -> str:
         lines.append("language: en")
     if origin.on_hub and "/" in origin.name:
         lines.append(f'base_model: "{origin.name}"')
-    if measured := [name for name in METRICS if name in trained.dev_metrics]:
+    measured = [name for name in METRICS if name in trained.dev_metrics]
+    if measured and not _labelled_by_teacher(trained):
         lines += [
             "model-index:",
             f"- name: {title}",
@@ -113,6 +114,10 @@ def _front_matter(trained: Trained, title: str, origin: Origin) -> str:
     return "\n".join(["---", *lines, "---"])
 
 
+def _labelled_by_teacher(trained: Trained) -> bool:
+    return bool(trained.training and trained.training.get("teacher_labelled"))
+
+
 def _training(trained: Trained) -> str:
     record, sentences = trained.training, []
     if not trained.history:
@@ -123,10 +128,11 @@ def _training(trained: Trained) -> str:
             f"Its last training was on {record['pairs']:,} pairs of {data}, with "
             f"{record['dev_pairs']:,} dev pairs."
         )
-        if record.get("teacher_labelled"):
+        if _labelled_by_teacher(trained):
             sentences.append("All of those were model-labelled, by a teacher.")
         if taught := record.get("teacher_pairs"):
-            sentences.append(f"It also learnt from a teacher model's scores for {taught:,} pairs.")
+            teacher = literal(record["teacher"]) if record.get("teacher") else "a teacher model"
+            sentences.append(f"It was also given {taught:,} pairs that {teacher} had scored.")
         if record["name"] == "sample":
             sentences.append("That set is model-written and model-labelled, for trying things out.")
     if trained.epoch:
@@ -136,7 +142,8 @@ def _training(trained: Trained) -> str:
     return " ".join(sentences)
 
 
-def _metrics(metrics: dict[str, Any]) -> str:
+def _metrics(trained: Trained) -> str:
+    metrics = trained.dev_metrics
     measured = [name for name in METRICS if name in metrics]
     if not measured:
         return ""
@@ -146,7 +153,10 @@ def _metrics(metrics: dict[str, Any]) -> str:
     header = [f"On {metrics['pairs']:,} pairs", *(METRICS[name] for name in measured)]
     cells = [[title, *(f"{row[name]:.4f}" for name in measured)] for title, row in rows.items()]
     table = markdown([header, *cells])
-    return f"{table}\n\nThese are a little optimistic, since the epoch was chosen on these pairs."
+    note = "These are a little optimistic, since the epoch was chosen on these pairs."
+    if _labelled_by_teacher(trained):
+        note = f"They show agreement with the teacher, and not with any true labels. {note}"
+    return f"{table}\n\n{note}"
 
 
 def _limits(trained: Trained, origin: Origin) -> str:

@@ -42,8 +42,8 @@ class InputWarnings:
         if self.unreadable:
             _log.warning(
                 "The model knows few of the words in %d text(s), such as %r, so their scores are "
-                f"unreliable. Larger {option('vectors')} may help or, for another language, "
-                f"{option('preset', 'accurate')} with a multilingual {option('encoder')}.",
+                "unreliable. Use a model that knows their language, such as one trained with "
+                f"larger {option('vectors')} or with a multilingual {option('encoder')}.",
                 *(self.unreadable, self.example[:60]),
             )
 

@@ -37,6 +37,7 @@ def fit(
     by_teacher = teaching is not None and dataset.train is None
     if teaching and by_teacher:
         dataset = teaching.label(dataset, settings.dev_fraction)
+        _log.info("With no labels, the dev figures show agreement with the teacher.")
     if dataset.train is None:
         raise InputError(f"{dataset.name} has no training pairs.")
     train = dataset.train.labelled()
@@ -86,6 +87,7 @@ def fit(
     training: dict[str, Any] = {"name": name, "pairs": len(train), "dev_pairs": len(dev)}
     if teaching:
         training |= {"teacher_pairs": len(more), "teacher_labelled": by_teacher}
+        training["teacher"] = teaching.teacher.name
     seen = fingerprint(dataset.train.texts, parent.fingerprint if parent else "")
     return Trained(network, readout, settings, best.epoch, history, dev_metrics, training, seen)
 

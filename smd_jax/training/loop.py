@@ -33,6 +33,7 @@ _CLEAR_GAIN = 1.645
 # The host reads a loss only this many dispatches later, so that the device is not kept waiting.
 _IN_FLIGHT = 4
 _RUINED = 10  # A best dev loss this many times that of the start gives no model.
+_LABELLED_REPEATS = 2
 
 Evaluate = Callable[[Params, int, dict[str, float]], tuple[Outcome, dict[str, float]]]
 
@@ -97,14 +98,14 @@ def fit(
 
 def _with_lessons(train: Examples, everything: EncodedPairs, taught: np.ndarray) -> Examples:
     """The labelled pairs are repeated, so that a teacher's many pairs do not drown them."""
-    import os
-
     targets = (
         np.eye(taught.shape[1], dtype="f4")[train.targets] if taught.ndim == 2 else train.targets
     )
-    repeats = int(os.environ.get("REP", 2))
     rows = np.concatenate(
-        [np.tile(np.arange(len(targets)), repeats), np.arange(len(targets), len(everything))]
+        [
+            np.tile(np.arange(len(targets)), _LABELLED_REPEATS),
+            np.arange(len(targets), len(everything)),
+        ]
     )
     return Examples(
         everything.with_pairs(everything.pairs[rows]), np.concatenate([targets, taught])[rows]

@@ -119,7 +119,8 @@ class Trainer:
             rows[step, : len(part)] = part
         batch, real = self._pairs.batch(rows.ravel(), rows.size, length), rows >= 0
         batch = jax.tree.map(lambda x: x.reshape(*rows.shape, *x.shape[1:]), batch)
-        batch = batch._replace(mask=batch.mask & real[..., None, None])
+        if not self._network.user_module:  # Which may well divide by a text's length.
+            batch = batch._replace(mask=batch.mask & real[..., None, None])
         return Steps(batch, self._targets[rows], real.astype(np.float32))  # type: ignore[arg-type]
 
 

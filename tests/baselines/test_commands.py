@@ -47,7 +47,7 @@ def test_from_a_corpus_to_a_submission_and_a_saved_ensemble(
     assert scored["labels"] is None
     assert np.corrcoef(scored["scores"][10:], gold)[0, 1] == pytest.approx(r)
     again = smd("sts", model, f"--data={data}", "--methods=").stdout
-    assert f"{r:.5f}  saved in" in again
+    assert f"{r:.5f}  from" in again
 
 
 @pytest.mark.parametrize(

@@ -137,7 +137,7 @@ def test_it_works_with_the_rest_of_the_library(model, pairs, tmp_path):
     np.testing.assert_allclose(exported, model.score(pairs), atol=1e-5)
     assert find_duplicates(["waa wab", "wac", "wab waa"], model, threshold=0.5).groups == [[0, 2]]
     assert write_report(model, pairs, path=tmp_path / "report.html")["accuracy"] > 0.95
-    with pytest.raises(InputError, match=r"can explain a score, not this .* own Flax module"):
+    with pytest.raises(InputError, match="no Flax module of your own"):
         model.explain("waa", "wab")
 
 
@@ -155,3 +155,13 @@ def test_it_works_with_the_rest_of_the_library(model, pairs, tmp_path):
 def test_what_cannot_be_trained_is_refused(fit, module, settings, message):
     with pytest.raises(InputError, match=message):
         fit(module, settings)
+
+
+def test_a_plain_masked_mean_is_not_spoilt_by_the_pairs_that_fill_a_batch(fit):
+    class Means(nn.Module):
+        @nn.compact
+        def __call__(self, batch):
+            means = (batch.states * batch.mask[..., None]).sum(2) / batch.mask.sum(2)[..., None]
+            return nn.Dense(2)(means[:, 0] * means[:, 1])
+
+    assert np.isfinite(fit(Means(), {"epochs": 1}).history[1]["train_loss"])

@@ -65,8 +65,8 @@ def load_encoder(source: str, *, joined: bool = False) -> Loaded:
         if is_cross_encoder(config := read_config(checkpoint)) and not joined:
             _log.warning(
                 "%s is a cross-encoder or another classifier, so its token states alone give poor "
-                "scores. To use it as it was trained, load it with --model or `PairModel.load`. To "
-                "fine-tune it, add %s.",
+                "scores. To use it as it was trained, load it as the model and not as the encoder. "
+                "To fine-tune it, train with %s.",
                 *(source, option("preset", "cross")),
             )
         return read_encoder(checkpoint, config, joined=joined)

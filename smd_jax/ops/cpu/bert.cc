@@ -157,7 +157,8 @@ extern "C" __attribute__((visibility("default"))) int smd_byte_arithmetic(
     const char* instructions) {
 #ifdef __x86_64__
   const int target = smd::FindTarget(instructions);
-  if (target == 0) return __builtin_cpu_supports("avx512vnni") ? smd::kByteQuads : smd::kFloats;
+  if (target == 0 && __builtin_cpu_supports("avx512vnni")) return smd::kByteQuads;
+  if (target == 0 && __builtin_cpu_supports("avx512bw")) return smd::kBytePairs;
 #if __GNUC__ >= 12
   if (target == 1 && __builtin_cpu_supports("avxvnni")) return smd::kByteQuads;
 #endif

@@ -12,11 +12,16 @@ inline Floats Gelu(Floats x) {
 }
 
 // Adds to each lane the products of its four unsigned bytes of `a` and its four signed ones at `b`.
-// Assembly, since the instruction sets that we compile for do not include VNNI.
+// Assembly, since the instruction sets that we compile for include neither VNNI nor AVX-512BW.
 template <int arithmetic>
 inline void AddByteProducts(Counts& sum, Counts a, const Counts& b) {
 #ifdef __x86_64__
-  if constexpr (kLanes == 16) {
+  if constexpr (kLanes == 16 && arithmetic == kBytePairs) {
+    Counts pairs;
+    asm("vpmaddubsw %3, %2, %1; vpmaddwd %4, %1, %1; vpaddd %1, %0, %0"
+        : "+v"(sum), "=&v"(pairs)
+        : "v"(a), "v"(b), "v"(Counts{} + 0x10001));
+  } else if constexpr (kLanes == 16) {
     asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
   } else if constexpr (kLanes == 8 && arithmetic == kBytePairs) {
     Counts pairs;
@@ -166,10 +171,8 @@ inline void Dense(int64_t arithmetic, const Layer& layer, Rows all, int64_t part
     rows.x += row * all.stride, rows.out += row * all.out_stride;
     rows.count = std::min(size, all.count - row);
     if (arithmetic == kFloats) DenseRows<kFloats>(layer, rows, own);
-    if constexpr (kLanes == 8) {
-      if (arithmetic == kBytePairs) DenseRows<kBytePairs>(layer, rows, own);
-    }
     if constexpr (kLanes >= 8) {
+      if (arithmetic == kBytePairs) DenseRows<kBytePairs>(layer, rows, own);
       if (arithmetic == kByteQuads) DenseRows<kByteQuads>(layer, rows, own);
     }
   }

@@ -21,7 +21,7 @@ _log = logging.getLogger(__name__)
 _PAIRS_FOR_LINE, _SHARE_FOR_LINE = 1024, 0.25  # To fit the teacher's outputs to the labels.
 _DEV_PAIRS, _SHARE_FOR_DEV = 2000, 0.1
 _FEWEST_TEXTS = 10
-_BY_TEACHER = "the teacher's pairs"
+_BY_TEACHER, _NEW = "the teacher's pairs", "new pairs to train on as well"
 
 
 class Lessons(NamedTuple):
@@ -60,8 +60,8 @@ class Teaching:
         held = set(
             random.Random(0).sample(keys, min(max(round(dev_fraction * len(keys)), 3), _DEV_PAIRS))
         )
-        dev = self._labelled((set(keys) - held) | tests, _DEV_PAIRS)
-        train = self._labelled(_keys(dev) | held | tests, _PAIRS_FOR_LINE)
+        dev = self._labelled((set(keys) - held) | tests, _DEV_PAIRS, "dev pairs")
+        train = self._labelled(_keys(dev) | held | tests, _PAIRS_FOR_LINE, "training pairs")
         labels = self.teacher.labels
         task = "classification" if labels and labels.classes else "regression"
         return dataclasses.replace(dataset, train=train, dev=dev, task=task)
@@ -75,12 +75,12 @@ class Teaching:
         formed = itertools.chain(given, form_pairs([*train.texts, *given], self.texts, keys))
         both = symmetric and teacher.directed
         if teacher.labels == readout.labels or train.source == _BY_TEACHER:
-            pairs, outputs = teacher.score(formed, both_orders=both)
+            pairs, outputs = teacher.score(formed, _NEW, both_orders=both)
             targets = np.mean(np.split(outputs, 1 + both, axis=1), axis=0) if pairs else outputs
             targets = targets if readout.classes else readout.to_targets(targets[:, 0])
         else:
             line = self._fit_line(train, keys, readout, both)
-            pairs, outputs = teacher.score(formed, both_orders=both)
+            pairs, outputs = teacher.score(formed, _NEW, both_orders=both)
             targets = line(outputs) if pairs else outputs
         if not pairs:
             raise InputError(
@@ -89,10 +89,10 @@ class Teaching:
             )
         return Lessons(pairs, targets.astype(np.float32))
 
-    def _labelled(self, held_out: set[str], most: int) -> Pairs:
+    def _labelled(self, held_out: set[str], most: int, what: str) -> Pairs:
         texts = [*self.texts, *itertools.chain(*self.pairs)]
         formed = itertools.islice(form_pairs(allowed(self.pairs, held_out), texts, held_out), most)
-        pairs, outputs = self.teacher.score(formed, share=_SHARE_FOR_DEV)
+        pairs, outputs = self.teacher.score(formed, what, share=_SHARE_FOR_DEV)
         classes = self.teacher.labels.classes if self.teacher.labels else None
         labels = np.array(classes)[outputs.argmax(axis=1)] if classes else outputs[:, 0]
         return Pairs.of(Pairs(pairs, source=_BY_TEACHER), labels)
@@ -106,7 +106,9 @@ class Teaching:
         known = dict(zip(train.texts, readout.targets(train), strict=True))
         usable = allowed(known, held_out)
         usable = random.Random(0).sample(usable, min(len(usable), _PAIRS_FOR_LINE))
-        pairs, outputs = self.teacher.score(usable, share=_SHARE_FOR_LINE, both_orders=both)
+        pairs, outputs = self.teacher.score(
+            usable, "of the labelled pairs", share=_SHARE_FOR_LINE, both_orders=both
+        )
         targets = np.array([known[pair] for pair in pairs])
         if len(set(targets)) < 2:
             raise InputError(

@@ -8,7 +8,7 @@ import math
 import numbers
 import shutil
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,7 @@ from smd_jax.models.settings import TEACHER_PAIRS
 from smd_jax.storage import cache, folders
 from smd_jax.text import input_warnings
 from smd_jax.training.teaching.forming import Pair
+from smd_jax.training.trained import Trained
 
 _log = logging.getLogger(__name__)
 
@@ -56,6 +57,9 @@ class Teacher:
         ):
             raise InputError(f"{option('teacher_minutes')} must be above 0, not {minutes}.")
         self.predictor = predictor = own_predictor(self._scorer)
+        self.name = None  # That of a published model, for the student's card.
+        if isinstance(predictor, Trained) and not predictor.history:
+            self.name = predictor.network.encoder.origin(predictor.settings).name
         # Two texts mean the same if each entails the other, so such a teacher may be asked twice.
         self.directed = bool(
             predictor and predictor.readout.outputs > 2 and not predictor.network.module.symmetric
@@ -72,14 +76,20 @@ class Teacher:
         return self.predictor.readout.labels if self.predictor else None
 
     def score(
-        self, pairs: Iterable[Pair], *, share: float = 1.0, both_orders: bool = False
+        self,
+        pairs: Iterable[Pair],
+        what: str = "pairs",
+        *,
+        share: float = 1.0,
+        both_orders: bool = False,
     ) -> tuple[list[Pair], Outputs]:
         """The first pairs, up to a `share` of the budget that is left, and the outputs for them.
 
         Those are a score, or the probability of each class. With `both_orders`, those of the
-        swapped pair follow.
+        swapped pair follow. `what` says in the log which pairs they are.
         """
         most, seconds = max(share * self._pairs_left, 1), share * self._seconds_left
+        most = min(most, len(pairs)) if isinstance(pairs, Sized) else most
         by_time, pairs = math.isinf(most), iter(pairs)
         done: list[Pair] = []
         outputs, cached = [], 0
@@ -99,9 +109,8 @@ class Teacher:
                     break
         self._pairs_left -= len(done)
         if done:
-            _log.info(
-                "The teacher scored %s pairs (%s from its cache).", f"{len(done):,}", f"{cached:,}"
-            )
+            message = "The teacher scored %s %s (%s from its cache)."
+            _log.info(message, f"{len(done):,}", what, f"{cached:,}")
         return done, np.concatenate(outputs) if done else np.zeros((0, 1))
 
     def _cached(self, pairs: list[Pair]) -> tuple[Outputs, float, bool]:
