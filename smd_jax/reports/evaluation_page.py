@@ -125,6 +125,8 @@ def _metrics(metrics: Mapping[str, Any], answers: Answers) -> str:
         f"{metrics['pairs']:,} pairs. Under each figure is its 95% interval, from "
         f"{statistics.resamples(metrics['pairs']):,} bootstrap resamples of the pairs."
     )
+    if answers.cross_validated:
+        about += " The model has no threshold, so one was chosen by cross-validation on these pairs."
     parts = [f'<p class="soft">{about}</p><div class="tiles">{tiles}</div>']
     if majority and answers.classes:
         two = len(answers.classes) == 2
