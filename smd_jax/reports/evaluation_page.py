@@ -126,7 +126,7 @@ def _metrics(metrics: Mapping[str, Any], answers: Answers) -> str:
         f"{statistics.resamples(metrics['pairs']):,} bootstrap resamples of the pairs."
     )
     if answers.cross_validated:
-        about += " The model has no threshold, so one was chosen by cross-validation on these pairs."
+        about += " The model has no threshold, so cross-validation on these pairs chose one."
     parts = [f'<p class="soft">{about}</p><div class="tiles">{tiles}</div>']
     if majority and answers.classes:
         two = len(answers.classes) == 2

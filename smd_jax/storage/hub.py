@@ -43,13 +43,16 @@ def saved_folder(source: StrPath) -> StrPath:
 
 def find_model(source: StrPath) -> "StrPath | Checkpoint":
     """As `saved_folder`, unless `source` is a model that another library saved."""
-    theirs = os.path.isfile(Path(source, Checkpoint.CONFIG)) if os.path.lexists(source) else None
-    if theirs is not None or not (isinstance(source, str) and _NAME.fullmatch(source)):
-        return (
-            Checkpoint(os.fspath(source))
-            if theirs and not Path(source, folders.MANIFEST).exists()
-            else source
-        )
+    if os.path.lexists(source):
+        has_config = os.path.isfile(Path(source, Checkpoint.CONFIG))
+        ours = os.path.exists(Path(source, folders.MANIFEST))
+        return Checkpoint(os.fspath(source)) if has_config and not ours else source
+    if not isinstance(source, str):
+        return source
+    if not _NAME.fullmatch(source):
+        if _NAME.fullmatch(f"owner/{source}") and not folders.set_aside(source):
+            raise InputError(f"{source}: no such folder. A name on the hub is OWNER/NAME.")
+        return source
     if cached(source, Checkpoint.CONFIG) and not cached(source, folders.MANIFEST):
         return Checkpoint(source)
     try:

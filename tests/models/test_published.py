@@ -8,6 +8,7 @@ import pytest
 
 from smd_jax import InputError, Mover, PairModel, evaluate, find_duplicates, match
 from smd_jax.inference import thresholds
+from smd_jax.reports import write_report
 
 PAIRS = [
     ("Where is my parcel?", "My  Parcel hasn't arrived"),
@@ -147,6 +148,13 @@ def test_a_published_similarity_gets_thresholds_on_its_own_scale(tiny_cross, sam
     assert best == pytest.approx(
         sorted(model.score([("a dog", "the car"), ("a dog", "my cat")]))[::-1], abs=1e-6
     )
+
+
+def test_a_report_says_where_the_threshold_came_from(tiny_cross, sample, tmp_path):
+    pairs, page = sample.train.texts[:40], tmp_path / "report.html"
+    for model, borrowed in ((PairModel.load(tiny_cross), True), (Mover(), False)):
+        write_report(model, pairs, [0, 1] * 20, path=page)
+        assert ("cross-validation on these pairs" in page.read_text("utf-8")) == borrowed
 
 
 def test_a_pair_takes_no_part_in_choosing_its_own_threshold():

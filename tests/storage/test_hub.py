@@ -128,6 +128,8 @@ def test_paths_never_reach_the_hub(site, tmp_path):
     for path in ("owner/modle", "model", "./a/b", "a/b/c", "a/b/", "/a/b", tmp_path / "a/b"):
         with pytest.raises(InputError, match="no such folder"):
             PairModel.load(path)
+    with pytest.raises(InputError, match="A name on the hub is OWNER/NAME"):
+        PairModel.load("all-MiniLM-L6-v2")
     assert site.asked == []
     assert commit_of("owner/model@main") == FIRST
 

@@ -88,11 +88,11 @@ def test_a_stopped_teacher_goes_on_from_its_cache(tiny_cross, sample, tmp_path, 
     caplog.set_level("INFO", "smd_jax")
     _, outputs = Teacher(model, 200, None).score(pairs)
     np.testing.assert_allclose(outputs[:, 0], model.score(pairs), atol=1e-6)
-    assert "200 new pairs to train on as well (64 from its cache)" in caplog.text
+    assert "200 pairs (64 from its cache)" in caplog.text
     for file in (tmp_path / "cache").rglob("scores.npy"):
         file.write_bytes(file.read_bytes()[:-1] + b"!")
     np.testing.assert_array_equal(Teacher(model, 200, None).score(pairs)[1], outputs)
-    assert "200 new pairs to train on as well (0 from its cache)" in caplog.text
+    assert "200 pairs (0 from its cache)" in caplog.text
 
 
 def test_a_budget_in_minutes_gives_the_same_pairs_again(tiny_cross, sample, monkeypatch):
@@ -112,7 +112,11 @@ def test_the_command_needs_no_labels(smd, tiny_cross, small_presets, texts, writ
     assert report["dev"]["pairs"] == 20
     labels = PairModel.load(tmp_path / "model").labels
     assert 0 < labels.low < labels.high < 1
-    assert "model-labelled, by a teacher" in (tmp_path / "model/README.md").read_text()
+    card = (tmp_path / "model/README.md").read_text()
+    assert "model-labelled, by a teacher" in card
+    assert "They show agreement with the teacher" in card
+    assert "model-index" not in card  # The hub would show those figures as accuracy.
+    assert f"pairs that `{tiny_cross.name}` had scored" in card
 
 
 @pytest.mark.parametrize(
