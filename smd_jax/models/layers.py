@@ -3,7 +3,9 @@
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Bool, Float, Int
+
+from smd_jax.ops._matmul import masked_matmul
 
 
 class Dense(nn.Module):
@@ -13,10 +15,15 @@ class Dense(nn.Module):
     kernel_init: nn.initializers.Initializer = nn.initializers.lecun_uniform()
 
     @nn.compact
-    def __call__(self, x: Float[Array, "*batch inputs"]) -> Float[Array, "*batch size"]:
+    def __call__(
+        self, x: Float[Array, "*batch inputs"], mask: Bool[Array, "*batch"] | None = None
+    ) -> Float[Array, "*batch size"]:
+        """A wide layer is quicker with a `mask` of the real tokens. Padding then gets the bias."""
         kernel = self.param("kernel", self.kernel_init, (x.shape[-1], self.size))
         bias = self.param("bias", nn.initializers.zeros, (self.size,))
-        return (x.reshape(-1, x.shape[-1]) @ kernel + bias).reshape(*x.shape[:-1], self.size)
+        rows = x.reshape(-1, x.shape[-1])
+        product = rows @ kernel if mask is None else masked_matmul(mask.ravel(), rows, kernel)
+        return (product + bias).reshape(*x.shape[:-1], self.size)
 
 
 class Embedding(nn.Module):

@@ -21,6 +21,7 @@ _LANES = 16
 
 ALL_PAIRS, PULL_BACK = "smd_all_pairs", "smd_pull_back"
 LSTM, LSTM_PULL_BACK = "smd_lstm", "smd_lstm_pull_back"
+MATMUL = "smd_matmul"
 
 
 def native_kernel() -> str | None:
@@ -111,7 +112,7 @@ def _load() -> ctypes.CDLL | str:
     except OSError as error:
         return f"cannot be loaded ({error})"
     library.smd_instruction_set.restype = ctypes.c_char_p
-    for name in (ALL_PAIRS, PULL_BACK, LSTM, LSTM_PULL_BACK):
+    for name in (ALL_PAIRS, PULL_BACK, LSTM, LSTM_PULL_BACK, MATMUL):
         jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(library[name]), platform="cpu")
     jax.ffi.register_ffi_target_as_batch_partitionable(ALL_PAIRS)
     return library

@@ -1,4 +1,4 @@
-"""The paper's layers as it writes them, for one example. The fast paths must agree with these."""
+"""The layers as plainly as they can be written. The fast paths must agree with these."""
 
 from collections.abc import Callable, Mapping
 
@@ -73,3 +73,9 @@ def lstm(
     tokens = without_padding(inputs, mask), mask
     (hidden, cell), outputs = jax.lax.scan(step, (hidden, cell), tokens, reverse=reverse)
     return outputs, hidden, cell
+
+
+def masked_matmul(
+    mask: Bool[Array, " tokens"], rows: Float[Array, "tokens d"], kernel: Float[Array, "d r"]
+) -> Float[Array, "tokens r"]:
+    return jnp.where(mask[:, None], rows, 0) @ kernel

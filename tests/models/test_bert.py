@@ -8,8 +8,8 @@ import safetensors.numpy
 import scipy.special
 
 from smd_jax import InputError
-from smd_jax.models.encoders.bert import Bert
-from smd_jax.models.encoders.bert_kernel import PackedBert, byte_arithmetic
+from smd_jax.models.encoders.bert import Bert, BertShape
+from smd_jax.models.encoders.bert_kernel import BYTE_QUADS, BYTE_TILES, PackedBert, byte_arithmetic
 from smd_jax.models.encoders.hugging_face import load_encoder
 from smd_jax.models.network import Network
 from smd_jax.models.settings import Settings
@@ -74,6 +74,24 @@ def test_the_kernel_agrees_with_plain_numpy_at_every_length(tiny_encoder, instru
         assert 1e-4 < np.abs(found - expected).mean() < 0.02
         # Each token is rounded on its own scale, so the other texts change nothing.
         np.testing.assert_array_equal(kernel_states(tiny_encoder, texts[-1:], *way), found[-40:])
+
+
+def test_amx_gives_the_very_same_states_as_vnni():
+    if "avx512" not in _library.instruction_sets() or byte_arithmetic("avx512")[1] != BYTE_TILES:
+        pytest.skip("needs a CPU with AMX")
+    shape, random = BertShape(1, 128, 2, 1600, 64, 1e-6), np.random.default_rng(0)
+    arrays = np.zeros((1, 1, 128), "f"), np.ones((1, 1), bool)
+    shapes = jax.eval_shape(Bert(shape).init, jax.random.key(0), *arrays)["params"]
+    params = jax.tree.map(lambda x: random.normal(size=x.shape) / 8, shapes)
+    table = random.normal(size=(50, 128))
+    for lengths in ([1], [17, 8], [64] * 11, [41] * 60):
+        tokens = Tokens.of([list(random.integers(0, 50, length)) for length in lengths])
+        tiles, quads = (
+            PackedBert(shape, params, "avx512", way).states(table, tokens, range(1))
+            for way in (BYTE_TILES, BYTE_QUADS)
+        )
+        assert np.isfinite(tiles).all()
+        np.testing.assert_array_equal(tiles, quads)
 
 
 @pytest.mark.parametrize(

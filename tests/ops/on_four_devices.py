@@ -6,6 +6,7 @@ from jax.sharding import AxisType, NamedSharding
 
 from smd_jax import ops
 from smd_jax.ops import _counts
+from smd_jax.ops._matmul import masked_matmul
 
 random = np.random.default_rng(0)
 texts = (*random.normal(size=(2, 8, 5, 4)).astype(np.float32), *(random.random((2, 8, 5)) < 0.8))
@@ -19,6 +20,10 @@ def model(params, left, right, left_mask, right_mask):
     counts = _counts.count_sorted(*jax.lax.stop_gradient((left, right)))
     on_xla += counts.sum(-2)
     return jax.numpy.square(related).sum(-1) + on_xla.sum(-1)
+
+
+def dense(params, left, right, left_mask, right_mask):
+    return masked_matmul(left_mask[:, 0], left[:, 0], params[0]["input_kernel"]).sum(-1) ** 2
 
 
 def check(function, mesh=None, kernels=("smd_all_pairs",)):
@@ -43,4 +48,8 @@ for checked in (True, False):
 with jax.set_mesh(explicit):
     results += [check(model, explicit), check(jax.vmap(model, (None, 0, 0, 0, 0)), explicit)]
 for result in results:
+    np.testing.assert_allclose(result, expected, 1e-5, 1e-5)
+
+expected, by_hand = check(dense, None, ()), jax.shard_map(dense, mesh=automatic, **specs)
+for result in (check(dense, automatic, ()), check(by_hand, automatic, ["smd_matmul"])):
     np.testing.assert_allclose(result, expected, 1e-5, 1e-5)

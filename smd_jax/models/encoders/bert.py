@@ -61,14 +61,14 @@ class Bert(nn.Module):
         states = self.norm(vectors + self.positions[places])
         bias = self._attention_bias(mask)
         for layer in self.layer[: self.frozen_layers]:
-            states = layer(states, bias)
+            states = layer(states, mask, bias)
         return states
 
     def upper(self, states: States, mask: Mask, rate: float = 0.0) -> States:
         """`rate` is that of dropout."""
         bias = self._attention_bias(mask)
         for layer in self.layer[self.frozen_layers :]:
-            states = layer(states, bias, rate)
+            states = layer(states, mask, bias, rate)
         return states
 
     def _attention_bias(self, mask: Mask) -> Bias:
@@ -98,16 +98,16 @@ class _Layer(nn.Module):
     shape: BertShape
 
     @nn.compact
-    def __call__(self, states: States, bias: Bias, rate: float = 0.0) -> States:
+    def __call__(self, states: States, mask: Mask, bias: Bias, rate: float = 0.0) -> States:
         width, heads = self.shape.width, self.shape.heads
-        x = states.reshape(-1, width)
+        x, real = states.reshape(-1, width), jnp.broadcast_to(mask, states.shape[:-1]).ravel() != 0
 
         def by_head(name: str) -> Float[Array, "texts heads tokens size"]:
-            projected = Dense(width, name=name)(x)
+            projected = Dense(width, name=name)(x, real)
             return projected.reshape(-1, states.shape[-2], heads, width // heads).swapaxes(1, 2)
 
         def added(name: str, inputs: Array) -> Array:
-            change = Dense(width, name=name)(inputs)
+            change = Dense(width, name=name)(inputs, real)
             return x + (dropout(self.make_rng("dropout"), change, rate) if rate else change)
 
         logits = by_head("query") @ by_head("key").mT * (width // heads) ** -0.5
@@ -115,7 +115,7 @@ class _Layer(nn.Module):
         met = (weights @ by_head("value")).swapaxes(1, 2).reshape(-1, width)
         x = nn.LayerNorm(self.shape.epsilon, name="mix_norm")(added("mix", met))
 
-        inner = Dense(self.shape.inner_width, name="widen")(x)
+        inner = Dense(self.shape.inner_width, name="widen")(x, real)
         # The exact GELU. `jax.nn.gelu` goes through erfc, which takes three times as long on a CPU.
         inner = inner * (1 + jax.lax.erf(inner * 2**-0.5)) / 2
         x = nn.LayerNorm(self.shape.epsilon, name="norm")(added("narrow", inner))

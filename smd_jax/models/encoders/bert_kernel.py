@@ -16,7 +16,7 @@ from smd_jax.ops._library import aligned, widened
 from smd_jax.text.tokens import Tokens
 
 # As in ops/cpu/bert.cc.
-FLOATS, BYTE_PAIRS, BYTE_QUADS = range(3)
+FLOATS, BYTE_PAIRS, BYTE_QUADS, BYTE_TILES = range(4)
 _WIDEST_PANEL = 48
 _LANES = {"avx512": 16, "avx2": 8}
 

@@ -3,14 +3,15 @@
 
 #include <cmath>
 
+#include "amx.h"
 #include "targets.h"
 #include "workers.h"
 
 namespace smd {
 
-// How a dense layer multiplies. Bytes go four to a lane: by one VNNI instruction, or in two pairs,
-// whose sums must fit in 16 bits.
-enum Arithmetic { kFloats, kBytePairs, kByteQuads };
+// How a dense layer multiplies. Bytes go four to a lane: in two pairs, whose sums must fit in 16
+// bits, or by one VNNI instruction. AMX gives the same sums as VNNI, a whole tile at a time.
+enum Arithmetic { kFloats, kBytePairs, kByteQuads, kByteTiles };
 
 // A dense layer, whose outputs are padded to a multiple of kWidestPanel. A panel is three vectors.
 struct Layer {
@@ -157,6 +158,7 @@ extern "C" __attribute__((visibility("default"))) int smd_byte_arithmetic(
     const char* instructions) {
 #ifdef __x86_64__
   const int target = smd::FindTarget(instructions);
+  if (target == 0 && smd::amx::Available()) return smd::kByteTiles;
   if (target == 0 && __builtin_cpu_supports("avx512vnni")) return smd::kByteQuads;
   if (target == 0 && __builtin_cpu_supports("avx512bw")) return smd::kBytePairs;
 #if __GNUC__ >= 12

@@ -41,6 +41,7 @@ struct Tile {
   const float *a, *b;
   int64_t stride, terms;
   const char* ahead;  // Weights that are needed next. A line of them is fetched every four terms.
+  const Counts* sums;  // With AMX, the products are already here.
 };
 
 template <int arithmetic, typename Sum>
@@ -98,7 +99,13 @@ template <int arithmetic>
 inline void FinishTile(const Tile& tile, const Layer& layer, int64_t column, const Range* ranges,
                        bool first, float* out, int64_t stride) {
   std::conditional_t<arithmetic == kFloats, Floats, Counts> sum[kRows][3] = {};
-  AddTerms<arithmetic>(tile, sum);
+  if constexpr (arithmetic == kByteTiles) {
+    for (int64_t k = 0; k < tile.terms; k += 4) __builtin_prefetch(tile.ahead + 16 * k, 0, 2);
+#pragma GCC unroll 24
+    for (int i = 0; i < 3 * kRows; ++i) sum[i / 3][i % 3] = tile.sums[i];
+  } else {
+    AddTerms<arithmetic>(tile, sum);
+  }
 #pragma GCC unroll 8
   for (int i = 0; i < kRows; ++i) {
 #pragma GCC unroll 3
@@ -129,6 +136,7 @@ void DenseRows(const Layer& layer, Rows rows, float* own) {
   const int64_t terms = arithmetic == kFloats ? layer.inputs : layer.inputs / 4;
   const int64_t tiles = (rows.count + kRows - 1) / kRows;
   Range ranges[kRowsAtOnce + kSpareRows];
+  Counts sums[2][3 * kRows];  // AMX takes two of our tiles at once.
   if constexpr (arithmetic != kFloats) {
     for (int64_t r = 0; r < tiles * kRows; ++r) {
       const float* x = rows.x + r * rows.stride;
@@ -146,7 +154,10 @@ void DenseRows(const Layer& layer, Rows rows, float* own) {
       for (int64_t t = 0; t < tiles; ++t) {
         const float* ahead = next + std::min<int64_t>(t, kPanel / 4 - 1) * some * 4;
         const Tile tile{rows.x + t * kRows * rows.stride + k, b, rows.stride, some,
-                        reinterpret_cast<const char*>(ahead)};
+                        reinterpret_cast<const char*>(ahead), sums[t % 2]};
+#ifdef SMD_AMX
+        if (arithmetic == kByteTiles && t % 2 == 0) amx::Multiply(tile.a, tile.stride, b, some, sums);
+#endif
         float* const out = rows.out + t * kRows * rows.out_stride;
         FinishTile<arithmetic>(tile, layer, column, ranges + t * kRows, k == 0, out, rows.out_stride);
         if (!rows.gelu || k + some < terms) continue;
@@ -166,6 +177,7 @@ inline void Dense(int64_t arithmetic, const Layer& layer, Rows all, int64_t part
   const int64_t panels = layer.outputs / kPanel, runs = (all.count + kRowsAtOnce - 1) / kRowsAtOnce;
   const int64_t size = ((all.count + runs - 1) / runs + kRows - 1) / kRows * kRows;
   all.first = panels * part / parts * kPanel, all.last = panels * (part + 1) / parts * kPanel;
+  if (arithmetic == kByteTiles && layer.inputs / 4 % amx::kTerms) arithmetic = kByteQuads;
   for (int64_t row = 0; row < all.count && all.first < all.last; row += size) {
     Rows rows = all;
     rows.x += row * all.stride, rows.out += row * all.out_stride;
@@ -175,5 +187,10 @@ inline void Dense(int64_t arithmetic, const Layer& layer, Rows all, int64_t part
       if (arithmetic == kBytePairs) DenseRows<kBytePairs>(layer, rows, own);
       if (arithmetic == kByteQuads) DenseRows<kByteQuads>(layer, rows, own);
     }
+#ifdef SMD_AMX
+    if constexpr (kPanel == amx::kColumns && 2 * kRows == amx::kRows) {
+      if (arithmetic == kByteTiles) amx::Begin(), DenseRows<kByteTiles>(layer, rows, own), amx::End();
+    }
+#endif
   }
 }

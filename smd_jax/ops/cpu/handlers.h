@@ -2,6 +2,10 @@
 
 #include <string>
 
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
 #include "targets.h"
 #include "workers.h"
 #include "xla/ffi/api/ffi.h"
@@ -19,6 +23,17 @@ inline ffi::Error Outcome(bool had_memory) {
 
 inline ffi::Error Lacking(std::string_view instructions) {
   return ffi::Error::InvalidArgument("This CPU lacks " + std::string(instructions) + ".");
+}
+
+// XLA often gives a large result fresh memory, and faulting that in 4 kB at a time would take a
+// fifth of the call.
+inline void AskForLargePages(const float* floats, int64_t count) {
+#ifdef MADV_HUGEPAGE
+  constexpr uintptr_t kPage = 2 << 20;
+  const uintptr_t first = (reinterpret_cast<uintptr_t>(floats) + kPage - 1) / kPage * kPage;
+  const uintptr_t last = reinterpret_cast<uintptr_t>(floats + count) / kPage * kPage;
+  if (floats && first < last) madvise(reinterpret_cast<void*>(first), last - first, MADV_HUGEPAGE);
+#endif
 }
 
 }  // namespace smd

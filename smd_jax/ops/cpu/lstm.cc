@@ -2,10 +2,6 @@
 
 #include "lstm.h"
 
-#ifdef __linux__
-#include <sys/mman.h>
-#endif
-
 #include "handlers.h"
 
 namespace smd {
@@ -13,17 +9,6 @@ namespace smd {
 #include "each_target.h"
 
 namespace {
-
-// XLA often gives a large result fresh memory, and faulting that in 4 kB at a time would take a
-// fifth of the call.
-void AskForLargePages(const float* floats, int64_t count) {
-#ifdef MADV_HUGEPAGE
-  constexpr uintptr_t kPage = 2 << 20;
-  const uintptr_t first = (reinterpret_cast<uintptr_t>(floats) + kPage - 1) / kPage * kPage;
-  const uintptr_t last = reinterpret_cast<uintptr_t>(floats + count) / kPage * kPage;
-  if (floats && first < last) madvise(reinterpret_cast<void*>(first), last - first, MADV_HUGEPAGE);
-#endif
-}
 
 LstmLayer LayerOf(Mask mask, Floats inputs, Floats input_kernel, Floats hidden_kernel,
                   bool reverse) {
