@@ -1,5 +1,6 @@
 """Progress on standard error: a live bar in a terminal, an occasional line in a log."""
 
+import collections
 import contextlib
 import contextvars
 import logging
@@ -12,6 +13,8 @@ Advance = Callable[[float], None]
 
 _log = logging.getLogger(__name__)
 _SECONDS_BETWEEN_LINES = 15
+# Speed is that of the latest work, since a job may start by compiling or by reading a cache.
+_RECENT_SECONDS = 60
 _quiet = contextvars.ContextVar("quiet", default=False)
 
 
@@ -31,13 +34,15 @@ def progress(title: str, total: float | None, unit: str) -> Iterator[Advance]:
     if _quiet.get() or not _log.isEnabledFor(logging.INFO):
         yield lambda amount: None
         return
-    start = last_line = time.monotonic()
-    done = 0.0
+    last_line = time.monotonic()
+    marks = collections.deque([(last_line, 0.0)])  # Times, and how much was done by each.
 
     def pace(amount: float) -> str:
-        nonlocal done
-        done += amount
-        speed = done / max(time.monotonic() - start, 1e-9)
+        now, done = time.monotonic(), marks[-1][1] + amount
+        marks.append((now, done))
+        while marks[1][0] < now - _RECENT_SECONDS:
+            marks.popleft()
+        speed = (done - marks[0][1]) / max(now - marks[0][0], 1e-9)
         if not total or not speed:
             return f"{done:,.0f} {unit}, {speed:,.0f} {unit}/s"
         left = timedelta(seconds=round(max(total - done, 0) / speed))
