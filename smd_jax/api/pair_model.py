@@ -18,7 +18,7 @@ from smd_jax.data.pairs import with_labels
 from smd_jax.data.unlabelled import from_python
 from smd_jax.inference.predictor import NetworkScorer
 from smd_jax.inference.scorer import Scorer
-from smd_jax.models.settings import CHECKPOINT_SECONDS, PRESETS, for_user_module
+from smd_jax.models.settings import CHECKPOINT_SECONDS, PRESETS, for_teacher, for_user_module
 from smd_jax.saving import model_folder
 from smd_jax.training import warm_start
 from smd_jax.training.trained import Trained
@@ -63,6 +63,7 @@ class PairModel(NetworkScorer):
         elif init_from is not None:
             self._parent = model_folder.load(init_from, module)
         self._module, settings = module, settings if module is None else for_user_module(settings)
+        self._given = frozenset(settings)
         if self._parent:
             self.settings = warm_start.settings(self._parent.settings, preset, settings)
         else:
@@ -86,6 +87,7 @@ class PairModel(NetworkScorer):
             trained, network=trained.network.at_precision(precision)
         )
         model._module, model.settings = module, trained.settings
+        model._given = frozenset(dataclasses.asdict(trained.settings))
         return model
 
     def save(self, path: StrPath) -> None:
@@ -176,14 +178,16 @@ class PairModel(NetworkScorer):
 
         if resume and checkpoint is None:
             raise InputError("To resume, give the `checkpoint` folder of the earlier run.")
-        saving = None
+        settings, saving = self.settings, None
+        if teacher is not None and not self._parent:
+            settings = for_teacher(settings, self._given)
         if checkpoint is not None:
-            saving = Checkpoints(checkpoint, checkpoint_seconds, resume, self.settings)
+            saving = Checkpoints(checkpoint, checkpoint_seconds, resume, settings)
         dataset = _dataset(pairs, labels, dev, self.settings.task == "regression")
         dataset, teaching = _teaching(dataset, teacher, unlabelled, teacher_pairs, teacher_minutes)
         with open_board(tensorboard) as record:
             self._trained = fitting.fit(
-                dataset, self.settings, self._parent, self._module, saving, record, teaching
+                dataset, settings, self._parent, self._module, saving, record, teaching
             )
         return self
 

@@ -52,8 +52,8 @@ def explain_pairs(scorer: Scorer, pairs: AnyPairs) -> list[Explanation]:
     scorer = unwrapped(scorer)
     if (predictor := predictor_of(scorer)) is None or not can_explain(scorer):
         raise InputError(
-            "This model cannot explain its scores. The untrained score can, and so can a published "
-            "cross-encoder, or a model of any preset that has no Flax module of your own."
+            "The untrained score, published cross-encoders and the presets (without a Flax module "
+            f"of your own) can explain their scores, but not this {type(scorer).__name__}."
         )
     texts, network = Pairs.of(pairs).texts, predictor.network
     if not texts:

@@ -1,6 +1,7 @@
 """Which words a cross-encoder relates to which, and how much each word matters."""
 
 from collections.abc import Callable
+from typing import Any
 
 import flax.linen as nn
 import jax
@@ -34,7 +35,8 @@ def find_attention(
     picks = jax.nn.one_hot(jnp.where(within, within.cumsum(-1) - 1, -1), length)
 
     def output(batch: Batch) -> Float[Array, " pairs"]:
-        return jnp.sum(weights[:, 0] * module.apply({"params": params}, batch), axis=1)
+        outputs: Any = module.apply({"params": params}, batch)
+        return jnp.sum(weights[:, 0] * outputs, axis=1)
 
     with jax.default_matmul_precision("highest"):
         outputs, sown = module.apply({"params": params}, batch, mutable="intermediates")

@@ -8,6 +8,7 @@ import math
 import numbers
 import os
 import typing
+from collections.abc import Collection
 from typing import Any
 
 from smd_jax.base import InputError, option
@@ -218,3 +219,14 @@ def for_user_module(changes: dict[str, Any]) -> dict[str, Any]:
     if changes.get("relation", "module") != "module":
         raise InputError("A `module` takes the place of `relation`. Leave that out.")
     return {"tune_vectors": False, **changes, "relation": "module"}
+
+
+def for_teacher(settings: Settings, given: Collection[str]) -> Settings:
+    """With a teacher's many pairs, `fast` does better with gentler steps and less dropout.
+
+    What the user has `given` stays, and so do the settings of any other kind of model.
+    """
+    if settings.relation != "flow" or settings.encoder or "optimizer" in given:
+        return settings
+    taught: dict[str, Any] = {"learning_rate": 1e-3, "batch_size": 64, "dropout": 0.1, "epochs": 6}
+    return dataclasses.replace(settings, **{k: v for k, v in taught.items() if k not in given})

@@ -59,6 +59,15 @@ def test_a_teacher_makes_up_for_few_labels_and_sees_no_held_out_text(task, texts
     assert text_key(texts[-1]) in asked
 
 
+def test_a_teacher_changes_only_the_settings_that_were_not_given(task, small_presets, tmp_path):
+    given = {k: v for k, v in small_presets["fast"].items() if k != "learning_rate"}
+    model = PairModel(**given | {"dropout": 0.2, "epochs": 0})
+    for teacher, rate in [(SharesAWord(), 1e-3), (None, 2e-3)]:
+        model.fit(task, teacher=teacher, teacher_pairs=teacher and 40).save(tmp_path / "model")
+        saved = PairModel.load(tmp_path / "model").settings
+        assert (saved.learning_rate, saved.dropout, saved.epochs) == (rate, 0.2, 0)
+
+
 def test_targets_are_on_the_scale_of_the_labels(task):
     train = Pairs.of(task.dev, [1 + 4 * int(label) for label in task.dev.labels])
     readout = Readout(Labels(None, 1, 5))
