@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from smd_jax.base import StrPath, option
+from smd_jax.base import InputError, StrPath, option
 from smd_jax.data import columns, in_memory, text_lists
 from smd_jax.data.datasets import load_split
 from smd_jax.data.named import NAMED
@@ -53,7 +53,11 @@ def from_file(path: StrPath, column: str | None = None, layout: Layout = DETECT)
         both = None if column else columns.text_pair(table)
         if both is None:
             position = text_lists.text_column(table, column, flag, None)
-            return Unlabelled([str(row[position]) for row in text_lists.rows(table, position)], [])
+            texts = [str(row[position]) for row in text_lists.rows(table, position)]
+            if not any(text.strip() for text in texts):
+                name = columns.describe(table, position)
+                raise InputError(f"{table.source}: {name} has no text. Choose another with {flag}.")
+            return Unlabelled(texts, [])
         left, right = (columns.describe(table, position) for position in both)
         _log.info("%s: the pairs are %s and %s (%s chooses one).", table.source, left, right, flag)
         rows = text_lists.rows(table, *both)

@@ -152,6 +152,11 @@ def test_an_unlabelled_file_is_a_list_or_pairs(write, content, expected):
     assert unlabelled.from_python(iter(expected)) == found
 
 
+def test_an_unlabelled_file_needs_some_text(write):
+    with pytest.raises(InputError, match=r"more\.csv: .*text.* has no text"):
+        unlabelled.from_file(write("id,text\n1,\n2, \n", "more.csv"))
+
+
 def test_an_unlabelled_frame_is_a_list_or_pairs():
     assert unlabelled.from_python(pd.DataFrame({"id": [1], "text": ["a"]})) == (["a"], [])
     assert unlabelled.from_python(pd.DataFrame({"q1": ["a"], "q2": ["b"]})) == ([], [("a", "b")])
