@@ -79,8 +79,8 @@ class PairModel(NetworkScorer):
             path: A folder that `save` wrote, that of a published cross-encoder or
                 sentence-transformers model, or `owner/name[@revision]` on the Hugging Face Hub.
             module: Your own Flax module again, if the model was trained with one.
-            precision: "int8" scores with an encoder about twice as fast on a CPU, and a little less
-                exactly. It does not change `params`, `apply` or what is saved.
+            precision: "int8" scores with an encoder faster on a CPU, and a little less exactly.
+                It does not change `params`, `apply` or what is saved.
         """
         model, trained = cls(), model_folder.load(path, module)
         model._trained = dataclasses.replace(
