@@ -52,7 +52,7 @@ def explain_pairs(scorer: Scorer, pairs: AnyPairs) -> list[Explanation]:
     scorer = unwrapped(scorer)
     if (predictor := predictor_of(scorer)) is None or not can_explain(scorer):
         raise InputError(
-            "The untrained score, published cross-encoders and the presets (without a Flax module "
+            "The untrained score, published cross-encoders and the presets (with no Flax module "
             f"of your own) can explain their scores, but not this {type(scorer).__name__}."
         )
     texts, network = Pairs.of(pairs).texts, predictor.network
