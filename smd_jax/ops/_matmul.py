@@ -13,6 +13,7 @@ from jax.interpreters import ad
 from jaxtyping import Array, Bool, Float
 
 from smd_jax.ops import _library, _primitives, _reference
+from smd_jax.ops._arguments import without_padding
 
 
 def masked_matmul(
@@ -41,7 +42,7 @@ def _plain(
     mask: Array, a: Array, b: Array, *, transpose_a: bool, transpose_b: bool, **_: Any
 ) -> list[Array]:
     if transpose_a:
-        return [jnp.where(mask[:, None], a, 0).T @ jnp.where(mask[:, None], b, 0)]
+        return [without_padding(a, mask).T @ without_padding(b, mask)]
     return [_reference.masked_matmul(mask, a, b.T if transpose_b else b)]
 
 

@@ -78,4 +78,4 @@ def lstm(
 def masked_matmul(
     mask: Bool[Array, " tokens"], rows: Float[Array, "tokens d"], kernel: Float[Array, "d r"]
 ) -> Float[Array, "tokens r"]:
-    return jnp.where(mask[:, None], rows, 0) @ kernel
+    return without_padding(rows, mask) @ kernel
