@@ -57,6 +57,7 @@ METHODS: dict[str, Method] = {
     ),
     "mover": Method(lambda r: smd_jax.Mover(r.vectors_source), ("vectors",)),
     "wmd": Method(lambda r: smd_jax.WordMoversDistance(r.vectors_source), ("vectors",)),
+    "pretrained": Method(lambda r: r.pretrained, ("pretrained",)),
 }
 
 # Each ensemble, with the paper's members.

@@ -22,8 +22,11 @@ from smd_jax.text import Vectors, load_vectors
 if TYPE_CHECKING:  # These import JAX, which the baselines do without.
     from baselines.paragraph_vectors.model import ParagraphVectors
     from baselines.skip_thoughts.encoder import SkipThoughts
+    from smd_jax import PairModel
 
 _log = logging.getLogger(__name__)
+
+_PRETRAINED = "the default model, whose teacher saw some STS pairs"
 
 
 class Resources:
@@ -90,6 +93,14 @@ class Resources:
         return stand_ins.skip_thoughts(self.training)
 
     @functools.cached_property
+    def pretrained(self) -> "PairModel":
+        """The default model, or the copy of it that a saved ensemble has kept."""
+        from smd_jax import PairModel
+
+        kept = self._folder / "pretrained"
+        return PairModel.load(kept) if kept.exists() else PairModel.pretrained()
+
+    @functools.cached_property
     def embed_paragraphs(self) -> Embed:
         """From texts to their paragraph vectors, which it remembers."""
         return Memo(self.paragraph_vectors.embed)
@@ -116,7 +127,8 @@ class Resources:
 
     def describe(self, needs: Iterable[str]) -> list[str]:
         """A few words for each of these attributes."""
-        return [getattr(self, need).name + " vectors" * (need == "vectors") for need in needs]
+        names = {x: _PRETRAINED if x == "pretrained" else getattr(self, x).name for x in needs}
+        return [name + " vectors" * (need == "vectors") for need, name in names.items()]
 
     def save(self, folder: Path, needs: Iterable[str]) -> None:
         """Writes the named resources, each in a folder of its own."""

@@ -1,4 +1,4 @@
-"""Group the duplicates in one list. With no --model, use the untrained similarity.
+"""Group the duplicates in one list. With no --model, use the pretrained model.
 
 Prints each group's rows with their scores and their other columns. One row of each group is marked
 to keep, and every other is a duplicate of it. Rows count from 0, after any header.

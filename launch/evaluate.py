@@ -1,4 +1,4 @@
-"""Measure a model on labelled pairs. With no --model, measure the untrained score.
+"""Measure a model on labelled pairs. With no --model, measure the pretrained model.
 
 Examples:
   smd evaluate --model=model --data=held-out.csv
@@ -55,7 +55,7 @@ def main() -> None:
         metrics = evaluation_page.write_report(
             scorer, pairs, path=_REPORT.value, task=task, positive=positive, name=title
         )
-    name = "model" if _MODEL.value else "untrained score"
+    name = "model" if _MODEL.value else "pretrained model"
     print(json.dumps(metrics) if _JSON.value else report.metrics_table({name: metrics}))
 
 

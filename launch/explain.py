@@ -1,6 +1,6 @@
 """Show which words of one text moved to which of the other, and which words made the score.
 
-With no --model, explain the untrained similarity.
+With no --model, explain the pretrained model's score.
 
 Examples:
   smd explain "Where is my parcel?" "My package has not arrived"
@@ -15,7 +15,9 @@ from launch import loading, runner
 from smd_jax.base import InputError
 
 _MODEL = flags.DEFINE_string(
-    "model", None, "A folder or hub name: one of our models, or a published cross-encoder."
+    "model",
+    None,
+    "One of our models or a published cross-encoder, as a folder or hub name, or mover.",
 )
 _OUT = flags.DEFINE_string(
     "out", None, "Also write a page with a heat map (.html), JSON (.json) or this view (.txt)."

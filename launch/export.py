@@ -1,4 +1,4 @@
-"""Write a model as a scorer that runs without smd-jax. With no --model, the untrained score.
+"""Write a model as a scorer that runs without smd-jax. With no --model, the pretrained one.
 
 Example:
   smd export --model=model --out=exported

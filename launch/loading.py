@@ -14,7 +14,8 @@ _log = logging.getLogger("launch.loading")
 
 MODEL_HELP = (
     "A model's folder, or its OWNER/NAME[@REVISION] on the hub: one of ours, or a published "
-    "cross-encoder or sentence-transformers model."
+    "cross-encoder or sentence-transformers model. `mover` is the untrained score. If unset, the "
+    "pretrained model."
 )
 
 
@@ -24,13 +25,17 @@ def precision_flag(name: str = "precision") -> flags.FlagHolder[str]:
 
 
 def load_scorer(path: str | None, precision: str = "float32", flag: str = "model") -> "Scorer":
-    """The model in a folder or on the hub, by its manifest's kind. With none, the mover."""
+    """The model in a folder or on the hub, by its manifest's kind. With none, the default."""
     import smd_jax
+    from smd_jax.inference.scorer import is_mover
+    from smd_jax.models.encoders.loading import SHIPPED
     from smd_jax.storage import folders, hub
 
     if path is None:
+        return smd_jax.PairModel.load(SHIPPED, precision=precision)
+    if is_mover(path):
         return smd_jax.Mover(precision=precision)
-    if not path:  # An unset shell variable must not pass for a choice of the untrained score.
+    if not path:  # An unset shell variable must not pass for a choice of the default model.
         raise InputError(f"--{flag} is empty. Give a folder, or leave the flag out.")
     found = hub.find_model(path)
     if isinstance(found, hub.Checkpoint):

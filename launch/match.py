@@ -1,4 +1,4 @@
-"""Find each row's best matches in a second list. With no --model, use the untrained similarity.
+"""Find each row's best matches in a second list. With no --model, use the pretrained model.
 
 Prints a line for each match, with the columns of both rows. Rows count from 0, after any header.
 

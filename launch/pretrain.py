@@ -26,6 +26,7 @@ _PLAN = {
     name: flags.DEFINE_integer(name, getattr(Plan, name), meaning, lower_bound=least)
     for name, least, meaning in [
         ("pairs", 100, "Pairs that all three teachers score. Every epoch has them."),
+        ("written_pairs", 100, "More such pairs, from each style of the written paraphrases."),
         ("cosine_pairs", 100, "New pairs in each epoch that only the sentence encoder scores."),
         ("known_pairs", 100, "New pairs in each epoch whose label follows from their edits."),
         ("epochs", 1, "Passes over the teachers' pairs."),

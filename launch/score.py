@@ -1,4 +1,4 @@
-"""Score pairs of texts, in input order. With no --model, give the untrained similarity.
+"""Score pairs of texts, in input order. With no --model, use the pretrained model.
 
 Examples:
   smd score "Where is my parcel?" "My delivery has not come"

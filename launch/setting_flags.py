@@ -1,5 +1,6 @@
 """A flag for each field of `Settings`."""
 
+import collections
 import dataclasses
 from collections.abc import Callable
 from typing import Any
@@ -20,12 +21,12 @@ def _help(field: dataclasses.Field[Any]) -> str:
     text = field.metadata["meaning"]
     if "choices" in field.metadata:
         text = f"<{'|'.join(field.metadata['choices'])}> {text}"
-    values = {name: getattr(preset, field.name) for name, preset in PRESETS.items()}
-    usual = values.pop("fast")
+    presets = collections.defaultdict(list)
+    for name, preset in PRESETS.items():
+        presets[getattr(preset, field.name)].append(name)
+    del presets[usual := getattr(PRESETS["fast"], field.name)]
     defaults = [] if usual is None else [f"default: {usual}"]
-    defaults += [
-        f"with --preset={name}: {value}" for name, value in values.items() if value != usual
-    ]
+    defaults += [f"with --preset={' or '.join(names)}: {value}" for value, names in presets.items()]
     return f"{text} ({'; '.join(defaults)})" if defaults else text
 
 

@@ -1,4 +1,4 @@
-"""Compares the ten STS systems of SemEval-2016, and our untrained scores, on scored pairs.
+"""Compares the ten STS systems of SemEval-2016, and our own scores, on scored pairs.
 
 What `smd prepare` has not built is replaced by a small stand-in. Each row names what it used.
 
@@ -32,7 +32,9 @@ _DATA = flags.DEFINE_string(
     "data", "sample", "A file of scored pairs, a folder of them, or sts16, stsb, sick-r or sample."
 )
 _METHODS = flags.DEFINE_list(
-    "methods", None, "The rows, with commas between. If unset, the paper's ten, mover and wmd."
+    "methods",
+    None,
+    "The rows, with commas between. If unset, the paper's ten, mover, wmd and pretrained.",
 )
 _MODEL = flags.DEFINE_string(
     "model", None, "A saved or published model, or an ensemble, for a row named `model`."
@@ -158,9 +160,12 @@ def _check_unscored() -> None:
 
 def _model(path: str, sets: Mapping[str, "Pairs"]) -> "Scorer":
     from smd_jax.data.overlap import count_in_fingerprint
+    from smd_jax.inference.scorer import is_mover
     from smd_jax.storage import folders, hub
 
     model = loading.load_scorer(path, _PRECISION.value)
+    if is_mover(path):
+        return model
     classes = getattr(getattr(model, "labels", None), "classes", None) or ()
     if len(classes) > 2:
         raise InputError(f"{path} chooses among {len(classes)} classes, so gives no similarity.")

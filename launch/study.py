@@ -1,9 +1,10 @@
 """Repeat the experiments behind the published figures. Prints tables, and draws a plot in --out.
 
-`presets` trains each preset on each named set, beside the usual alternatives. `hypothesis` asks
-whether a relation layer learns the Earth Mover's Distance. `duplicates` measures `smd dedupe`
-beside its peers. Runs already recorded in --out are not made again, so a study can be stopped and
-go on. `deletion` sets the words that `smd explain` ranks highest against random ones.
+`no-labels` measures the pretrained model beside its peers. `presets` trains each preset on each
+named set, beside the usual alternatives, and `few-labels` does so on 100 and 1,000 of its pairs.
+`hypothesis` asks whether a relation layer learns the Earth Mover's Distance. `duplicates` measures
+`smd dedupe` beside its peers. `deletion` sets the words that `smd explain` ranks highest against
+random ones. Runs already recorded in --out are not made again, so a study can be stopped and go on.
 
 Examples:
   smd study presets --methods=mover,fast --data=mrpc,stsb --out=study
@@ -24,18 +25,25 @@ from smd_jax.base import InputError
 
 _OUT = flags.DEFINE_string("out", None, "The folder for the records, models and plots.")
 _DATA = flags.DEFINE_list(
-    "data", None, "Named sets. If unset, the six public ones for presets, and otherwise stsb."
+    "data",
+    None,
+    "Named sets. If unset, the six public ones for presets and few-labels, or else stsb.",
 )
 _METHODS = flags.DEFINE_list(
     "methods",
     None,
-    "For presets: tfidf, static-cosine, mover, minilm-cosine, fast, accurate and, only if named, "
-    "cross and paper. For duplicates: semhash, minilm-mining, mover and fast. If unset, all those.",
+    "For presets: tfidf, static-cosine, mover, minilm-cosine, pretrained, fast, flow, accurate "
+    "and, only if named, cross and paper. For no-labels: pretrained, mover, minilm-cosine and "
+    "character-tfidf. For few-labels: fast and flow. For duplicates: semhash, minilm-mining, "
+    "mover, pretrained and fast. If unset, all those.",
 )
 _PARTS = flags.DEFINE_list(
     "parts", "defaults,quora,questions", "For duplicates: any of these, and million."
 )
 _CORPUS = flags.DEFINE_string("corpus", None, "For the million: Wikipedia, as for `smd prepare`.")
+_TEXT = flags.DEFINE_string(
+    "text", None, "For no-labels: the folder of `smd pretrain --text`, with captions/ in it too."
+)
 _VECTORS = flags.DEFINE_string("vectors", None, "For the paper preset, and for hypothesis.")
 _MODEL = flags.DEFINE_list("model", [], "For deletion: saved models, seeds of one another.")
 _SPLIT = flags.DEFINE_enum("split", "test", ["dev", "test"], "For deletion.")
@@ -49,9 +57,10 @@ _PUBLIC_SETS = ["mrpc", "quora", "sick-e", "sick-r", "stsb", "sts16"]
 
 
 def main(words: list[str]) -> None:
-    studies = {run.__name__[1:]: run for run in (_presets, _hypothesis, _duplicates, _deletion)}
+    runners = (_no_labels, _presets, _few_labels, _hypothesis, _duplicates, _deletion)
+    studies = {run.__name__[1:].replace("_", "-"): run for run in runners}
     if len(words) != 1 or words[0] not in studies:
-        raise InputError("Give one study: presets, hypothesis, duplicates or deletion.")
+        raise InputError(f"Give one study, of {', '.join(studies)}.")
     _check("--data", _DATA.value or [], [*_PUBLIC_SETS, "sample"])
     if not _OUT.value and words != ["deletion"]:
         raise InputError("Give --out=FOLDER, for the study's records.")
@@ -62,6 +71,22 @@ def main(words: list[str]) -> None:
             print("\n" * (len(results) > 1) + table, flush=True)
     if _JSON.value:
         print(json.dumps({"version": 1, "study": words[0], "results": results}))
+
+
+def _no_labels(folder: Path) -> Results:
+    from smd_jax.bench.studies import no_labels
+
+    text = Path(_TEXT.value) if _TEXT.value else None
+    runs = no_labels.run(_methods(list(no_labels.METHODS)), text, folder)
+    yield "no-labels", runs, no_labels.table(runs)
+
+
+def _few_labels(folder: Path) -> Results:
+    from smd_jax.bench.studies import few_labels
+
+    methods = _methods(list(few_labels.METHODS))
+    runs = few_labels.run(methods, _DATA.value or _PUBLIC_SETS, _SEEDS.value, folder)
+    yield "few-labels", runs, few_labels.table(runs)
 
 
 def _presets(folder: Path) -> Results:

@@ -295,7 +295,7 @@ def tiny_pretrained(tmp_path_factory, sample):
     start = {"kernel": np.ones((1, 1), "f4"), "bias": np.zeros(1, "f4")}
     params = {"embedding": {"table": table}, "start": start}
     network = Network.assemble(settings, 1, SpeltVectors(words), params).with_missing_params(0)
-    random, noisy = np.random.default_rng(0), {x: network.params[x] for x in ("body", "judge")}
+    random, noisy = np.random.default_rng(0), {x: network.params[x] for x in ("heads", "judge")}
     noisy = jax.tree.map(lambda x: x + random.normal(0, 0.05, x.shape).astype("f4"), noisy)
     noisy["judge"]["kernel"] = noisy["judge"]["kernel"].at[-2:, :3].set(0.8)  # Alike scores higher.
     readout, history = Readout(None, Calibration(threshold=0.7)), [{"teacher": 0.5}]

@@ -15,7 +15,7 @@ from baselines.corpus.corpus import open_corpus
 from smd_jax.base import InputError
 from smd_jax.bench import memory
 from smd_jax.bench.studies import records
-from smd_jax.bench.studies.duplicates import fast_model
+from smd_jax.bench.studies.duplicates import OURS, model_of
 from smd_jax.data import load_dataset
 from smd_jax.tables import display
 from smd_jax.tables.writing import write_table
@@ -32,12 +32,12 @@ def run(
     log = records.Log(folder / "duplicate-scale.json")
     for name in lists:
         file = write_list(name, corpus, folder)
-        for method in ("mover", "fast"):
+        for method in OURS:
             key = {"list": name, "method": method}
             if method in methods and log.find(key) is None:
                 _log.info("%s on the %s", method, name)
-                model = [f"--model={fast_model('quora', 0, folder)}"] if method == "fast" else []
-                log.add(key | measure(file, model))
+                model = model_of(method, "quora", 0, folder)
+                log.add(key | measure(file, [f"--model={model}"] if model else []))
     return log.records
 
 

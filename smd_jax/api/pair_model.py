@@ -18,7 +18,13 @@ from smd_jax.data.pairs import with_labels
 from smd_jax.data.unlabelled import from_python
 from smd_jax.inference.predictor import NetworkScorer
 from smd_jax.inference.scorer import Scorer
-from smd_jax.models.settings import CHECKPOINT_SECONDS, PRESETS, for_teacher, for_user_module
+from smd_jax.models.settings import (
+    CHECKPOINT_SECONDS,
+    PRESETS,
+    for_teacher,
+    for_user_module,
+    from_preset,
+)
 from smd_jax.saving import model_folder
 from smd_jax.training import warm_start
 from smd_jax.training.trained import Trained
@@ -28,10 +34,11 @@ if TYPE_CHECKING:
 
 
 class PairModel(NetworkScorer):
-    """A model that learns to compare two texts from labelled pairs.
+    """A model that learns to compare two texts from labelled pairs. With none, see `pretrained`.
 
     Args:
-        preset: `fast` (the default), `accurate`, `cross` or `paper`.
+        preset: `fast` (the default), `flow`, `accurate`, `cross` or `paper`. `fast` starts from the
+            pretrained model, unless a setting gives it another shape: then it is `flow`.
         init_from: A trained model or its folder, whose settings and weights `fit` starts from.
         module: Your own Flax module, to train in place of the preset's. It maps a `Batch`, whose
             `states` are the frozen token vectors, to `[pairs, outputs]`: a logit for each class, or
@@ -63,11 +70,26 @@ class PairModel(NetworkScorer):
         elif init_from is not None:
             self._parent = model_folder.load(init_from, module)
         self._module, settings = module, settings if module is None else for_user_module(settings)
-        self._given = frozenset(settings)
+        self._given = settings
         if self._parent:
             self.settings = warm_start.settings(self._parent.settings, preset, settings)
         else:
-            self.settings = dataclasses.replace(PRESETS[preset or "fast"], **settings)
+            self.settings = from_preset(preset or "fast", settings)
+
+    @classmethod
+    def pretrained(cls) -> Self:
+        """The default model, which comes with the package and needs no labels.
+
+        Its score runs from 0 to 1 and is exactly symmetric. From 0.94 up, two texts are safe to
+        treat as duplicates. `fit` trains it further, as the `fast` preset does.
+
+        >>> pairs = [("Take 500 mg", "take 500mg."), ("Take 500 mg", "Take 500 mcg")]
+        >>> (PairModel.pretrained().score(pairs) >= 0.94).tolist()
+        [True, False]
+        """
+        model = cls()
+        model._trained = model_folder.pretrained()
+        return model
 
     @classmethod
     def load(
@@ -87,7 +109,7 @@ class PairModel(NetworkScorer):
             trained, network=trained.network.at_precision(precision)
         )
         model._module, model.settings = module, trained.settings
-        model._given = frozenset(dataclasses.asdict(trained.settings))
+        model._given = dataclasses.asdict(trained.settings)
         return model
 
     def save(self, path: StrPath) -> None:
@@ -179,10 +201,13 @@ class PairModel(NetworkScorer):
         if resume and checkpoint is None:
             raise InputError("To resume, give the `checkpoint` folder of the earlier run.")
         settings, saving = self.settings, None
-        if teacher is not None and not self._parent:
-            settings = for_teacher(settings, self._given)
         if checkpoint is not None:
             saving = Checkpoints(checkpoint, checkpoint_seconds, resume, settings)
+            if settings.relation == "pretrained" and saving.earlier_relation() == "flow":
+                # Up to release 0.4, `fast` was what `flow` is now.
+                settings = from_preset("flow", self._given)
+        if teacher is not None and not self._parent:
+            settings = for_teacher(settings, self._given)
         dataset = _dataset(pairs, labels, dev, self.settings.task == "regression")
         dataset, teaching = _teaching(dataset, teacher, unlabelled, teacher_pairs, teacher_minutes)
         with open_board(tensorboard) as record:

@@ -15,9 +15,9 @@ from smd_jax.api.pair_model import PairModel
 from smd_jax.base import InputError, TextPairs
 from smd_jax.bench.options import Options
 from smd_jax.data import Dataset, Pairs, load_dataset, load_split
+from smd_jax.models.encoders.loading import SHIPPED
 from smd_jax.models.settings import PRESETS
 from smd_jax.storage import folders, hub
-from smd_jax.text import load_vectors
 from smd_jax.text.tokens import normalise
 from smd_jax.text.vectors import Vectors
 from smd_jax.text.words import WordTokenizer, split_words
@@ -25,7 +25,6 @@ from smd_jax.text.words import WordTokenizer, split_words
 _log = logging.getLogger(__name__)
 
 _ADD_PEERS = "To add it, run `pip install '.[peers]'` in a checkout of smd-jax."
-_BUILTIN_WIDTH = 256
 
 
 @dataclasses.dataclass(frozen=True)
@@ -121,27 +120,16 @@ class Workloads:
 
     @functools.cached_property
     def fast_model(self) -> Model:
-        """The first model given, or else one of the `fast` preset's shape."""
+        """The first model given, or else the default, or `fast`'s shape on the vectors given."""
         if self.given_models:
             return self.given_models[0]
-        source = self.options.vectors or "builtin"
-        if self.options.vectors or self.has_builtin_vectors:
-            return self._untrained("fast", "", vectors=source)
-        vectors = self.saved(random_vectors(self.all_texts, _BUILTIN_WIDTH))
-        return self._untrained("fast", " and random word vectors", vectors=vectors)
+        if self.options.vectors:
+            return self._untrained("fast", vectors=self.options.vectors)
+        return Model("fast", SHIPPED, "")
 
     @functools.cached_property
     def accurate_model(self) -> Model | None:
-        return self._untrained("accurate", "", encoder=self.encoder) if self.encoder else None
-
-    @functools.cached_property
-    def has_builtin_vectors(self) -> bool:
-        try:
-            load_vectors("builtin")
-        except InputError as error:
-            self.note(f"What needs the built-in vectors is left out, or has a stand-in. {error}")
-            return False
-        return True
+        return self._untrained("accurate", encoder=self.encoder) if self.encoder else None
 
     @property
     def encoder_name(self) -> str:
@@ -171,13 +159,12 @@ class Workloads:
         vectors.save(folder)
         return folder
 
-    def _untrained(self, preset: str, stand_in: str, **settings: Any) -> Model:
+    def _untrained(self, preset: str, **settings: Any) -> Model:
         """Its weights do not change how long a model takes."""
         pairs = Pairs.of([(f"a {i}", f"a {i // 2 * 2}") for i in range(16)], [1, 0] * 8)
         model = PairModel(preset, epochs=0, **settings).fit(pairs, dev=pairs)
         model.save(self.scratch / preset)
-        remark = f"a preset's shape with untrained weights{stand_in}"
-        return Model(preset, self.scratch / preset, remark)
+        return Model(preset, self.scratch / preset, "a preset's shape with untrained weights")
 
 
 def words_of(text: str) -> list[str]:

@@ -50,7 +50,7 @@ def raw(
     """Yields some rows and what `WordFlowModel.raw` gives for them. `pairs` must have `vectors`."""
     assert pairs.vectors is not None
     size, count = network.module.vector_size, len(pairs.vectors)
-    layers = {name: network.params[name] for name in ("body", "judge", "output")}
+    layers = {name: network.params[name] for name in ("heads", "judge", "output")}
     weights, sizes = _packed(Held(layers), size)
     problem = _Problem(row_count=count, size=size, width=padded(size), **sizes)
     width = size + characters.SPELLING_SIZE + TRAITS
@@ -70,28 +70,28 @@ def raw(
 @functools.lru_cache(maxsize=4)  # Packing takes as long as scoring a few pairs.
 def _packed(key: Held, size: int) -> tuple[dict[str, np.ndarray], dict[str, int]]:
     """The weights as the kernel reads them, and their sizes."""
-    body, heads = key.params["body"], [key.params[name] for name in ("judge", "output")]
-    hidden, relation = len(body["mark"]["bias"]), len(body["combine"]["bias"])
-    layers, of_text = sum(name.startswith("before_") for name in body), MATCHES + 3
+    head, lasts = key.params["heads"], [key.params[name] for name in ("judge", "output")]
+    hidden, relation = len(head["mark"]["bias"]), len(head["combine"]["bias"])
+    layers, of_text = sum(name.startswith("before_") for name in head), MATCHES + 3
 
     def convolutions(name: str) -> np.ndarray:
-        return np.array([layer(body[f"{name}_{i}"], *[hidden] * 3) for i in range(layers)])
+        return np.array([layer(head[f"{name}_{i}"], *[hidden] * 3) for i in range(layers)])
 
-    project, mark = layer(body["project"], size), layer(body["mark"])
+    project, mark = layer(head["project"], size), layer(head["mark"])
     project[:size] *= size**0.5 / 2
     project[-1] += mark[-1]
-    last = {key: np.concatenate([x[key] for x in heads], axis=-1) for key in ("kernel", "bias")}
+    last = {key: np.concatenate([x[key] for x in lasts], axis=-1) for key in ("kernel", "bias")}
     wide, deep, values = padded(hidden), padded(relation), padded(len(last["bias"]))
     weights = {
         "project": (project, (padded(size) + TRAITS + 2) * wide),
         "mark": (mark[:-1], MATCHES * wide),
         "before": (convolutions("before"), layers * (3 * wide + 1) * wide),
         "after": (convolutions("after"), layers * (3 * wide + 1) * wide),
-        "sharpness": (np.append(10 * np.asarray(body["sharpness"]), hidden**-0.5), 3),
-        "compare": (layer(body["compare"], *[hidden] * 3), (3 * wide + 3) * wide),
-        "weigh": (widened(np.asarray(body["weigh"]["kernel"]).T, -1), 2 * wide),
+        "sharpness": (np.append(10 * np.asarray(head["sharpness"]), hidden**-0.5), 3),
+        "compare": (layer(head["compare"], *[hidden] * 3), (3 * wide + 3) * wide),
+        "weigh": (widened(np.asarray(head["weigh"]["kernel"]).T, -1), 2 * wide),
         "combine": (
-            layer(body["combine"], hidden, hidden, -of_text, hidden, hidden),
+            layer(head["combine"], hidden, hidden, -of_text, hidden, hidden),
             (2 * (2 * wide + of_text) + 1) * deep,
         ),
         "last": (layer(last, relation), (deep + 3) * values),

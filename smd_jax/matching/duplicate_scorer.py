@@ -17,9 +17,9 @@ from smd_jax.base.progress import Advance, progress
 from smd_jax.data import Labels, load_split
 from smd_jax.inference import scoring, thresholds
 from smd_jax.inference.predictor import Predictor, own_predictor
-from smd_jax.inference.scorer import Scorer, unwrapped
+from smd_jax.inference.scorer import Scorer, is_mover, unwrapped
 from smd_jax.models.network import Network
-from smd_jax.models.readout import Readout
+from smd_jax.models.readout import SAFE_SCORE, Readout
 from smd_jax.saving import model_folder
 from smd_jax.tables.spelling import class_key, number, polarity, show
 from smd_jax.text import input_warnings
@@ -32,7 +32,7 @@ Scores = Float[np.ndarray, " pairs"]
 
 # Of those tried, the lowest cuts at which nine in ten pairs are duplicates, on each dev set that
 # `smd study duplicates --parts=defaults` measures.
-SIMILARITY_THRESHOLD = 0.94
+SIMILARITY_THRESHOLD = SAFE_SCORE
 PROBABILITY_THRESHOLD = 0.8
 SCALE_THRESHOLD = 0.9  # A share of the range of a regression model's labels.
 # A published similarity has its own scale. Its cut keeps apart this share of the bundled sample's
@@ -71,6 +71,8 @@ class DuplicateScorer:
         model = unwrapped(model)
         predictor: Predictor | None = None
         if model is None:
+            predictor = model_folder.pretrained()
+        elif is_mover(model):
             predictor = Predictor(Network.untrained(), Readout(None))
         elif isinstance(model, str | os.PathLike):
             predictor = model_folder.load(model)

@@ -67,7 +67,7 @@ def find_duplicates(
 
     Args:
         texts: A list, array or series of texts; or a data frame, data set or list of records.
-        model: Any `Scorer`, or a name for `PairModel.load`. By default, the untrained `Mover`.
+        model: Any `Scorer`, a name for `PairModel.load`, or "mover". By default, the pretrained.
         column: The column that holds the texts, if there are several.
         threshold: The lowest score of a duplicate. The default is strict. It comes with a
             warning for a model that it was not chosen for.

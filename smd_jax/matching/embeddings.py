@@ -51,5 +51,6 @@ class TextEmbeddings:
                 advance(len(sums))
         if unreadable.any():
             example = texts[int(unreadable.argmax())]
-            InputWarnings(unreadable=int(unreadable.sum()), example=example).warn()
+            count = int(unreadable.sum())
+            InputWarnings(unreadable=count, example=example, by_spelling=reader.by_spelling).warn()
         return cls(vectors, fill, unreadable)

@@ -5,10 +5,12 @@ import itertools
 import re
 
 from smd_jax.matching.distinct import repeat_key
+from smd_jax.text import vocabulary
 from smd_jax.text.tokens import normalise
 
 # With its sign and leading point. A date, a time or a result such as 2-1 is one number.
 _NUMBER = re.compile(r"(?:(?<![\w.,-])[-−]?\.?)?\d+(?:[-.,/:]\d+)*")
+_DIGIT = re.compile(r"\d")
 _THOUSANDS = re.compile(r",(?=\d{3}\b)")
 _NEGATION = re.compile(r"\b(?:no|not|never|cannot|cant|dont|doesnt|didnt|isnt|wont)\b|n['’]t\b")
 _SHARED_SPELLING = 0.8
@@ -23,6 +25,19 @@ def numbers_conflict(left: str, right: str) -> bool:
         for text in (left, right)
     )
     return bool(first - second and second - first)
+
+
+def values_conflict(left: str, right: str) -> bool:
+    """As `numbers_conflict`, for a model that sees their order and format. Takes prepared texts."""
+    if not (_DIGIT.search(left) and _DIGIT.search(right)):
+        return False
+    first, second = (
+        [vocabulary.plain_form(text[start:end]) for start, end in vocabulary.spans(text)]
+        for text in (left, right)
+    )
+    first, second = ([word for word in words if word[-1].isdecimal()] for words in (first, second))
+    ours, theirs = map(collections.Counter, (first, second))
+    return bool(ours - theirs and theirs - ours) and "".join(first) != "".join(second)
 
 
 def only_one_denies(left: str, right: str) -> bool:

@@ -66,7 +66,7 @@ class LinkFinder:
         if (network := self._scorer.network) is None:
             return np.full(k, -2.0)  # It may find texts alike whose vectors are not.
         floors = _FLOOR + _FLOOR_SLOPE * np.log(np.maximum(np.arange(k), 1))
-        if not network.encoder.costly:  # A lone word with a typo has a low cosine with any text.
+        if network.reader.by_spelling:  # A lone word with a typo has a low cosine with any text.
             floors[:2] = 0
         if (least := network.family.least_cosine) is None:
             return floors
@@ -93,6 +93,10 @@ class LinkFinder:
 
     def _differ(self, first: int, second: int) -> bool:
         texts, unreadable = (self._texts[first], self._texts[second]), self._embeddings.unreadable
+        assert self._scorer.network is not None
+        if (reader := self._scorer.network.reader).by_spelling:
+            # It sees a changed number too, but one miss in a thousand would delete many orders.
+            return guards.values_conflict(*map(reader.prepare, texts))
         return (
             guards.numbers_conflict(*texts)
             or (self._scorer.untrained and guards.only_one_denies(*texts))

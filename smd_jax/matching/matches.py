@@ -54,7 +54,7 @@ def match(
     Args:
         texts: As for `find_duplicates`. Each is the first text of the pairs that are scored.
         against: Likewise, and the second text.
-        model: Any `Scorer`, or a name for `PairModel.load`. By default, the untrained `Mover`.
+        model: Any `Scorer`, a name for `PairModel.load`, or "mover". By default, the pretrained.
         top_k: The most matches for each row.
         column: The column of `texts` to compare, if it has several.
         against_column: That of `against`. By default `column`, if it has one of that name.

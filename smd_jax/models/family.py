@@ -13,6 +13,7 @@ from smd_jax.batching.encoded import Batch, EncodedPairs
 from smd_jax.models.encoders.bert import BertShape
 from smd_jax.models.encoders.encoder import PARTS, Encoder, Params
 from smd_jax.models.encoders.reads_tokens import ReadsTokens
+from smd_jax.models.readout import UNTRAINED_THRESHOLD
 from smd_jax.models.settings import Settings
 from smd_jax.text.encoding import TextReader
 
@@ -70,6 +71,7 @@ class Family:
         symmetric: What the setting of that name is unless given. None leaves it to the labels.
         start_layer: A dense layer from an untrained score to the first term, if there is one. It is
             fitted before training, which must then clearly beat that start.
+        start_threshold: From this value up, that score calls two texts alike.
         output_layers: The layers that start anew when a saved model goes on with other labels.
         trains: `(path, settings, encoder)` says whether a parameter is trained. If it is None,
             the family cannot be trained.
@@ -88,6 +90,7 @@ class Family:
     term_count: int = 1
     symmetric: bool | None = False
     start_layer: str | None = None
+    start_threshold: float = UNTRAINED_THRESHOLD
     output_layers: tuple[str, ...] = ("output",)
     trains: Callable[[tuple[str, ...], Settings, Encoder], bool] | None = _trains
     cpu_steps_per_dispatch: int = 8

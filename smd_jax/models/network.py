@@ -68,7 +68,7 @@ class Network:
 
     @classmethod
     def pretrained(cls, settings: Settings, outputs: int, module: nn.Module | None = None) -> Self:
-        """A network that has only its encoder's parameters. See `with_missing_params`."""
+        """A network that has only the parameters that come trained. See `with_missing_params`."""
         encoder, params = loading.pretrained(settings, FAMILIES[settings.relation].joins_texts)
         return cls.assemble(settings, outputs, encoder, params, module)
 

@@ -4,6 +4,7 @@ The launchers make their flags from this file, so it imports nothing heavy.
 """
 
 import dataclasses
+import logging
 import math
 import numbers
 import os
@@ -12,6 +13,8 @@ from collections.abc import Collection
 from typing import Any
 
 from smd_jax.base import InputError, option
+
+_log = logging.getLogger(__name__)
 
 CHECKPOINT_SECONDS = 30.0
 TEACHER_PAIRS = 50_000  # A teacher's budget, if none is given.
@@ -24,7 +27,7 @@ def _setting(default: Any, meaning: str, **limits: Any) -> Any:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Settings:
-    """A model's shape and how it is trained. The defaults are the `fast` preset.
+    """A model's shape and how it is trained. The defaults are the `flow` preset.
 
     `PairModel` takes each field as a keyword, and `smd train` as a flag. `smd train --help` and the
     reference page say what each one means.
@@ -48,8 +51,8 @@ class Settings:
     relation: str = _setting(
         "flow",
         "How tokens are compared: by the paper's layer, by its energy form, by the flow model, by "
-        "a cross-encoder or, in Python only, by your own module. A published sentence-transformers "
-        "model has `sentence`, and one from `smd pretrain` has `pretrained`.",
+        "a cross-encoder, by the pretrained model or, in Python only, by your own module. A "
+        "published sentence-transformers model has `sentence`.",
         choices=("paper", "energy", "flow", "cross", "module", "sentence", "pretrained"),
         shape=True,
     )
@@ -142,10 +145,6 @@ class Settings:
                 "Beside a `module`, the vectors and the encoder stay frozen. Give "
                 "`tune_vectors=False` and `tuned_layers=0`."
             )
-        if self.relation == "pretrained" and (self.encoder or self.vectors != "builtin"):
-            raise InputError(
-                f"The pretrained model has its own vectors. Give {option('relation', 'flow')}."
-            )
         if self.bidirectional and not lstm:
             raise InputError(f"{option('bidirectional')} is for the LSTM of the paper's model.")
 
@@ -184,7 +183,10 @@ def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
 
 
 PRESETS = {
-    "fast": Settings(),
+    "fast": Settings(
+        relation="pretrained", hidden_size=64, relation_size=128, members=1, dropout=0.3, patience=3
+    ),
+    "flow": Settings(),
     "accurate": Settings(encoder="sentence-transformers/all-MiniLM-L6-v2"),
     "cross": Settings(
         relation="cross",
@@ -219,6 +221,23 @@ PRESETS = {
 }
 
 
+def shape_of(settings: Settings) -> dict[str, Any]:
+    """The settings that fix the shape of the weights."""
+    shaping = (field for field in dataclasses.fields(settings) if field.metadata.get("shape"))
+    return {field.name: getattr(settings, field.name) for field in shaping}
+
+
+def from_preset(name: str, changes: dict[str, Any]) -> Settings:
+    """The pretrained weights have one shape, so `fast` in any other shape is `flow`."""
+    if changes.get("relation", PRESETS[name].relation) != "pretrained":
+        return dataclasses.replace(PRESETS["flow" if name == "fast" else name], **changes)
+    settings = dataclasses.replace(PRESETS[name], **changes)
+    if shape_of(settings) == shape_of(PRESETS["fast"]):
+        return settings
+    _log.info("The pretrained model has another shape, so a flow model is trained in its place.")
+    return from_preset(name, changes | {"relation": "flow"})
+
+
 def for_user_module(changes: dict[str, Any]) -> dict[str, Any]:
     """The user's changes to a preset, with those that a `module` of their own implies."""
     if changes.get("relation", "module") != "module":
@@ -227,7 +246,7 @@ def for_user_module(changes: dict[str, Any]) -> dict[str, Any]:
 
 
 def for_teacher(settings: Settings, given: Collection[str]) -> Settings:
-    """With a teacher's many pairs, `fast` does better with gentler steps and less dropout.
+    """With a teacher's many pairs, `flow` does better with gentler steps and less dropout.
 
     What the user has `given` stays, and so do the settings of any other kind of model.
     """

@@ -31,5 +31,5 @@ def find_matches(
             {"params": params}, batch, method="terms", mutable="intermediates"
         )
         effects = deletion.effects(fall, batch.mask, batch.mask)
-    flow, likeness = sown["intermediates"]["body"]["moves"][0]
+    flow, likeness = sown["intermediates"]["heads"]["moves"][0]
     return FlowsByLikeness(effects, flow, likeness[:, 0])

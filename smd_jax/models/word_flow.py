@@ -14,7 +14,7 @@ from smd_jax.models.encoders.head import ACTIVATIONS
 from smd_jax.models.family import Family, sizes
 from smd_jax.models.flow_features import Mask, all_pairs, masked_softmax, other, shift
 from smd_jax.models.layers import Dense, Embedding, drop_channels
-from smd_jax.models.readout import softmax
+from smd_jax.models.readout import SAFE_SCORE, softmax
 from smd_jax.models.settings import Settings
 from smd_jax.models.word_attribution import find_matches
 from smd_jax.models.word_features import WordFeatures, find_features
@@ -24,7 +24,18 @@ from smd_jax.text.word_reader import TRAITS
 # For each order of the two texts: the `JUDGED` values that `Judgement.of` reads, then the outputs.
 Raw = Float[Any, "pairs 2 values"]
 JUDGED = 6
-SAFE_SCORE = 0.94  # From this score up, two texts are safe to treat as duplicates.
+THRESHOLD = 0.63  # The cut with the best mean accuracy on the MRPC and Quora dev sets.
+
+
+class Blend(NamedTuple):
+    """How a `Judgement` becomes one score. A cost is a share of the score. All were set on dev."""
+
+    cosine_share: float = 0.5
+    different_cost: float = 0.15
+    doubt: float = 2.0  # Half of that cost is paid where the logit `same` is this far below 0.
+    contradiction_cost: float = 0.15
+    one_way_cost: float = 0.15  # Where one text entails the other, but says more.
+    safe: float = 0.814  # The value of the blend that is stretched to `SAFE_SCORE`.
 
 
 class Judgement(NamedTuple):
@@ -40,14 +51,15 @@ class Judgement(NamedTuple):
         similarity, cosine, same = raw[..., :3].mean(1).T
         return cls(similarity, 0.6 + cosine / 4, same, raw[..., 3:JUDGED])
 
-    def blended(self, blend: Float[Any, " 4"]) -> Float[Any, " pairs"]:
-        """The score. `blend` holds the cosine's share, the costs of not being the same and of a
-        contradiction, and the value of that blend which is to become `SAFE_SCORE`."""
+    def blended(self, blend: Float[Any, " values"]) -> Float[Any, " pairs"]:
+        """The score. `blend` holds the values of a `Blend`."""
         xp, sigmoid = self.same.__array_namespace__(), ACTIVATIONS["sigmoid"]
-        share, different, contradicting, safe = xp.asarray(blend)
-        contradiction = softmax(self.entailment.reshape(-1, 3))[:, 0].reshape(-1, 2).mean(1)
+        share, different, doubt, contradicting, one_way, safe = xp.asarray(blend)
+        classes = softmax(self.entailment.reshape(-1, 3)).reshape(-1, 2, 3).mean(1)
         score = (1 - share) * sigmoid(xp, self.similarity) + share * self.cosine.clip(0, 1)
-        score *= (1 - different * sigmoid(xp, -self.same)) * (1 - contradicting * contradiction)
+        score *= 1 - different * sigmoid(xp, -(self.same + doubt) / 2)
+        score *= 1 - contradicting * classes[:, 0]
+        score *= 1 - one_way * classes[:, 1] * sigmoid(xp, -self.same)
         above = SAFE_SCORE + (score - safe) * (1 - SAFE_SCORE) / (1 - safe)
         return xp.where(score > safe, above, score * SAFE_SCORE / safe)
 
@@ -73,11 +85,12 @@ class WordFlowModel(nn.Module):
 
     def setup(self) -> None:
         self.embedding = Embedding(self.tokens, self.vector_size)
-        self.body = _Body(self.layers, self.hidden_size, self.relation_size, self.dropout)
+        # Named as in `FlowModel`, so that code which tunes `params["heads"]` suits both.
+        self.heads = _Head(self.layers, self.hidden_size, self.relation_size, self.dropout)
         self.judge = Dense(JUDGED, nn.initializers.zeros)
         self.start = Dense(self.outputs, nn.initializers.zeros)
         self.output = Dense(self.outputs, nn.initializers.zeros)
-        self.blend = self.param("blend", lambda _: jnp.array([0.4, 0.12, 0.1, SAFE_SCORE]))
+        self.blend = self.param("blend", lambda _: jnp.array(Blend()))
 
     def __call__(self, batch: Batch, *, train: bool = False) -> Float[Array, "pairs outputs"]:
         return self.terms(batch, train).sum(1)
@@ -95,13 +108,13 @@ class WordFlowModel(nn.Module):
         if self.is_initializing():  # The table is read outside the module, a word at a time.
             more = jnp.zeros((*batch.ids.shape, SPELLING_SIZE + TRAITS))
             batch = batch._replace(states=jnp.concatenate([self.embedding(batch.ids), more], -1))
-        summaries = self.body(find_features(batch, self.vector_size), batch.mask, train)
+        summaries = self.heads(find_features(batch, self.vector_size), batch.mask, train)
         return jnp.concatenate([self.judge(summaries), self.output(summaries)], axis=-1)
 
 
 def read(
     raw: Raw,
-    blend: Float[Any, " 4"],
+    blend: Float[Any, " values"],
     symmetric: bool,
     identical: Bool[Any, " pairs"],
     empty: Bool[Any, " pairs"],
@@ -113,7 +126,7 @@ def read(
     return xp.where(empty, 0, score), xp.where(empty[:, None], 0, correction)
 
 
-class _Body(nn.Module):
+class _Head(nn.Module):
     layers: int
     hidden_size: int
     relation_size: int
@@ -179,6 +192,7 @@ WORD_FLOW: Family = dataclasses.replace(
     flow.FLOW,
     title="The pretrained model",
     build=_build,
+    start_threshold=THRESHOLD,
     trains=_trains,
     explain=find_matches,
     kernel="words",

@@ -8,7 +8,7 @@ import numpy as np
 
 from smd_jax.data import metrics
 from smd_jax.inference.predictor import Predictor
-from smd_jax.models.word_flow import SAFE_SCORE
+from smd_jax.models.readout import SAFE_SCORE
 from smd_jax.pretraining import targets
 from smd_jax.pretraining.forming import Formed
 from smd_jax.pretraining.replacing import read_sets
@@ -21,9 +21,10 @@ class DevSets:
     wanted: Targets
     known: Sequence[Formed]
     paws: Sequence[Formed]
+    paraphrases: Sequence[Formed]
 
     def figures(self, model: Predictor) -> dict[str, float]:
-        """The correlation with the similarity teacher, PAWS's AUC, and for each known kind the
+        """The correlation with the similarity teacher, two AUCs, and for each known kind the
         share of its pairs that lie on the right side of `SAFE_SCORE`."""
         from sklearn.metrics import roc_auc_score
 
@@ -37,8 +38,9 @@ class DevSets:
         figures = {
             "teacher": metrics.pearson(scores(self.taught), self.wanted[:, targets.SIMILARITY])
         }
-        if len(set(labels := [pair.same for pair in self.paws])) == 2:
-            figures["paws"] = float(roc_auc_score(labels, scores(self.paws)))
+        for name, pairs in {"paws": self.paws, "paraphrases": self.paraphrases}.items():
+            if len(set(labels := [pair.same for pair in pairs])) == 2:
+                figures[name] = float(roc_auc_score(labels, scores(pairs)))
         return figures | {kind: float(np.mean(right[kind])) for kind in sorted(right)}
 
 

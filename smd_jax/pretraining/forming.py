@@ -52,7 +52,7 @@ class Formed(NamedTuple):
     same: bool | None = None
 
 
-class _Pool:
+class Pool:
     """Texts with their nearest neighbours: by a teacher's embeddings, and by their words."""
 
     def __init__(self, texts: Sequence[str], embed: Embed) -> None:
@@ -78,16 +78,14 @@ class Former:
         self.rng = rng = random.Random()
         self._counts = lexicon.counts
         texts = {name: [text for _, text in source] for name, source in sources.items()}
-        self._pools = {name: _Pool(some, embed) for name, some in texts.items()}
+        self._pools = {name: Pool(some, embed) for name, some in texts.items()}
         self._editors = {
             name: Editor(pool.texts[:20_000], rng) for name, pool in self._pools.items()
         }
         self._groups = {name: _groups(sources[name]) for name in _GROUPS}
         self._questions = Questions(lexicon, rng)
         phrases = self._questions.phrases(text for some in texts.values() for text in some)
-        self._phrases = {
-            kind: _Pool(some[:60_000], embed) for kind, some in phrases.items() if some
-        }
+        self._phrases = {kind: Pool(some[:60_000], embed) for kind, some in phrases.items() if some}
         capitalised = re.findall(r"(?<=[a-z] )[A-Z][a-z]{2,}\b", " ".join(texts[WIKIPEDIA]))
         self.names = [
             x for x in dict.fromkeys(capitalised) if not lexicon.part_of_speech(x.lower())[0]

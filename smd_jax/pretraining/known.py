@@ -2,8 +2,9 @@
 
 import collections
 import random
+import re
 import string
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from smd_jax.pretraining.forming import Formed, Former
 from smd_jax.pretraining.lexicon import Lexicon
@@ -15,12 +16,19 @@ STRANGERS = "unreadable strangers"  # The kind of pair whose texts have nothing 
 # The first letters of Greek, Cyrillic, Hebrew, Arabic, Devanagari, Thai, hiragana and Hangul.
 _ALPHABETS = (0x3B1, 0x430, 0x5D0, 0x627, 0x915, 0xE01, 0x3042, 0xAC00)
 _IDEOGRAPHS = 0x4E00
+# Two words that differ only by two of these say different things, and often opposite ones.
+_PREFIXES = ("", "un", "de", "dis", "in", "im", "ex", "non", "anti", "mis", "over", "under", "re")
+_DIRECTED = re.compile(
+    r"\b(\w+)( (?:to|into|than|before|after|per) (?:the |an? )?|(?<=\d)[-/](?=\d))(\w+)\b"
+)
 _VOWELS, _CONSONANTS = "aeiou", "bcdfghjklmnprstvwz"
 
 
 class KnownPairs:
-    def __init__(self, former: Former, lexicon: Lexicon) -> None:
-        self._former, self._rng = former, former.rng
+    """`written` has more texts to edit, beside those of the `former`."""
+
+    def __init__(self, former: Former, lexicon: Lexicon, written: Sequence[str]) -> None:
+        self._former, self._rng, self._written = former, former.rng, written
         self.surface = Surface(lexicon, former.rng)
         words = sorted(lexicon.counts, key=lambda word: -lexicon.counts[word])[:20_000]
         words = [word for word in words if word not in FUNCTION_WORDS and len(word) > 2]
@@ -35,11 +43,14 @@ class KnownPairs:
         for word in words[:12_000]:
             for key in _less_a_letter(word):
                 self._alike[key].append(word)
+        self._counts, self._part = lexicon.counts, lexicon.part_of_speech
         self._kinds: dict[Callable[[], Formed | None], float] = {
             self._same_text: 20,
             self._changed_text: 26,
             self._changed_paraphrase: 8,
             self._look_alike: 5,
+            self._prefixed: 4,
+            self._turned_round: 4,
             self._same_record: 14,
             self._changed_record: 18,
             self._unreadable: 6,
@@ -56,7 +67,7 @@ class KnownPairs:
 
     def _text(self) -> str:
         """Many lists hold only a few words in each row."""
-        text = self._former.text()
+        text = self._rng.choice(self._written) if self._rng.random() < 0.25 else self._former.text()
         if self._rng.random() < 0.15:
             words = text.split()
             start = self._rng.randrange(len(words))
@@ -103,6 +114,34 @@ class KnownPairs:
             return Formed(left, right, "look-alike", False)
         changed = one_word(text, rng, new)
         return Formed(text, changed, "look-alike", False) if changed else None
+
+    def _prefixed(self) -> Formed | None:
+        """A short prefix is no typo."""
+        rng, text = self._rng, self._text()
+
+        def new(word: str) -> str | None:
+            stems = (word.removeprefix(x) for x in _PREFIXES if word.startswith(x))
+            stems = (x for x in stems if len(x) > 3 and x in self._counts)
+            found = [x + stem for stem in stems for x in _PREFIXES if x + stem != word]
+            return rng.choice(found) if (found := [x for x in found if x in self._counts]) else None
+
+        changed = one_word(text, rng, new)
+        return Formed(self._noisy(text, 0.15), changed, "prefixed", False) if changed else None
+
+    def _turned_round(self) -> Formed | None:
+        """The two ends of a link that has a direction, as in `miles to metres` or `03/04`."""
+
+        def new(found: re.Match[str]) -> str | None:
+            ends = {found[1].lower(), found[3].lower()}
+            kinds = {(self._part(end)[0] or "n", end.isdecimal()) for end in ends}
+            alike = len(ends) == 2 and len(kinds) == 1 and FUNCTION_WORDS.isdisjoint(ends)
+            return found[3] + found[2] + found[1] if alike else None
+
+        for _ in range(6):
+            text = self._rng.choice([self._text, lambda: self._records.pair()[0]])()
+            if changed := one_match(_DIRECTED, text, self._rng, new):
+                return Formed(self._noisy(text, 0.15), changed, "turned round", False)
+        return None
 
     def _same_record(self) -> Formed:
         left, right = self._records.pair()

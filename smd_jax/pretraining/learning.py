@@ -24,7 +24,7 @@ _RATE, _TABLE_RATE, _DECAY = 6e-3, 0.1, 0.05
 _LEAST_SQUARES = 1e-3  # Keeps a rare word from being moved far by its first few uses.
 _WARMUP_STEPS, _FALLING_SHARE = 100, 0.6
 _COSINE_WEIGHT, _SAME_WEIGHT, _ENTAILMENT_WEIGHT = 3.0, 0.3, 0.15
-TRAINED = ("body", "judge")
+TRAINED = ("heads", "judge")
 
 
 class State(NamedTuple):

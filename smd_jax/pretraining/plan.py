@@ -9,14 +9,16 @@ class Plan:
 
     Attributes:
         pairs: Draws of pairs for all three teachers to score. Every epoch has them all.
+        written_pairs: Likewise from each style of the written groups, beside their labelled pairs.
         cosine_pairs: Draws in each epoch of new pairs that only the sentence encoder scores.
         known_pairs: Draws in each epoch of new pairs whose label follows from how they were made.
         rows, vector_size: The shape of the table.
     """
 
-    pairs: int = 400_000
-    cosine_pairs: int = 300_000
-    known_pairs: int = 120_000
+    pairs: int = 200_000
+    written_pairs: int = 30_000
+    cosine_pairs: int = 60_000
+    known_pairs: int = 90_000
     epochs: int = 6
     rows: int = 48_000
     vector_size: int = 192

@@ -24,6 +24,7 @@ _CHOICES = {
     "roman": "II|III|IV|VI|VII|VIII|XIV|2|3",
     "verb": "followed|called|replaced|hired|chased|attacked|invited|acquired|defeated|blocked",
     "switch": "on|off|up|down",
+    "day": "|".join(calendar.day_name),
     "file": "pdf|csv|txt|jpg|png|docx",
 }
 _UNITS = "mg|g|kg|oz|lb|ml|l|mm|cm|m|ft|inch|GB|MB|TB|W|V|mAh|GHz|hours"
@@ -56,6 +57,10 @@ class Records:
             "amount": lambda: self._amount(_UNITS),
             "dose": lambda: self._amount("mg|mg|mcg|g|ml"),
             "price": lambda: [rng.choice("$€£") + rng.choice(self._amounts())],
+            "score": lambda: [f"{rng.randint(0, 5)}-{rng.randint(0, 5)}"],
+            "digits_date": lambda: [
+                f"{rng.randint(1, 12):02}/{rng.randint(1, 12):02}/{rng.randint(1990, 2030)}"
+            ],
             "code": self._code,
             "phone": self._phone,
             "date": self._date,

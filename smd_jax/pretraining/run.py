@@ -17,13 +17,21 @@ from smd_jax.inference.predictor import Predictor
 from smd_jax.models.encoders.spelt import SpeltVectors
 from smd_jax.models.network import Network
 from smd_jax.models.readout import Calibration, Readout
-from smd_jax.models.settings import Settings
+from smd_jax.models.settings import PRESETS, Settings
+from smd_jax.models.word_flow import THRESHOLD
 from smd_jax.pretraining import checkpoint, learning, targets, vectors
 from smd_jax.pretraining.checking import DevSets
 from smd_jax.pretraining.corpus import Corpus, read_corpus, read_paws
 from smd_jax.pretraining.forming import Formed, Former
 from smd_jax.pretraining.known import KnownPairs
 from smd_jax.pretraining.lexicon import Lexicon
+from smd_jax.pretraining.paraphrases import (
+    STYLES,
+    WrittenPairs,
+    labelled_pairs,
+    read_groups,
+    texts_of,
+)
 from smd_jax.pretraining.plan import Plan
 from smd_jax.pretraining.targets import Targets
 from smd_jax.pretraining.teachers import Teachers
@@ -36,8 +44,9 @@ _log = logging.getLogger(__name__)
 _DEV_PAIRS = 3000
 _CHECKPOINT_SECONDS = 60
 _NOISY_SHARE = 0.1  # Of the taught pairs, which in each epoch get a typo or the like.
+_WRITTEN_REPEATS = 2  # In each epoch.
+_WRITTEN_WORDS = 4  # A use there counts as this many, when the vocabulary is chosen.
 _EDITED_SHARE = 0.3  # Of the pairs that only the sentence encoder scores.
-_THRESHOLD = 0.56  # The cut with the best mean accuracy on the MRPC and Quora dev sets.
 
 
 def pretrain(
@@ -57,7 +66,10 @@ def pretrain(
     """
     _log.info("Reading the text.")
     corpus, paws = read_corpus(data, excluded), read_paws(data)
-    run = dataclasses.asdict(plan) | {"text": f"{zlib.crc32(repr(corpus.train).encode()):08x}"}
+    groups = [read_groups(style, excluded) for style in STYLES]
+    written = {name: texts_of(*(x[name] for x in groups)) for name in ("train", "dev")}
+    text = zlib.crc32(repr([corpus.train, written["train"]]).encode())
+    run = dataclasses.asdict(plan) | {"text": f"{text:08x}"}
     checkpoint.check(work / "checkpoint", run)
     lexicon = Lexicon(wordnet, corpus.counts)
     labelled = {
@@ -66,24 +78,31 @@ def pretrain(
 
     former = Former(corpus.dev, lexicon, teachers.embeddings)
     taught = former.pairs(min(_DEV_PAIRS, plan.pairs), "dev")
-    known = KnownPairs(former, lexicon).pairs(_DEV_PAIRS, "dev")
-    dev = DevSets(taught, targets.by_teachers(taught, teachers), known, labelled["dev"])
+    known = KnownPairs(former, lexicon, written["dev"]).pairs(_DEV_PAIRS, "dev")
+    held = [x for style in groups for x in labelled_pairs(style["dev"])]
+    dev = DevSets(taught, targets.by_teachers(taught, teachers), known, labelled["dev"], held)
 
     former = Former(corpus.train, lexicon, teachers.embeddings)
     # The seed leaves these alone, so that runs share the hours that the teachers take.
     taught = former.pairs(plan.pairs, 0) + labelled["train"]
-    lessons = _Lessons(
-        plan,
-        former,
-        KnownPairs(former, lexicon),
-        teachers,
-        taught,
+    for style in groups:
+        source = WrittenPairs(style["train"], former, teachers.embeddings)
+        taught += (
+            labelled_pairs(style["train"]) + source.formed(plan.written_pairs)
+        ) * _WRITTEN_REPEATS
+    edits, wanted = (
+        KnownPairs(former, lexicon, written["train"]),
         targets.by_teachers(taught, teachers),
     )
-    settings, network = _starting_network(corpus, teachers, plan)
+    lessons = _Lessons(plan, former, edits, teachers, taught, wanted)
+    settings, network = _starting_network(corpus, written["train"], teachers, plan)
     with input_warnings.gathered(silent=True):
         network, history = _train(network, lessons, dev, work / "checkpoint", run)
-    record = {"pairs": len(taught), "plan": dataclasses.asdict(plan), "teachers": teachers.names}
+    record = {
+        "pairs": len(set(taught)),
+        "plan": dataclasses.asdict(plan),
+        "teachers": teachers.names,
+    }
     return Trained(network, _readout(), settings, plan.epochs, history, {}, record)
 
 
@@ -115,19 +134,17 @@ class _Lessons:
         return pairs + [pair[:2] for pair in cheap + known], np.concatenate(wanted)
 
 
-def _starting_network(corpus: Corpus, teachers: Teachers, plan: Plan) -> tuple[Settings, Network]:
+def _starting_network(
+    corpus: Corpus, written: list[str], teachers: Teachers, plan: Plan
+) -> tuple[Settings, Network]:
     _log.info("Fitting the vectors that training starts from.")
-    words = vectors.choose_vocabulary(corpus.everything, plan.rows)
-    texts = [text for source in corpus.train.values() for _, text in source]
+    words = vectors.choose_vocabulary(corpus.everything + written * _WRITTEN_WORDS, plan.rows)
+    texts = [text for source in corpus.train.values() for _, text in source] + written
     table = vectors.starting_table(
         words, texts, teachers.embeddings(texts), plan.vector_size, plan.seed
     )
-    shape: dict[str, Any] = {
-        "hidden_size": plan.hidden_size,
-        "relation_size": 2 * plan.hidden_size,
-        "members": 1,
-    }
-    settings = Settings(relation="pretrained", symmetric=True, seed=plan.seed, **shape)
+    shape: dict[str, Any] = {"hidden_size": plan.hidden_size, "relation_size": 2 * plan.hidden_size}
+    settings = dataclasses.replace(PRESETS["fast"], symmetric=True, seed=plan.seed, **shape)
     # The first term is the score itself, and the second is zero until it is given labels.
     start = {"kernel": np.ones((1, 1), "f4"), "bias": np.zeros(1, "f4")}
     params = {"embedding": {"table": table.astype("f4")}, "start": start}
@@ -180,4 +197,4 @@ def _train(
 
 
 def _readout() -> Readout:
-    return Readout(None, Calibration(threshold=_THRESHOLD))
+    return Readout(None, Calibration(threshold=THRESHOLD))

@@ -7,12 +7,15 @@ from jaxtyping import Float
 
 from smd_jax.pretraining.forming import Formed
 from smd_jax.pretraining.known import STRANGERS
+from smd_jax.pretraining.paraphrases import WRITTEN
 from smd_jax.pretraining.teachers import CLASSES, Teachers
 
 # The columns of a row of targets. What is not known is NaN.
 SIMILARITY, COSINE, SAME, FORWARD, BACKWARD, COLUMNS = 0, 1, 2, slice(3, 6), slice(6, 9), 9
 _ENTAILS = CLASSES.index("entailment")
 _MAY_BE_SAME, _MAY_ENTAIL = 0.45, 0.05  # Below these, a teacher's time is better spent elsewhere.
+# A written paraphrase that is less similar than this would teach that sharing few words is good.
+_CLOSE = 0.75
 
 Targets = Float[np.ndarray, "pairs columns"]
 
@@ -28,6 +31,8 @@ def by_teachers(formed: Sequence[Formed], teachers: Teachers) -> Targets:
     targets[rows, BACKWARD] = teachers.entailment([pairs[row][::-1] for row in rows])
     both = np.minimum(targets[:, FORWARD], targets[:, BACKWARD])[:, _ENTAILS]
     targets[:, SAME] = np.where(np.isnan(known), np.nan_to_num(both), known)
+    loose = np.array([pair.kind == WRITTEN for pair in formed], bool) & (known == 1)
+    targets[loose & (targets[:, SIMILARITY] < _CLOSE), SAME] = np.nan
     return targets
 
 

@@ -55,11 +55,11 @@ def render(trained: Trained) -> str:
     }
     made = f"on the {literal(origin.name)} {origin.setting}, trained with smd-jax"
     made = made if trained.history else f"as published in {literal(origin.name)}, saved by smd-jax"
+    about = network.family.title + (", trained further" if origin.pretrained else f" {made}")
     parts = [
         _front_matter(trained, title, origin),
         f"# {title}",
-        f"{network.family.title} {made}. It compares two texts, and swapping them {order} the "
-        "score.",
+        f"{about}. It compares two texts, and swapping them {order} the score.",
         *(f"## {heading}\n\n{text}" for heading, text in sections.items() if text),
     ]
     return "\n\n".join(parts) + "\n"

@@ -1,6 +1,7 @@
 """The stored form of a trained model: JSON and safetensors, with nothing outside the folder."""
 
 import dataclasses
+import functools
 from pathlib import Path
 
 import flax.linen as nn
@@ -68,6 +69,12 @@ def load(path: StrPath, module: nn.Module | None = None) -> Trained:
     if module and not network.fits_module():
         raise InputError(f"`module` does not have the parameters that are saved in {path}.")
     return Trained(network, readout, settings, **record)
+
+
+@functools.cache
+def pretrained() -> Trained:
+    """The default model."""
+    return load(loading.SHIPPED)
 
 
 def _published(checkpoint: hub.Checkpoint, module: nn.Module | None) -> Trained:

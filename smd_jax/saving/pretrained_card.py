@@ -25,13 +25,14 @@ _TEXTS = [
     ),
     ("PriceRunner's product titles", "Akritidis et al.", "CC BY 4.0"),
     ("PAWS-Wiki, with its labels", "Zhang et al., Google LLC", "Free for any purpose"),
+    ("Groups of paraphrases and near misses", "Model-written for this project", "MIT"),
 ]
 
 SOURCES = f"""\
 {markdown(_TEXTS)}
 
-The pairs, but for those of PAWS, were formed by rules and are model-labelled or labelled by those
-rules. The vectors started from WordLlama's (MIT). The teachers were `stsb-roberta-base`,
+But for those of PAWS, the pairs are model-labelled, or labelled by the rules that formed
+them. The vectors started from WordLlama's (MIT). The teachers were `stsb-roberta-base`,
 `nli-MiniLM2-L6-H768` and `all-MiniLM-L6-v2`, from the Sentence Transformers project (Apache 2.0).
 Between them, they were trained on the training pairs of the STS Benchmark, which come from STS 2012
 to 2017, on SNLI and MultiNLI, and on questions from Quora, so figures on those sets owe something
@@ -57,15 +58,16 @@ context. A score runs from 0 to 1, and swapping the texts keeps it. The label is
 
 ## Training
 
-`smd pretrain` made it in {epochs} epochs. Each had {pairs:,} pairs that three teachers had scored,
-and new pairs that one teacher scored or whose labels followed from their edits.
+`smd pretrain` made it in {epochs} epochs. Each had {pairs:,} different pairs that three teachers
+had scored, and new pairs that one teacher scored or whose labels followed from their edits.
 
 ## Dev metrics
 
 But for the `written` ones, these are on pairs that were formed in the same ways from held-out
 texts, so they are higher than real lists will give.
-`teacher` is the correlation with the similarity teacher, and
-`paws` an AUC. The others are the share of a kind of pair that is on the right side of 0.94.
+`teacher` is the correlation with the similarity teacher. `paws` and `paraphrases` are AUCs, the
+second on written groups whose near misses share more words than their paraphrases do. The others
+are the share of a kind of pair that is on the right side of 0.94.
 
 {metrics}
 

@@ -99,6 +99,8 @@ class TextReader:
     contextual: bool = False  # An encoder takes the text as written, inside its special tokens.
     reading: Reading = Reading()
 
+    by_spelling = False  # Whether the model also compares words by their characters.
+
     def prepare(self, text: str) -> str:
         """The form in which a text is tokenised. Texts of one form get one score."""
         if self.reading.verbatim:

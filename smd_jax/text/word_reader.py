@@ -27,10 +27,14 @@ _DASHES = str.maketrans("\u2010\u2011\u2012\u2013\u2014\u2212", "------")
 class WordReader(TextReader):
     tokenizer: vocabulary.Vocabulary  # type: ignore[assignment]
 
+    by_spelling = True
+
     def prepare(self, text: str) -> str:
         """Lower case, but for what follows the host of a web address, which often is an id."""
         text = normalise(without_markup(text))
         text = text if text.isascii() else text.translate(_DASHES)
+        if text.endswith((".", "?", "!")) and text[-2:-1].strip():
+            text = f"{text[:-1]} {text[-1]}"  # The same words, however the text was spaced.
         if "/" not in text:
             return text.lower()
         parts = _ADDRESS.split(text)

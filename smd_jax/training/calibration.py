@@ -1,20 +1,27 @@
 """Straight-line fits from a model's raw outputs to its targets, and the choice of a threshold."""
 
 import dataclasses
+import logging
 
 import numpy as np
 from jaxtyping import Float, Int, Shaped
 
 from smd_jax.models.readout import UNTRAINED_THRESHOLD, Calibration, Outputs, Terms, softmax
 
+_log = logging.getLogger(__name__)
+
 Targets = Shaped[np.ndarray, " pairs"]  # Integers for classes, reals for scores.
 
 # How firmly calibration holds to "no change": 1 / variance of a normal prior. A dozen dev pairs
 # then move it little, and a few hundred decide it.
 _FIRMNESS = 25.0
+_LEAST_SCALE = 0.01  # Of the first term, whose ranking a few dev pairs must not turn round.
 _RARE_CLASS = 0.25
 _FEWEST_FOR_THRESHOLD = 12
 _FEWEST_FOR_FREE_START = 200
+# By the number of outputs: the mix of them that is to rise with the starting score.
+_RISING = {1: np.array([1.0]), 2: np.array([-1.0, 1.0])}
+_LEAST_SLOPE, _BY_CHANCE = 0.05, 0.001
 
 
 def pair_losses(outputs: Outputs, targets: Targets) -> Float[np.ndarray, " pairs"]:
@@ -25,28 +32,47 @@ def pair_losses(outputs: Outputs, targets: Targets) -> Float[np.ndarray, " pairs
 
 
 def fit_start(
-    similarities: Float[np.ndarray, " pairs"], targets: Targets, outputs: int, builtin: bool = True
+    similarities: Float[np.ndarray, " pairs"],
+    targets: Targets,
+    outputs: int,
+    cut: float | None = UNTRAINED_THRESHOLD,
 ) -> dict[str, np.ndarray]:
-    """The dense layer that best turns the untrained score into the targets.
+    """The dense layer that best turns a starting score into the targets.
 
-    `builtin` says that the score is on the built-in vectors, whose usual threshold is known.
+    `cut` is that score's usual threshold, if it has one. The layer keeps the score's ranking unless
+    the labels clearly run the other way.
     """
     centre, slope, firmness = similarities.mean(), np.zeros((1, outputs)), 0.002
     if len(targets) < _FEWEST_FOR_FREE_START:
         # A few pairs could tilt the line either way, so they start from "alike is positive".
         usual = {1: [4.0], 2: [-6.0, 6.0]}
-        centre = UNTRAINED_THRESHOLD if builtin else centre
+        centre = centre if cut is None else cut
         slope, firmness = slope + usual.get(outputs, 0.0), 0.3
     terms = np.repeat(similarities[:, None, None] - centre, outputs, axis=2)
     slope, shift = _fit_line(terms, targets, slope, np.zeros(outputs), firmness)
+    if outputs <= 2 and (rising := _RISING[outputs]) @ slope[0] < _LEAST_SLOPE:
+        if _run_backwards(similarities, targets):
+            _log.warning("The labels run backwards: the more alike two texts, the lower they are.")
+        else:
+            flatter = _LEAST_SLOPE * rising[None] / outputs
+            slope, shift = flatter, shift + (slope - flatter)[0] * (similarities.mean() - centre)
     return {"kernel": slope.astype("f4"), "bias": (shift - slope[0] * centre).astype("f4")}
+
+
+def _run_backwards(similarities: Float[np.ndarray, " pairs"], targets: Targets) -> bool:
+    """By their ranks, so that one outlying label cannot decide it."""
+    from scipy.stats import spearmanr
+
+    if not (np.ptp(similarities) and np.ptp(targets)):
+        return False
+    return bool(spearmanr(similarities, targets, alternative="less").pvalue < _BY_CHANCE)
 
 
 def calibrate(terms: Terms, targets: Targets, before: Calibration) -> Calibration:
     """The calibration that suits these pairs, which is near `before` if they are few."""
     scales = np.broadcast_to(before.scales, terms.shape[1])[:, None]
     shift = np.broadcast_to(before.shift, terms.shape[2])
-    scales, shift = _fit_line(terms, targets, scales, shift, _FIRMNESS)
+    scales, shift = _fit_line(terms, targets, scales, shift, _FIRMNESS, first_above=_LEAST_SCALE)
     fitted = Calibration(tuple(scales[:, 0].tolist()), tuple(shift.tolist()), before.threshold)
     if len(shift) != 2 or len(targets) < _FEWEST_FOR_THRESHOLD:
         return fitted
@@ -78,11 +104,17 @@ def choose_threshold(
 
 
 def _fit_line(
-    terms: Terms, targets: Targets, slopes: np.ndarray, shift: np.ndarray, firmness: float
+    terms: Terms,
+    targets: Targets,
+    slopes: np.ndarray,
+    shift: np.ndarray,
+    firmness: float,
+    first_above: float | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The most probable sum of `slopes * terms` and `shift`, under a normal prior around those.
 
-    `slopes` has a row for each term, with a column for each output or one that they share.
+    `slopes` has a row for each term, with a column for each output or one that they share. The
+    first of them stays above `first_above`.
     """
     from scipy.optimize import minimize
 
@@ -104,4 +136,5 @@ def _fit_line(
         value = pair_losses(outputs, targets).sum() + firmness * away @ away / 2
         return value, np.concatenate([by_slope, errors.sum(axis=0)]) + firmness * away
 
-    return parts(minimize(objective, prior, jac=True, method="L-BFGS-B").x)
+    bounds = [(first_above, None)] + [(None, None)] * (len(prior) - 1)
+    return parts(minimize(objective, prior, jac=True, method="L-BFGS-B", bounds=bounds).x)

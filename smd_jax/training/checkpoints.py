@@ -74,12 +74,18 @@ class Checkpoints:
 
     def has_old_words(self) -> bool:
         """Whether the run to go on with has the word boundaries of format version 1."""
-        if not (self.resume and self.exists()):
-            return False
-        with contextlib.suppress(InputError):  # `check` reports it.
-            manifest = folders.read_manifest(self.folder)
-            return bool(manifest.get("old_words", manifest["version"] == 1))
-        return False
+        manifest = self._earlier()
+        return bool(manifest.get("old_words", manifest.get("version") == 1))
+
+    def earlier_relation(self) -> str | None:
+        """That of the run to go on with, if there is one."""
+        return self._earlier().get("settings", {}).get("relation")
+
+    def _earlier(self) -> dict[str, Any]:
+        if self.resume and self.exists():
+            with contextlib.suppress(InputError):  # `check` reports it.
+                return folders.read_manifest(self.folder)
+        return {}
 
     def due(self) -> bool:
         return time.monotonic() - self._saved_at >= self.seconds

@@ -22,8 +22,9 @@ def from_similarity(network: Network, train: Examples, seed: int) -> Network:
     identity = {"kernel": np.ones((1, outputs), "f4"), "bias": np.zeros(outputs, "f4")}
     pairs = train.pairs.with_pairs(train.pairs.pairs[rows])
     terms = scoring.terms(network.with_params({layer: identity}), pairs)
+    cut = network.family.start_threshold if network.encoder.builtin else None
     return network.with_params(
-        {layer: fit_start(terms[:, 0, 0], train.targets[rows], outputs, network.encoder.builtin)}
+        {layer: fit_start(terms[:, 0, 0], train.targets[rows], outputs, cut)}
     )
 
 

@@ -8,19 +8,20 @@ import numpy as np
 from smd_jax.base import InputError, option
 from smd_jax.data import Labels, Pairs
 from smd_jax.models.network import same_kind
-from smd_jax.models.settings import PRESETS, Settings
+from smd_jax.models.settings import PRESETS, Settings, shape_of
 
 
 def settings(saved: Settings, preset: str | None, changes: dict[str, Any]) -> Settings:
     """The saved settings, or a preset's way of training, with the user's changes."""
-    shaping = (field.name for field in dataclasses.fields(saved) if field.metadata.get("shape"))
-    fixed = {name: getattr(saved, name) for name in shaping}
+    fixed = shape_of(saved)
     for name, value in fixed.items():
         if changes.get(name, value) != value:
             raise InputError(
                 f"{option(name)} is {value} in the saved model, and training that goes on from it "
                 "cannot change that."
             )
+    if preset == "fast" and not same_kind(PRESETS["fast"], saved):
+        preset = "flow"  # Which is what `fast` is in any other shape.
     if preset and not same_kind(PRESETS[preset], saved):
         raise InputError(f"The saved model is not of the '{preset}' kind. Leave the preset out.")
     base = PRESETS[preset] if preset else saved

@@ -137,13 +137,11 @@ def test_whatever_is_missing_gets_a_note(workloads, monkeypatch, tmp_path):
     [first] = next(scoring.contests(made)).contenders
     [distances] = wmd.contests(made)
     assert (first.name, len(distances.contenders)) == ("fast", 1)
-    assert "random word vectors" in made.fast_model.remark
     for words in (
         "gone.csv",
         "PyTorch",
         "ONNX",
         "pip install gensim",
-        "wordllama",
         "hf download nobody/",
     ):
         assert sum(words in note for note in made.notes) == 1

@@ -88,7 +88,8 @@ def test_saving_goes_by_the_suffix(mover, tmp_path):
 
 def test_the_command(smd, mover, tmp_path):
     pair = "Where is my parcel?", "My package has not arrived"
-    printed = json.loads(smd("explain", *pair, "--json", f"--out={tmp_path}/why.html").stdout)
+    flags = "--model=mover", "--json", f"--out={tmp_path}/why.html"
+    printed = json.loads(smd("explain", *pair, *flags).stdout)
     assert printed["score"] == pytest.approx(mover.score([pair])[0], abs=1e-6)
     assert "Heat map" in (tmp_path / "why.html").read_text("utf-8")
 

@@ -129,8 +129,3 @@ def test_tuned_vectors_are_what_dev_was_measured_with(model, sample, pretrained)
     assert -np.log(chances).mean() == pytest.approx(
         min(x["dev_loss"] for x in tuned.history), abs=1e-4
     )
-
-
-def test_it_cannot_be_trained_from_nothing(sample):
-    with pytest.raises(smd_jax.InputError, match="as `init_from`"):
-        PairModel(relation="pretrained").fit(sample)

@@ -9,12 +9,14 @@ from smd_jax import InputError, PairModel
 from smd_jax.data.overlap import text_key
 from smd_jax.pretraining import checkpoint, learning, run, stores
 from smd_jax.pretraining.corpus import read_corpus, texts_to_exclude
+from smd_jax.pretraining.paraphrases import STYLES, labelled_pairs, read_groups, texts_of
 from smd_jax.pretraining.plan import Plan
 from smd_jax.pretraining.teachers import Teachers
 from smd_jax.saving import model_folder
 
 PLAN = Plan(
     pairs=500,
+    written_pairs=100,
     cosine_pairs=100,
     known_pairs=1000,
     epochs=2,
@@ -32,6 +34,8 @@ def test_a_stopped_run_goes_on_to_the_same_model(
     monkeypatch.setattr(learning, "_WARMUP_STEPS", 2)
     monkeypatch.setattr(run, "_DEV_PAIRS", 300)
     monkeypatch.setattr(run, "_CHECKPOINT_SECONDS", 0)
+    few = {style: read_groups(style) for style in STYLES}
+    monkeypatch.setattr(run, "read_groups", lambda x, _: {k: v[:12] for k, v in few[x].items()})
     save = checkpoint.save
 
     def keep_a_copy(folder, *arguments):
@@ -68,6 +72,17 @@ def test_dev_and_excluded_texts_are_not_trained_on(open_text, write):
     left, right = (text for _, text in corpus.train["clinc"][:2])
     excluded = texts_to_exclude([str(write(f"a\tb\n{left.upper()}\t{right}\n", "held.tsv"))])
     assert texts(corpus.train) - texts(read_corpus(open_text, excluded).train) == excluded
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_written_groups_give_pairs_with_their_labels_and_no_excluded_text(style):
+    groups = read_groups(style)
+    assert len(groups["train"]) > 10 * len(groups["dev"]) > 1000
+    group = groups["train"][0]
+    for left, right, _, same in labelled_pairs([group]):
+        assert same == ({left, right} <= set(group.same)) and left != right
+    kept = texts_of(read_groups(style, {text_key(group.same[0])})["train"])
+    assert group.same[0] not in kept and group.same[1] in kept
 
 
 def test_a_store_computes_each_item_once(tmp_path, monkeypatch):

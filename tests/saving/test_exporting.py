@@ -74,7 +74,7 @@ def words(tmp_path):
 @pytest.fixture(scope="module")
 def exported_mover(smd, tmp_path_factory):
     folder = tmp_path_factory.mktemp("export") / "mover"
-    report = json.loads(smd("export", f"--out={folder}", "--json").stdout)
+    report = json.loads(smd("export", "--model=mover", f"--out={folder}", "--json").stdout)
     assert (report["out"], report["platforms"]) == (str(folder), ["cpu", "cuda", "tpu"])
     assert report["files"]["scorer.py"] == (folder / "scorer.py").stat().st_size
     return folder

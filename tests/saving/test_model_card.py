@@ -9,6 +9,7 @@ from markdown_it import MarkdownIt
 
 from smd_jax import PairModel
 from smd_jax.data import Labels, load_dataset
+from smd_jax.models.encoders.static import StaticVectors
 from smd_jax.models.encoders.transformer import Transformer
 from smd_jax.models.readout import Readout
 from smd_jax.models.settings import PRESETS, Settings
@@ -17,9 +18,10 @@ from smd_jax.saving import model_card
 
 def card_of(model, **changes):
     trained = dataclasses.replace(model._predictor, **changes)
-    if trained.settings.encoder:
-        network = dataclasses.replace(trained.network, encoder=Transformer(None, None))
-        trained = dataclasses.replace(trained, network=network)
+    encoder = Transformer(None, None) if trained.settings.encoder else StaticVectors(None)
+    trained = dataclasses.replace(
+        trained, network=dataclasses.replace(trained.network, encoder=encoder)
+    )
     return ModelCard(model_card.render(trained))
 
 
@@ -32,7 +34,7 @@ def test_a_saved_model_has_a_card_that_the_hub_reads(fast_model, sample, tmp_pat
     expected = {name: fast_model.dev_metrics[name] for name in ("accuracy", "f1")}
     assert figures == pytest.approx(expected, abs=1e-4)
     assert "896 pairs of the `sample` set, with 192 dev pairs" in card.text
-    assert "| hidden_size | `48` |" in card.text
+    assert "| hidden_size | `64` |" in card.text and "Tatoeba" in card.text
 
 
 def test_a_regressor_on_a_published_encoder(fast_model):

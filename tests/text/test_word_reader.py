@@ -36,13 +36,16 @@ def words(text):
         ("猫咪 cat", "猫 咪 cat"),
         ("See HTTP://Example.org/aB?v=Xy", "see http : / / example . org / aB ? v = Xy"),
         ("<p>Fish &amp;amp; <b>ch</b>ips</p>", "fish & chips"),
+        ("See [the guide](https://example.org/a) -LRB- new -RRB-", "see the guide ( new )"),
     ],
 )
 def test_texts_are_split_into_words_numbers_and_marks(text, expected):
     assert words(text) == expected.split()
 
 
-@pytest.mark.parametrize("text", ["List<String>", "a<b and c>d", "R&D; x < 3", "AT&T"])
+@pytest.mark.parametrize(
+    "text", ["List<String>", "a<b and c>d", "R&D; x < 3", "AT&T", "calls[0](x)"]
+)
 def test_what_only_looks_like_markup_stays(text):
     assert without_markup(text) == text
 

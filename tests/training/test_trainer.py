@@ -21,6 +21,7 @@ def build(small_task):
 
     def build(preset, **changes):
         small = {"vectors": small_task[1], "hidden_size": 6, "relation_size": 5, "symmetric": False}
+        small = {"symmetric": False} if preset == "fast" else small  # Which has one shape.
         settings = dataclasses.replace(PRESETS[preset], **small, **changes)
         network = Network.pretrained(settings, 2).with_missing_params(0)
         return network, Examples(network.encode(pairs.texts), np.int32(pairs.labels)), settings
@@ -76,7 +77,7 @@ def test_bfloat16_stays_close_to_float32_and_keeps_float32_weights(build):
 
 
 @pytest.mark.parametrize("precision", ["float32", "bfloat16"])
-@pytest.mark.parametrize("preset", ["paper", "fast"])
+@pytest.mark.parametrize("preset", ["paper", "flow", "fast"])
 def test_the_whole_step_lowers_for_gpu_and_tpu_with_its_state_donated(build, preset, precision):
     trainer = Trainer(*build(preset, precision=precision, steps_per_dispatch=8))
     inputs = trainer._steps(*trainer.schedule.dispatches(0)[0])

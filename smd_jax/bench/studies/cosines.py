@@ -27,6 +27,15 @@ def tfidf(train: Pairs) -> Cosine:
     return Cosine(lambda texts: csr_array(pipeline.transform(texts)), empty=0)
 
 
+def character_tfidf() -> Cosine:
+    """Its weights come from the very texts that it is given."""
+    from scipy.sparse import csr_array
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    vectorizer = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4), sublinear_tf=True)
+    return Cosine(lambda texts: csr_array(vectorizer.fit_transform(texts)), empty=0)
+
+
 def static() -> Cosine:
     return Cosine(builtin_embedder(), empty=0)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from smd_jax.bench.studies import records
-from smd_jax.bench.studies.duplicates import fast_model
+from smd_jax.bench.studies.duplicates import model_of
 from smd_jax.data import load_dataset
 from smd_jax.matching.duplicate_scorer import DuplicateScorer
 from smd_jax.matching.links import LinkFinder
@@ -15,6 +15,7 @@ from smd_jax.tables.spelling import number, polarity
 
 _SIMILARITIES, _PROBABILITIES = (0.8, 0.9, 0.93, 0.94), (0.5, 0.75, 0.8, 0.9)
 _CASES = [
+    *(("pretrained", name, _SIMILARITIES) for name in ("quora", "mrpc", "stsb")),
     *(("mover", name, _SIMILARITIES) for name in ("quora", "mrpc", "stsb")),
     *(("fast", name, _PROBABILITIES) for name in ("quora", "mrpc", "sick-e")),
     ("fast", "stsb", (3.5, 4, 4.25, 4.5)),
@@ -35,7 +36,7 @@ def run(folder: Path) -> list[records.Record]:
             gold = np.array([(number(label) or 0) >= _EQUIVALENT for label in labels])
         else:
             gold = np.array([polarity(label) > 0 for label in labels])
-        scorer = DuplicateScorer.of(fast_model(name, 0, folder) if method == "fast" else None)
+        scorer = DuplicateScorer.of(model_of(method, name, 0, folder))
         texts = [text for pair in dataset.dev.texts for text in pair]
         pairs = np.arange(len(texts)).reshape(-1, 2)
         with scorer.warning_once():

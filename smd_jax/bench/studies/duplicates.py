@@ -30,6 +30,7 @@ from smd_jax.tables import display
 _log = logging.getLogger(__name__)
 
 Joined = set[tuple[int, int]]  # The lower row first.
+Name = Path | str | None  # Of a model, as `find_duplicates` takes it.
 Sweep = Callable[[float], Joined]  # For rising thresholds.
 
 # The thresholds to try on dev, in hundredths.
@@ -37,10 +38,11 @@ _CUTS = {
     "semhash": range(54, 85),
     "minilm-mining": range(60, 91),
     "mover": range(54, 75, 2),
+    "pretrained": range(50, 81, 3),
     "fast": range(25, 56, 5),
 }
 METHODS = tuple(_CUTS)
-_OURS = ("mover", "fast")
+OURS = ("mover", "pretrained", "fast")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -71,8 +73,10 @@ class Questions:
         }
 
 
-def fast_model(name: str, seed: int, folder: Path) -> Path:
-    """The folder of `fast` on a named set, which is trained unless a study has left it there."""
+def model_of(method: str, name: str, seed: int, folder: Path) -> Name:
+    """`fast` is trained on the named set, unless a study has left it in the folder."""
+    if method != "fast":
+        return method if method == "mover" else None
     path = folder / (f"fast-{name}-{seed}" if seed else f"fast-{name}")
     if not path.exists():
         _log.info("Training fast on %s, seed %d", name, seed)
@@ -86,9 +90,9 @@ def run(methods: Sequence[str], seeds: int, folder: Path) -> list[records.Record
     test = Questions.of(load_split("quora", "test"))
     for method in methods:
         for seed in range(seeds if method == "fast" else 1):
-            model = fast_model("quora", seed, folder) if method == "fast" else None
+            model = model_of(method, "quora", seed, folder)
             best = choose_threshold(method, seed, model, log)
-            for rule in ("best on dev", "default")[: 1 + (method in _OURS)]:
+            for rule in ("best on dev", "default")[: 1 + (method in OURS)]:
                 key = {"split": "test", "method": method, "seed": seed, "rule": rule}
                 if log.find(key) is None:
                     _log.info("%s on test, seed %d, %s threshold", method, seed, rule)
@@ -99,7 +103,7 @@ def run(methods: Sequence[str], seeds: int, folder: Path) -> list[records.Record
     return [record for record in log.records if record["split"] == "test"]
 
 
-def choose_threshold(method: str, seed: int, model: Path | None, log: records.Log) -> float:
+def choose_threshold(method: str, seed: int, model: Name, log: records.Log) -> float:
     key = {"split": "dev", "method": method, "seed": seed}
     record = log.find(key)
     if record is None:
@@ -107,14 +111,14 @@ def choose_threshold(method: str, seed: int, model: Path | None, log: records.Lo
         dev, cuts = Questions.of(load_split("quora", "dev")), [cut / 100 for cut in _CUTS[method]]
         sweep = (
             _ours(dev.texts, model, cuts[0])
-            if method in _OURS
+            if method in OURS
             else _PEERS[method]()(dev.texts, cuts[0])
         )
         record = log.add(key | {"cuts": [{"threshold": c} | dev.figures(sweep(c)) for c in cuts]})
     return max(record["cuts"], key=lambda cut: cut["f1"])["threshold"]
 
 
-def _measure(method: str, model: Path | None, cut: float, test: Questions) -> records.Record:
+def _measure(method: str, model: Name, cut: float, test: Questions) -> records.Record:
     """The time includes loading the model and compiling, but no importing."""
     peer = _PEERS[method]() if method in _PEERS else None
     jax.clear_caches()
@@ -127,7 +131,7 @@ def _measure(method: str, model: Path | None, cut: float, test: Questions) -> re
     return record if peer else record | _candidates(test, model, cut)
 
 
-def _candidates(questions: Questions, model: Path | None, cut: float) -> dict[str, float]:
+def _candidates(questions: Questions, model: Name, cut: float) -> dict[str, float]:
     """The share of duplicates that are exact repeats, or that the search hands to the model."""
     distinct = Distinct.of(questions.texts, repeat_key)
     pairs = LinkFinder(distinct.texts, DuplicateScorer.of(model), cut, True).candidates(NEIGHBOURS)
@@ -160,7 +164,7 @@ class _Remembering(LinkFinder):
         return np.where(scores >= self.cut, scores, -np.inf)
 
 
-def _ours(texts: list[str], model: Path | None, lowest: float) -> Sweep:
+def _ours(texts: list[str], model: Name, lowest: float) -> Sweep:
     distinct, scorer = Distinct.of(texts, repeat_key), DuplicateScorer.of(model)
     finder = _Remembering(distinct.texts, scorer, lowest)
 
@@ -228,7 +232,7 @@ def table(runs: Sequence[records.Record]) -> str:
         row = [method, f"{cuts} ({rule})", *(f"{np.mean(mean[n]):.3f}" for n in titles[:2])]
         row += [records.mean_and_spread(mean["f1"]), f"{np.mean(mean['unlabelled']):,.0f}"]
         row += [f"{np.mean(mean['seconds']):.0f}", "", ""]
-        if method in _OURS:
+        if method in OURS:
             row[-2:] = f"{mean['candidates'][0]:,}", f"{mean['candidate_recall'][0]:.1%}"
         rows.append(row)
     return display.markdown(rows)

@@ -41,7 +41,7 @@ _MODELS: dict[str, tuple[str, dict[str, Any]]] = {
     "paper": ("paper", _TRAINING),
     "energy, no LSTM": ("paper", {**_TRAINING, "layers": 0, "relation": "energy"}),
     "energy": ("paper", {**_TRAINING, "relation": "energy"}),
-    "flow": ("fast", {"epochs": 3}),
+    "flow": ("flow", {"epochs": 3}),
 }
 _TASK_MODELS = ("paper", "energy", "flow")
 _MEANS = "distance between means"

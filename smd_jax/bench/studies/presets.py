@@ -23,6 +23,7 @@ _SIMILARITIES: dict[str, Callable[[Pairs], Scorer]] = {
     "static-cosine": lambda train: cosines.static(),
     "mover": lambda train: Mover(),
     "minilm-cosine": lambda train: cosines.minilm(),
+    "pretrained": lambda train: PairModel.pretrained(),
 }
 METHODS = (*_SIMILARITIES, *PRESETS)
 
@@ -66,7 +67,7 @@ def _measure(
         if dataset.task == "classification":
             scorer = cosines.Thresholded(scorer, dataset.dev or dataset.train)
     record = {"seconds": time.perf_counter() - started, "test": evaluate(scorer, dataset.test)}
-    if isinstance(scorer, PairModel):
+    if method in PRESETS and isinstance(scorer, PairModel):
         record |= {"dev": scorer.dev_metrics, "history": scorer.history}
         if saved:
             scorer.save(saved)

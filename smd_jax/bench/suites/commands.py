@@ -18,13 +18,12 @@ _WARMING_ROWS = 1000
 def startup(workloads: Workloads) -> Iterator[Contest]:
     model = workloads.fast_model
     contenders = [
+        process("with no model", _score("a", "b"), "ours"),
         process(
             f"with the {model.name} model", _score(f"--model={model.folder}", "a", "b"), "ours"
         ),
         process('python -c "import jax"', [sys.executable, "-c", "import jax"], "peer"),
     ]
-    if workloads.has_builtin_vectors:
-        contenders.insert(0, process("with no model", _score("a", "b"), "ours"))
     title = 'smd score "a" "b", after the first run'
     work = Work(op="startup", title=title, pairs=1, reading="delay", remark=model.remark)
     yield Contest(work, contenders, calls=5)

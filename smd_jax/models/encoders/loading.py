@@ -1,6 +1,9 @@
 """Chooses a model's encoder, from its settings or from what its folder records."""
 
+from pathlib import Path
 from typing import Any
+
+from flax.traverse_util import unflatten_dict
 
 from smd_jax.base import InputError, option
 from smd_jax.models.encoders.bert import BertShape
@@ -10,21 +13,33 @@ from smd_jax.models.encoders.hugging_face import load_encoder
 from smd_jax.models.encoders.spelt import SpeltVectors
 from smd_jax.models.encoders.static import StaticVectors
 from smd_jax.models.encoders.transformer import Transformer
-from smd_jax.models.settings import Settings
+from smd_jax.models.settings import PRESETS, Settings, shape_of
+from smd_jax.storage import folders
 from smd_jax.text import load_vectors
 from smd_jax.text.vectors import Tokenizer
 from smd_jax.text.vocabulary import Vocabulary
 
+SHIPPED = Path(__file__).parents[2] / "pretrained"  # The default model's folder.
+
 
 def pretrained(settings: Settings, joined: bool) -> tuple[Encoder, Params]:
     if settings.relation == "pretrained":
-        raise InputError(f"Give the model that `smd pretrain` wrote as {option('init_from')}.")
+        return _shipped(settings)
     if settings.encoder:
         tokenizer, shape, params, _ = load_encoder(settings.encoder, joined=joined)
         return Transformer(tokenizer, shape), params
     vectors = load_vectors(settings.vectors)
     encoder = StaticVectors(vectors.tokenizer, builtin=settings.vectors == "builtin")
     return encoder, {"embedding": {"table": vectors.full_table()}}
+
+
+def _shipped(settings: Settings) -> tuple[Encoder, Params]:
+    """All of its weights come with it, but for the layers that depend on the labels."""
+    if shape_of(settings) != shape_of(PRESETS["fast"]):
+        raise InputError(f"Give the model that `smd pretrain` wrote as {option('init_from')}.")
+    params = unflatten_dict(folders.read_arrays(SHIPPED / "model.safetensors"), sep="/")
+    del params["start"], params["output"]
+    return SpeltVectors(Vocabulary.load(SHIPPED)), params
 
 
 def saved(
