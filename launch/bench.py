@@ -64,7 +64,7 @@ _ROWS = flags.DEFINE_integer(
     "rows", Options.rows, "streaming scores this many rows, and ten times as many.", lower_bound=1
 )
 _MODEL = flags.DEFINE_list(
-    "model", [], "Saved models to score with. If unset, untrained ones of each preset's shape."
+    "model", [], "Saved models to score with. If unset, the default and an untrained `accurate`."
 )
 _VECTORS = flags.DEFINE_string(
     "vectors", None, "As for `smd train`. If unset, builtin for scoring and random ones elsewhere."
