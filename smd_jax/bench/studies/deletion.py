@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 from jaxtyping import Float
 
-from smd_jax import Mover, PairModel, Scorer
+from smd_jax import PairModel, Scorer
 from smd_jax.base import TextPairs
 from smd_jax.bench.studies import records
 from smd_jax.data import load_split
@@ -25,12 +25,12 @@ _AMOUNTS: Mapping[str, Callable[[int], int]] = {
     "a fifth": lambda words: max(1, round(words / 5)),
 }
 _DRAWS = 10
-_UNTRAINED = "untrained"
+_DEFAULT = "pretrained"
 
 
 def run(models: Sequence[str], name: str = "stsb", split: str = "test") -> list[records.Record]:
-    """Measures the untrained score, and then each saved model, on one split of a data set."""
-    scorers: dict[str, Scorer] = {_UNTRAINED: Mover(), **{m: PairModel.load(m) for m in models}}
+    """Measures the default model, and then each saved model, on one split of a data set."""
+    scorers = {_DEFAULT: PairModel.pretrained(), **{m: PairModel.load(m) for m in models}}
     pairs, runs = load_split(name, split).texts, []
     for model, scorer in scorers.items():
         _log.info("Deleting words: %s, on %s %s", model, name, split)
@@ -94,7 +94,7 @@ def tables(runs: Sequence[records.Record]) -> str:
             chosen = [
                 run
                 for run in runs
-                if run["deleted"] == amount and (run["model"] != _UNTRAINED) == trained
+                if run["deleted"] == amount and (run["model"] != _DEFAULT) == trained
             ]
             if chosen:
                 model = chosen[0]["model"] if len(chosen) == 1 else f"mean of {len(chosen)} models"
