@@ -80,7 +80,11 @@ class Settings:
     tuned_layers: int = _setting(
         0, "The most encoder layers to fine-tune, from the top; 0 freezes them all.", least=0
     )
-    optimizer: str = _setting("adam", "The optimiser.", choices=("adam", "sgd"))
+    optimizer: str = _setting(
+        "adam",
+        "The optimiser. Muon leaves vectors, narrow matrices and the encoder to Adam.",
+        choices=("adam", "sgd", "muon"),
+    )
     learning_rate: float = _setting(2e-3, "The step size.", least=0)
     encoder_learning_rate: float = _setting(
         1e-4, "The step size in the encoder, or in the flow model's vectors.", least=0
@@ -184,7 +188,13 @@ def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
 
 PRESETS = {
     "fast": Settings(
-        relation="pretrained", hidden_size=64, relation_size=128, members=1, dropout=0.3, patience=3
+        relation="pretrained",
+        hidden_size=64,
+        relation_size=128,
+        members=1,
+        optimizer="muon",
+        dropout=0.3,
+        patience=3,
     ),
     "flow": Settings(),
     "accurate": Settings(encoder="sentence-transformers/all-MiniLM-L6-v2"),

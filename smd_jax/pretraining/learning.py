@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import flax.linen as nn
 import jax
@@ -16,6 +16,7 @@ from smd_jax.models.encoders.encoder import Params
 from smd_jax.models.word_flow import Judgement
 from smd_jax.pretraining import targets
 from smd_jax.pretraining.targets import Targets
+from smd_jax.training.optimizers import muon
 
 _LENGTHS = np.array([8, 12, 16, 22, 32, 48, 96])
 MOST_TOKENS = int(_LENGTHS[-1])
@@ -112,16 +113,8 @@ class Learner:
 
 
 def _optimizer() -> optax.GradientTransformation:
-    """Its step size is 1. Narrow matrices and vectors are left to Adam."""
-
-    def matrices(params: Params) -> Any:
-        plain = optax.contrib.MuonDimensionNumbers()
-        return jax.tree.map(lambda x: plain if x.ndim == 2 and min(x.shape) > 8 else None, params)
-
-    muon = optax.contrib.muon(
-        1.0, weight_decay=_DECAY, muon_weight_dimension_numbers=matrices, consistent_rms=0.2
-    )
-    return optax.chain(optax.clip_by_global_norm(1.0), muon)
+    """Its step size is 1."""
+    return optax.chain(optax.clip_by_global_norm(1.0), muon(1.0, _DECAY))
 
 
 @functools.partial(jax.jit, static_argnums=0)

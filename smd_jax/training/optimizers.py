@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import jax
 import optax
 from flax.traverse_util import flatten_dict, path_aware_map, unflatten_dict
 
@@ -20,6 +21,24 @@ def partition(network: Network, settings: Settings) -> tuple[Params, Params]:
     return unflatten_dict(trained), unflatten_dict(frozen)
 
 
+def muon(
+    rate: optax.ScalarOrSchedule, decay: float, momentum: float = 0.9
+) -> optax.GradientTransformation:
+    """Its steps are about as large as Adam's, which takes the vectors and the narrow matrices."""
+
+    def matrices(params: Params) -> Any:
+        plain = optax.contrib.MuonDimensionNumbers()
+        return jax.tree.map(lambda x: plain if x.ndim == 2 and min(x.shape) > 8 else None, params)
+
+    return optax.contrib.muon(
+        rate,
+        weight_decay=decay,
+        adam_b1=momentum,
+        muon_weight_dimension_numbers=matrices,
+        consistent_rms=0.2,
+    )
+
+
 def make_optimizer(
     settings: Settings,
     slow_parts: tuple[str, ...] = (),
@@ -34,7 +53,7 @@ def make_optimizer(
             lambda path, _: str(path[-1]).endswith("kernel") and path[0] != start_layer, params
         )
 
-    def rule(peak: float, decay: float) -> optax.GradientTransformation:
+    def rule(name: str, peak: float, decay: float) -> optax.GradientTransformation:
         rate: optax.ScalarOrSchedule = peak
         if warmup := settings.warmup_steps:
             rate = optax.linear_schedule(peak / warmup, peak, warmup)
@@ -44,15 +63,18 @@ def make_optimizer(
             rate = optax.join_schedules(
                 [optax.linear_schedule(peak / max(warmup, 1), peak, warmup), falling], [warmup]
             )
-        if settings.optimizer == "adam":
+        if name == "muon":
+            return muon(rate, decay, settings.momentum)
+        if name == "adam":
             return optax.adamw(rate, b1=settings.momentum, weight_decay=decay, mask=decays)
         sgd = optax.sgd(rate, momentum=settings.momentum)
         return optax.chain(optax.add_decayed_weights(decay, decays), sgd) if decay else sgd
 
-    fresh = rule(settings.learning_rate, settings.weight_decay)
+    fresh = rule(settings.optimizer, settings.learning_rate, settings.weight_decay)
     if not slow_parts:
         return fresh
+    slow = "sgd" if settings.optimizer == "sgd" else "adam"
     return optax.partition(
-        {False: fresh, True: rule(settings.encoder_learning_rate, 0.0)},
+        {False: fresh, True: rule(slow, settings.encoder_learning_rate, 0.0)},
         lambda params: path_aware_map(lambda p, _: p[0] in slow_parts, params),
     )
