@@ -4,8 +4,10 @@ from absl import flags
 
 from smd_jax.tables.layout import Layout
 
-_LEFT = flags.DEFINE_string("left_column", None, "The first text's column: a name, or 1, 2, ...")
-_RIGHT = flags.DEFINE_string("right_column", None, "The second text's column.")
+_LEFT = flags.DEFINE_multi_string(
+    "left_column", None, "The first text's column: a name, or 1, 2, ... Repeat it for a record."
+)
+_RIGHT = flags.DEFINE_multi_string("right_column", None, "Likewise for the second text.")
 _LABEL = flags.DEFINE_string("label_column", None, "The column of classes or scores.")
 _SEPARATOR = flags.DEFINE_string(
     "separator", None, "One character, or tab, comma, semicolon, pipe or space. Detected if unset."

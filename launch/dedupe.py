@@ -6,22 +6,29 @@ to keep, and every other is a duplicate of it. Rows count from 0, after any head
 Examples:
   smd dedupe --data=questions.csv --out=groups.csv
   smd dedupe --data=questions.csv --column=title --model=model --drop --out=clean.csv
+  smd dedupe --data=products.csv --column=title --column=brand --truth=product --report=groups.html
+  smd dedupe --data=this-week.csv --index=seen --out=with-ids.csv
 """
 
 import json
 import logging
+from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
-from launch import list_flags, loading, runner
+from launch import list_flags, loading, report, runner
 from smd_jax.base import InputError
+
+if TYPE_CHECKING:
+    from smd_jax.matching import Duplicates
 
 _THRESHOLD = flags.DEFINE_float(
     "threshold", None, "The lowest score of a duplicate. By default a strict one for the model."
 )
 _DROP = flags.DEFINE_bool("drop", False, "Write the list without its duplicates, not the groups.")
-_GUARDS = flags.DEFINE_bool(
-    "guards", True, "Keep apart texts whose numbers conflict, and others that models misjudge."
+_REPORT = flags.DEFINE_string("report", None, "Also write an HTML page of the groups.")
+_INDEX = flags.DEFINE_string(
+    "index", None, "A folder of earlier rows to add these to. Each row gets a lasting group id."
 )
 _JSON = flags.DEFINE_bool("json", False, "Print the groups and their scores as one JSON object.")
 
@@ -32,42 +39,56 @@ def main() -> None:
     source, out = list_flags.DATA.value, list_flags.OUT.value
     if not source:
         raise InputError("Give the list with --data=FILE.")
-    if _JSON.value and (out == "-" or (_DROP.value and not out)):
-        raise InputError("--json takes standard output, so give the table a file with --out.")
+    writes_table = list_flags.check_outputs(_JSON.value, _DROP.value)
 
-    from smd_jax.data.text_lists import read_list
+    from smd_jax.data.datasets import read_list
     from smd_jax.tables import names, writing
 
-    writing.check_format(out)
-    table = read_list(source, list_flags.COLUMN.value, list_flags.layout())
+    truth = list_flags.TRUTH.value
+    table = read_list(source, list_flags.COLUMN.value, list_flags.layout(), besides=truth)
 
     from smd_jax.matching import find_duplicates
 
     found = find_duplicates(
-        table.texts,
+        table,
         loading.load_scorer(list_flags.MODEL.value, list_flags.PRECISION.value),
         threshold=_THRESHOLD.value,
         neighbours=list_flags.NEIGHBOURS.value,
         positive=list_flags.POSITIVE.value,
-        guards=_GUARDS.value,
+        guards=list_flags.GUARDS.value,
+        truth=truth,
+        review=list_flags.REVIEW.value,
+        report=_REPORT.value,
+        index=_INDEX.value,
     )
     if _DROP.value:
         table.write(out, found.keep)
-    elif out or not _JSON.value:
-        rows = (
-            [number, row, row == found.keepers[number], score, *table.rows[row]]
-            for number, (group, scores) in enumerate(zip(found.groups, found.scores, strict=True))
-            for row, score in zip(group, scores, strict=True)
-        )
+    elif writes_table:
         header = names.beside(["group", "row", "keep", "score"], table.names, str.lower)
-        writing.write_table(out, header, rows)
+        writing.write_table(out, header, ([*x, *table.rows[x[1]]] for x in _lines(found)))
     if _JSON.value:
-        report = {"groups": found.groups, "keepers": found.keepers, "scores": found.scores}
-        print(json.dumps(report | {"threshold": found.threshold, "rows": found.rows, "version": 1}))
+        keys = ["groups", "keepers", "scores", "threshold", "rows"]
+        keys += ["metrics"] * bool(truth) + ["ids", "merged", "bridges"] * bool(_INDEX.value)
+        print(json.dumps({key: getattr(found, key) for key in keys} | {"version": 1}))
+    elif found.metrics:
+        print(report.truth_table(found.metrics))
     _log.info(
         "%s of %s rows duplicate another, in %s group(s), at --threshold=%g.",
         *(f"{len(found.drop):,}", f"{found.rows:,}", f"{len(found.groups):,}", found.threshold),
     )
+
+
+def _lines(found: "Duplicates") -> list[list[Any]]:
+    """The rows of each group in turn or, with an index, every row in its own order."""
+    lines = [
+        [number, row, row == found.keepers[number], score]
+        for number, (group, scores) in enumerate(zip(found.groups, found.scores, strict=True))
+        for row, score in zip(group, scores, strict=True)
+    ]
+    if found.ids is None:
+        return lines
+    grouped = {row: rest for _, row, *rest in lines}
+    return [[group, row, *grouped.get(row, (True, None))] for row, group in enumerate(found.ids)]
 
 
 if __name__ == "__main__":

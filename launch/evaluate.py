@@ -40,9 +40,9 @@ def main() -> None:
     from smd_jax.inference.predictor import gives_classes
 
     if _REPORT.value is not None:
-        from smd_jax.reports import evaluation_page
+        from smd_jax.reports import evaluation_page, pages
 
-        evaluation_page.check_path(_REPORT.value, _DATA.value, _MODEL.value)
+        pages.check_path(_REPORT.value, _DATA.value, _MODEL.value)
     scorer = loading.load_scorer(_MODEL.value, _PRECISION.value)
     scores = _TASK.value == "regression" or not gives_classes(scorer)
     layout = data_flags.layout(prefer_scores=scores)

@@ -9,8 +9,8 @@ from smd_jax.tables.layout import Layout
 DATA = flags.DEFINE_string(
     "data", None, "A table, a file with a text on each line, or - for standard input. Required."
 )
-COLUMN = flags.DEFINE_string(
-    "column", None, "The column of texts: a name, or 1, 2, ... Detected if unset."
+COLUMN = flags.DEFINE_multi_string(
+    "column", None, "The column of texts: a name, or 1, 2, ... Repeat it for a record of several."
 )
 MODEL = flags.DEFINE_string("model", None, loading.MODEL_HELP)
 PRECISION = loading.precision_flag()
@@ -19,6 +19,15 @@ POSITIVE = flags.DEFINE_string(
 )
 NEIGHBOURS = flags.DEFINE_integer(
     "neighbours", None, "The most candidates to score for each text (usually 32).", lower_bound=1
+)
+GUARDS = flags.DEFINE_bool(
+    "guards", True, "Keep apart texts whose numbers conflict, and others that models misjudge."
+)
+TRUTH = flags.DEFINE_string(
+    "truth", None, "Measure against a column of true groups, or a file of true or labelled pairs."
+)
+REVIEW = flags.DEFINE_string(
+    "review", None, "Write about 200 pairs to label, for `smd train --data` and for --truth."
 )
 OUT = flags.DEFINE_string(
     "out", None, "A file to write: .csv, .tsv, .jsonl, .json, .xlsx or .parquet."
@@ -33,3 +42,14 @@ def layout() -> Layout:
     if given := [flag.name for flag in _PAIR_FLAGS if flag.present]:
         raise InputError(f"--{given[0]} is for pairs. Choose a list's texts with --column.")
     return data_flags.layout()
+
+
+def check_outputs(json: bool, drop: bool = False) -> bool:
+    """Whether to write the table. Without --out, it gives way to the JSON and to the metrics."""
+    from smd_jax.tables import writing
+
+    writing.check_format(OUT.value)
+    taken = "--json" if json else "--truth" if TRUTH.value else None
+    if taken and (OUT.value == "-" or (drop and not OUT.value)):
+        raise InputError(f"{taken} takes standard output, so give the table a file with --out.")
+    return bool(OUT.value or not taken)

@@ -5,6 +5,7 @@ Prints a line for each match, with the columns of both rows. Rows count from 0, 
 Examples:
   smd match --data=questions.csv --against=faq.csv --top_k=3
   smd match --data=test.csv --against=train.csv --top_k=1 --threshold=0.94 --out=leaks.csv
+  smd match --data=ours.csv --against=theirs.csv --column=title --column=brand --one_to_one
 """
 
 import json
@@ -14,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
-from launch import list_flags, loading, runner
+from launch import list_flags, loading, report, runner
 from smd_jax.base.errors import InputError, naming_flags
 from smd_jax.tables.layout import Layout
 
@@ -22,9 +23,9 @@ if TYPE_CHECKING:
     from smd_jax.data.text_lists import TextList
     from smd_jax.matching import Matches
 
-_AGAINST = flags.DEFINE_string("against", None, "The list to look in. Required.")
-_AGAINST_COLUMN = flags.DEFINE_string(
-    "against_column", None, "Its column of texts. If unset, one named as --column, or detected."
+_AGAINST = flags.DEFINE_string("against", None, "The list or the index to look in. Required.")
+_AGAINST_COLUMN = flags.DEFINE_multi_string(
+    "against_column", None, "Its column or columns. If unset, those named as --column, or detected."
 )
 _OWN = "As --{}, which is for --data alone."
 _AGAINST_LAYOUT: dict[str, flags.FlagHolder[Any]] = {
@@ -35,6 +36,7 @@ _AGAINST_LAYOUT: dict[str, flags.FlagHolder[Any]] = {
 }
 _TOP_K = flags.DEFINE_integer("top_k", 3, "The most matches for each row.", lower_bound=1)
 _THRESHOLD = flags.DEFINE_float("threshold", None, "Leave out matches that score below this.")
+_ONE_TO_ONE = flags.DEFINE_bool("one_to_one", False, "Use each row of either list at most once.")
 _JSON = flags.DEFINE_bool("json", False, "Print the matches and their scores as one JSON object.")
 
 _log = logging.getLogger("launch.match")
@@ -46,37 +48,51 @@ def main() -> None:
         raise InputError("Give both lists: --data=FILE and --against=FILE.")
     if source == _AGAINST.value == "-":
         raise InputError("Only one of --data and --against can be standard input.")
-    if _JSON.value and out == "-":
-        raise InputError("--json takes standard output, so give the table a file with --out.")
+    if _ONE_TO_ONE.value and _TOP_K.present and _TOP_K.value > 1:
+        raise InputError("--one_to_one gives a row one match at most. Leave --top_k out.")
+    writes_table = list_flags.check_outputs(_JSON.value)
 
-    from smd_jax.data.text_lists import read_list
+    from smd_jax.data.datasets import read_list
+    from smd_jax.matching import index, match
     from smd_jax.tables import names, writing
 
-    writing.check_format(out)
-    layout = list_flags.layout()
-    left = read_list(source, column, layout)
+    layout, truth, chosen = list_flags.layout(), list_flags.TRUTH.value, _AGAINST_COLUMN.value
+    left = read_list(source, column, layout, besides=truth)
+    saved = index.read(_AGAINST.value) if index.is_index(_AGAINST.value) else None
     given = {name: flag.value for name, flag in _AGAINST_LAYOUT.items()}
     with naming_flags({f"Layout.{name}": flag.name for name, flag in _AGAINST_LAYOUT.items()}):
-        layout, chosen = Layout(**given, skip_bad_rows=layout.skip_bad_rows), _AGAINST_COLUMN.value
-        right = read_list(_AGAINST.value, chosen, layout, argument="against_column", or_else=column)
-
-    from smd_jax.matching import match
+        layout = Layout(**given, skip_bad_rows=layout.skip_bad_rows)
+        options: dict[str, Any] = {
+            "argument": "against_column",
+            "or_else": column,
+            "besides": truth,
+        }
+        right = saved.table if saved else read_list(_AGAINST.value, chosen, layout, **options)
 
     found = match(
-        left.texts,
-        right.texts,
+        left,
+        saved or right,
         loading.load_scorer(list_flags.MODEL.value, list_flags.PRECISION.value),
         top_k=_TOP_K.value,
+        against_column=chosen,
         threshold=_THRESHOLD.value,
         neighbours=list_flags.NEIGHBOURS.value,
         positive=list_flags.POSITIVE.value,
+        one_to_one=_ONE_TO_ONE.value,
+        guards=list_flags.GUARDS.value,
+        truth=truth,
+        review=list_flags.REVIEW.value,
     )
-    if out or not _JSON.value:
-        others = [*left.names, *(f"match_{name}" for name in right.names)]
+    if writes_table:
+        theirs = right.names[:-1] if saved else right.names  # An index adds a column of texts.
+        others = [*left.names, *(f"match_{name}" for name in theirs)]
         header = names.beside(["row", "rank", "match_row", "score"], others, str.lower)
-        writing.write_table(out, header, _lines(found, left, right))
+        writing.write_table(out, header, (x[: len(header)] for x in _lines(found, left, right)))
     if _JSON.value:
-        print(json.dumps({"matches": found.rows, "scores": found.scores, "version": 1}))
+        metrics = {"metrics": found.metrics} if truth else {}
+        print(json.dumps({"matches": found.rows, "scores": found.scores, **metrics, "version": 1}))
+    elif found.metrics:
+        print(report.truth_table(found.metrics))
     matched = sum(map(bool, found.rows))
     _log.info("%s of %s rows have a match.", f"{matched:,}", f"{len(found.rows):,}")
 

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 
 from absl import flags
 
-from smd_jax.base import StrPath
+from smd_jax.base import InputError, StrPath
 
-_OUTPUTS = ("out", "report", "plot", "save")
+_OUTPUTS = ("out", "report", "plot", "save", "review", "index")
 # Not --init_from: training a model further in its own folder is what that pair of flags asks for.
 _INPUTS = (
-    *("data", "dev", "test", "train", "unlabelled", "against", "corpus"),
+    *("data", "dev", "test", "train", "unlabelled", "against", "truth", "corpus"),
     *("model", "teacher", "vectors", "encoder", "stopwords", "resources"),
 )
 _FLAGFILE = re.compile(r"--?flagfile(?:=(.*))?")
@@ -19,6 +19,9 @@ _FLAGFILE = re.compile(r"--?flagfile(?:=(.*))?")
 
 def refuse_overwriting_inputs(arguments: Sequence[str]) -> None:
     """Call it once the flags are parsed from `arguments`."""
+    written = [os.path.realpath(out) for out in _values(_OUTPUTS) if out not in ("", "-")]
+    if twice := next((out for out in written if written.count(out) > 1), None):
+        raise InputError(f"Two outputs are both {twice}. Give each a name of its own.")
     for out in filter(os.path.exists, _values(_OUTPUTS)):
         spare_inputs(out, *_flagfiles(arguments, set()))
 

@@ -25,3 +25,21 @@ def _entries(split: str, metrics: Mapping[str, Any]) -> Iterator[tuple[str, Mapp
         yield f"  majority baseline (always {metrics['majority']['label']!r})", metrics["majority"]
     for name, figures in metrics.get("sets", {}).items():
         yield f"  {name if name.isprintable() else ascii(name)}", figures
+
+
+def truth_table(metrics: Mapping[str, Any]) -> str:
+    """A row for each threshold, below the figures of a ranking if there is one."""
+    lines = []
+    if recalls := metrics.get("recall_at_k"):
+        last = f", recall@{len(recalls)} {recalls[-1]:.4f}" * (len(recalls) > 1)
+        lines = [f"top-1 {recalls[0]:.4f}{last}, of {metrics['rows']:,} rows with a true match", ""]
+    lines.append("".join(f"{x:>10}" for x in ("threshold", "pairs", "precision", "recall", "F1")))
+    for row in metrics["thresholds"]:
+        figures = "".join(f"{row[key]:10.4f}" for key in ("precision", "recall", "f1"))
+        marks = ["used"] * (row["threshold"] == metrics["threshold"]) + ["best F1"] * (
+            row == metrics["best"]
+        )
+        lines.append(
+            f"{row['threshold']:10g}{row['pairs']:10,}{figures}  {', '.join(marks)}".rstrip()
+        )
+    return "\n".join(lines)

@@ -3,6 +3,7 @@
 Examples:
   smd train --out=model
   smd train --data=pairs.csv --test=held-out.csv --out=model
+  smd train --data=messages.csv --group_column=category --out=model
   smd train --data=mrpc --preset=paper --out=model --resume
   smd train --data=pairs.csv --teacher=cross-encoder/stsb-roberta-base --out=model
 """
@@ -27,6 +28,14 @@ _DATA = flags.DEFINE_string(
     "sample",
     "A file, a folder, or one of sample, mrpc, quora, sick-e, sick-r, stsb and sts16. With "
     "--unlabelled alone, there are no labelled pairs.",
+)
+_GROUP_COLUMN = flags.DEFINE_string(
+    "group_column",
+    None,
+    "--data is a list of texts, with their category or cluster in this column.",
+)
+_COLUMN = flags.DEFINE_multi_string(
+    "column", None, "The texts of that list, or of tableA and tableB. Repeat it for a record."
 )
 _DEV = flags.DEFINE_string(
     "dev", None, "Pairs to choose the epoch on. Split off if there are none."
@@ -61,6 +70,8 @@ def main() -> None:
     writes = cluster_flags.join(_DATA.value, _DEV.value, _TEST.value, unlabelled)
 
     from smd_jax import PairModel, data
+    from smd_jax.data import datasets
+    from smd_jax.data.groups import matching_pairs
     from smd_jax.inference.predictor import gives_classes
     from smd_jax.saving import model_folder
     from smd_jax.storage import folders
@@ -76,7 +87,17 @@ def main() -> None:
     scores = task == "regression" if task or not parent else not gives_classes(parent)
     layout = data_flags.layout(prefer_scores=scores)
     dataset = data.Dataset(str(unlabelled), None, None, None)
-    if _DATA.present or unlabelled is None:
+    if _GROUP_COLUMN.value is not None:
+        listed = datasets.read_list(_DATA.value, _COLUMN.value, layout, besides=_GROUP_COLUMN.value)
+        dataset = data.Dataset(_DATA.value, matching_pairs(listed, _GROUP_COLUMN.value), None, None)
+    elif _DATA.present or unlabelled is None:
+        if _COLUMN.value:
+            if layout.left or not os.path.isdir(_DATA.value):
+                raise InputError(
+                    "--column is for --group_column, or for a folder with tableA and tableB. For "
+                    "pairs, give --left_column and --right_column."
+                )
+            layout = dataclasses.replace(layout, left=_COLUMN.value)
         dataset = data.load_dataset(_DATA.value, layout, seed=seed, keep_unlabelled=taught)
     splits = {"dev": dataset.dev, "test": dataset.test}
     for split, source in (("dev", _DEV.value), ("test", _TEST.value)):
@@ -106,6 +127,10 @@ def main() -> None:
         print(json.dumps({"test": None, **results, "seconds": seconds}))
     else:
         print(report.metrics_table(results))
+        if "top_1" in (dev := model.dev_metrics):
+            print(f"\nTop-1 of a search for {dev['queries']:,} dev texts: {dev['top_1']:.4f}")
+        if "default_top_1" in dev:
+            print(f"With the default model: {dev['default_top_1']:.4f}")
         _log.info("Took %.0f s.", seconds)
 
 

@@ -172,6 +172,8 @@ class PairModel(NetworkScorer):
         unlabelled: Iterable[str] | AnyPairs | StrPath | None = None,
         teacher_pairs: int | None = None,
         teacher_minutes: float | None = None,
+        group_column: str | None = None,
+        column: Any = None,
     ) -> Self:
         """Trains afresh, or from `init_from`, and keeps the epoch that does best on `dev`.
 
@@ -189,11 +191,15 @@ class PairModel(NetworkScorer):
             unlabelled: More texts or pairs of texts for the teacher, or a file of either.
             teacher_pairs: The most pairs that it scores. With no budget given, 50,000.
             teacher_minutes: About the longest that it may take.
+            group_column: `pairs` is then a table of single texts, with their category or cluster
+                in this column. As with pairs that all match, mismatches are mined from them.
+            column: The column of those texts, or a list of columns that form one record.
 
         Returns:
             This model, now trained.
         """
         # Scoring need not wait for the optimisers to import.
+        from smd_jax.matching.pair_scores import default_scores
         from smd_jax.training import fitting
         from smd_jax.training.board import open_board
         from smd_jax.training.checkpoints import Checkpoints
@@ -208,11 +214,22 @@ class PairModel(NetworkScorer):
                 settings = from_preset("flow", self._given)
         if teacher is not None and not self._parent:
             settings = for_teacher(settings, self._given)
+        if group_column is not None:
+            pairs = _within_groups(pairs, labels, group_column, column)
+        elif column is not None:
+            raise InputError(f"{option('column')} needs a {option('group_column')}.")
         dataset = _dataset(pairs, labels, dev, self.settings.task == "regression")
         dataset, teaching = _teaching(dataset, teacher, unlabelled, teacher_pairs, teacher_minutes)
         with open_board(tensorboard) as record:
             self._trained = fitting.fit(
-                dataset, settings, self._parent, self._module, saving, record, teaching
+                dataset,
+                settings,
+                self._parent,
+                self._module,
+                saving,
+                record,
+                teaching,
+                default_scores,
             )
         return self
 
@@ -245,8 +262,20 @@ def _dataset(pairs: Any, labels: Sequence[Any] | None, dev: Any, scores: bool) -
     if pairs is None:
         pairs = Dataset("the input", None, None, None)
     elif not isinstance(pairs, Dataset):
+        if labels is None and in_memory.is_table(pairs):
+            texts, found = in_memory.read_table(pairs, prefer_scores=scores, triplets=True)
+            pairs = Pairs.of(Pairs(texts, source=in_memory.SOURCE), found and found.named())
         pairs = Dataset("the input", Pairs.of(pairs, labels, prefer_scores=scores), None, None)
     return pairs if dev is None else dataclasses.replace(pairs, dev=_labelled(dev, scores))
+
+
+def _within_groups(table: Any, labels: Any, group_column: str, column: Any) -> Pairs:
+    from smd_jax.data.groups import matching_pairs
+    from smd_jax.data.text_lists import as_list
+
+    if labels is not None or not in_memory.is_table(table):
+        raise InputError(f"With a {option('group_column')}, give one table and no `labels`.")
+    return matching_pairs(as_list(table, column, whole=True), group_column)
 
 
 def _teaching(

@@ -4,10 +4,11 @@ import dataclasses
 import logging
 import re
 import statistics
+from collections.abc import Iterable
 
 from smd_jax.base import InputError, option
 from smd_jax.tables import names
-from smd_jax.tables.layout import Layout
+from smd_jax.tables.layout import Chosen, Layout, each_of
 from smd_jax.tables.rows import Table
 from smd_jax.tables.spelling import clean_label, number, polarity, show
 
@@ -17,26 +18,51 @@ _CODE = re.compile(r"[!-~]*\d[!-~]*")
 
 @dataclasses.dataclass(frozen=True)
 class Columns:
-    """Positions from 0."""
+    """Positions from 0.
 
-    left: int
-    right: int
+    Attributes:
+        left, right: The column of each text, or the fields of each record.
+        negatives: If the right text is known to match, as `positive` does, those that do not.
+    """
+
+    left: list[int]
+    right: list[int]
     label: int | None
+    negatives: list[int] | None = None
+
+
+def record(fields: Iterable[str]) -> str:
+    """The text that stands for several columns of a row. One column's text stays as it is."""
+    fields = list(fields)
+    return str(fields[0]) if len(fields) == 1 else ", ".join(filter(None, map(str.strip, fields)))
 
 
 def find_columns(table: Table, layout: Layout, *, labelled: bool = True) -> Columns:
     options = [option(f"Layout.{name}") for name in ("left", "right", "label")]
-    choices = layout.left, layout.right, layout.label
-    left, right, label = (resolve(table, *given) for given in zip(choices, options, strict=True))
-    given = [column for column in (left, right, label) if column is not None]
+    choices = each_of(layout.left), each_of(layout.right)
+    left, right = (resolve_each(table, *given) for given in zip(choices, options, strict=False))
+    label = resolve(table, layout.label, options[2])
+    given = [*left, *right, *[label] * (label is not None)]
     if len(set(given)) < len(given):
         raise InputError("{}, {} and {} must all differ.".format(*options))
-    if left is None or right is None:
-        left, right = _find_texts(table, left, right, label)
-    if label is None and labelled:
-        label = _find_label(table, (left, right), layout.prefer_scores)
-    for column, choice in ((left, layout.left), (right, layout.right)):
-        if has_namesake(table, column) and not str(choice).isdecimal():
+    if not (left or right) and (sided := names.record_columns(table.header or []))[0]:
+        left, right = sided
+        if len(left) > 1:
+            fields = ", ".join(describe(table, column) for column in left)
+            _log.info("%s: the first record is %s (%s chooses).", table.source, fields, options[0])
+    elif not (left and right):
+        if len(left + right) > 1:
+            raise InputError("For records, give both {} and {}.".format(*options))
+        left, right = (
+            [i] for i in _find_texts(table, *(x[0] if x else None for x in (left, right)), label)
+        )
+    negatives = None
+    if table.header and label is None and names.name_key(table.header[right[0]]) == "positive":
+        negatives = names.negative_columns(table.header)
+    if label is None and labelled and not negatives:
+        label = _find_label(table, [*left, *right], layout.prefer_scores)
+    for column, choice in ((left[0], choices[0][:1]), (right[0], choices[1][:1])):
+        if has_namesake(table, column) and not "".join(map(str, choice)).isdecimal():
             raise InputError(
                 f"{table.source} has several columns named {describe(table, column)}. Choose by "
                 f"number with {options[0]} and {options[1]}. {listing(table)}"
@@ -47,7 +73,7 @@ def find_columns(table: Table, layout: Layout, *, labelled: bool = True) -> Colu
             *(table.source, describe(table, label), options[2]),
         )
         label = None
-    return Columns(left, right, label)
+    return Columns(left, right, label, negatives if label is None else None)
 
 
 def describe(table: Table, column: int) -> str:
@@ -67,6 +93,11 @@ def resolve(table: Table, choice: str | int | None, flag: str) -> int | None:
     if str(choice).isdecimal() and 1 <= int(choice) <= len(table.sample[0]):
         return int(choice) - 1
     raise InputError(f"{table.source} has no column {choice!r} for {flag}. {listing(table)}")
+
+
+def resolve_each(table: Table, chosen: Chosen, flag: str) -> list[int]:
+    found = (resolve(table, choice, flag) for choice in each_of(chosen))
+    return [column for column in dict.fromkeys(found) if column is not None]
 
 
 def has_namesake(table: Table, column: int) -> bool:
@@ -140,7 +171,7 @@ def _may_be_text(table: Table, column: int) -> bool:
     return not names.is_label_name(name) or any(len(value.split()) > 3 for value in values)
 
 
-def _find_label(table: Table, texts: tuple[int, int], prefer_scores: bool) -> int | None:
+def _find_label(table: Table, texts: list[int], prefer_scores: bool) -> int | None:
     others = [i for i in _all(table) if i not in texts]
     found = _labels_by_name(table, others, prefer_scores)
     by_name = bool(found)

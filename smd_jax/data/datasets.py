@@ -1,19 +1,22 @@
 """Turns a name, a file or a folder into pairs."""
 
 import dataclasses
+import functools
 import logging
 import os
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from smd_jax.base import InputError, StrPath
-from smd_jax.data import discovery, quora
+from smd_jax.data import discovery, quora, text_lists, two_tables
 from smd_jax.data.named import NAMED, SAMPLE
 from smd_jax.data.pairs import Pairs, join, with_labels
 from smd_jax.data.reading import Chunk, iter_chunks, iter_pairs, read_pairs
+from smd_jax.data.text_lists import TextList
 from smd_jax.storage.downloads import fetch
-from smd_jax.tables.layout import DETECT, Layout
+from smd_jax.tables.layout import DETECT, Chosen, Layout
 
 _log = logging.getLogger(__name__)
 _SPLITS = ("train", "dev", "test")
@@ -93,12 +96,12 @@ def load_split(
         raise InputError(f"{name} has no {split} split.")
     if not Path(name).is_dir():
         return _read_file(name_or_path, layout)
-    files = discovery.pair_files(Path(name))
+    files, read = _folder_files(Path(name), layout)
     splits = discovery.by_split(files) or {split: files}
     if split not in splits:
         raise InputError(f"{name} has no file with '{split}' in its name. Give one file instead.")
     _warn_of_unused(files, splits)
-    return _read_joined(discovery.by_set_name(splits[split]), name, layout)
+    return _read_joined(discovery.by_set_name(splits[split]), name, read)
 
 
 def iter_split(
@@ -139,6 +142,18 @@ def load_sets(name_or_path: StrPath, layout: Layout = DETECT) -> dict[str, Pairs
     return {key: read_pairs(file, layout) for key, file in files.items()}
 
 
+def read_list(
+    path: StrPath, column: Chosen = None, layout: Layout = DETECT, **options: Any
+) -> TextList:
+    """As `text_lists.read_file`. A named set or a folder gives the texts of its test pairs."""
+    if not (_is_name(path) or os.path.isdir(path)):
+        return text_lists.read_file(path, column, layout, **options)
+    pairs = load_split(path, "test", layout)
+    _log.info("%s: the list is both texts of each of its test pairs.", os.fspath(path))
+    rows = [[str(i), text] for i, pair in enumerate(pairs.texts) for text in pair]
+    return TextList(["pair", "text"], rows, [1], os.fspath(path))
+
+
 def _is_name(name_or_path: StrPath) -> bool:
     return isinstance(name_or_path, str) and name_or_path in NAMED
 
@@ -149,20 +164,40 @@ def _read_file(path: StrPath, layout: Layout) -> Pairs:
     return read_pairs(path, layout)
 
 
-def _read_joined(files: Mapping[str, Path], source: str, layout: Layout) -> Pairs:
-    sets = {name: read_pairs(file, layout) for name, file in files.items()}
+def _read_joined(files: Mapping[str, Path], source: str, read: Callable[[Path], Pairs]) -> Pairs:
+    sets = {name: read(file) for name, file in files.items()}
     return join(sets, source) if len(sets) > 1 else sets.popitem()[1]
 
 
-def _folder_splits(folder: Path, layout: Layout) -> dict[str, Pairs]:
+def _folder_files(folder: Path, layout: Layout) -> tuple[list[Path], Callable[[Path], Pairs]]:
+    """Its files of pairs, and a function that reads one."""
     files = discovery.pair_files(folder)
+    files, read = two_tables.reader(files, layout) or (
+        files,
+        functools.partial(read_pairs, layout=layout),
+    )
+    if not files:
+        raise InputError(
+            f"{folder} has tableA and tableB, but no file of id pairs, such as train.csv."
+        )
+    return files, read
+
+
+def _folder_splits(folder: Path, layout: Layout) -> dict[str, Pairs]:
+    files, read = _folder_files(folder, layout)
     found = discovery.by_split(files) or {"train": files}
     _warn_of_unused(files, found)
     # GLUE and Kaggle publish huge test files with no labels.
-    if "train" in found and "test" in found and not _has_labels(found["test"][0], layout):
+    of_texts = isinstance(read, functools.partial)
+    if (
+        of_texts
+        and "train" in found
+        and "test" in found
+        and not _has_labels(found["test"][0], layout)
+    ):
         _log.warning("%s has no labels, so it is not used.", found.pop("test")[0])
     return {
-        split: _read_joined(discovery.by_set_name(paths), str(folder), layout)
+        split: _read_joined(discovery.by_set_name(paths), str(folder), read)
         for split, paths in found.items()
     }
 
@@ -211,8 +246,8 @@ def _named_splits(
         held_out = _named_splits(name, ("dev", "test"), layout, seed)
         return {"train": quora.without_held_out(train, *held_out.values()), **held_out}
     files = {split: _named_files(name, split) for split in wanted}
-    layout = _published_layout(name, layout)
-    return {split: _read_joined(paths, name, layout) for split, paths in files.items() if paths}
+    read = functools.partial(read_pairs, layout=_published_layout(name, layout))
+    return {split: _read_joined(paths, name, read) for split, paths in files.items() if paths}
 
 
 def _named_files(name: str, split: str) -> dict[str, Path]:

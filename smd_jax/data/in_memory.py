@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 
 from smd_jax.base import InputError
-from smd_jax.data.columns import Columns, find_columns
+from smd_jax.data.columns import Columns, find_columns, record
 from smd_jax.tables import names
-from smd_jax.tables.layout import Layout
+from smd_jax.tables.layout import Layout, each_of
 from smd_jax.tables.rows import SAMPLE_ROWS, Table
 
 _log = logging.getLogger(__name__)
@@ -66,9 +66,12 @@ def train_and_dev(splits: Mapping[str, Any]) -> tuple[Any, Any | None]:
 
 
 def read_table(
-    table: Any, *, labelled: bool = True, prefer_scores: bool = False
+    table: Any, *, labelled: bool = True, prefer_scores: bool = False, triplets: bool = False
 ) -> tuple[list[tuple[str, str]], LabelColumn | None]:
-    """The pairs in their order, whatever the index says, and their labels if there are any."""
+    """The pairs in their order, whatever the index says, and their labels if there are any.
+
+    With `triplets`, a column named `positive` and any named `negative` give labelled pairs.
+    """
     frame = _frame(table)
     columns = [frame.column(i) for i in range(len(frame.header))]
     for column in columns:
@@ -79,8 +82,18 @@ def read_table(
     if not any(map(len, columns)):
         return [], None
     found = _find(frame.header, columns, labelled, prefer_scores)
-    left, right = (_texts(_plain(columns[i]), frame.header[i]) for i in (found.left, found.right))
-    texts = list(zip(left, right, strict=True))
+
+    def read(side: list[int]) -> list[str]:
+        if len(side) > 1:
+            return _records(frame, side)
+        return _texts(_plain(columns[side[0]]), frame.header[side[0]])
+
+    left = read(found.left)
+    texts = list(zip(left, read(found.right), strict=True))
+    if labelled and triplets and found.negatives is not None:
+        wrong = (zip(left, read([i]), strict=True) for i in found.negatives)
+        texts += (pair for some in wrong for pair in some if pair[1].strip())
+        return texts, LabelColumn([1] * len(left) + [0] * (len(texts) - len(left)))
     if found.label is None:
         return texts, None
     feature = (frame.features or {}).get(frame.header[found.label])
@@ -95,10 +108,10 @@ def has_text_pairs(table: Any) -> bool:
 def read_texts(
     data: Any, column: Any, argument: str | None = "column", or_else: Any = None
 ) -> list[str]:
-    """The texts of a sequence, or of one column of a table. A missing value is a blank text.
+    """The texts of a sequence, or of a table's column or columns. A missing value is a blank text.
 
-    `argument` is what sets `column`, if anything can. With no `column`, one that is named `or_else`
-    comes first.
+    `argument` is what sets `column`, if anything can. With no `column`, those that are named
+    `or_else` come first.
     """
     if not is_table(data):
         if isinstance(data, str | bytes | Set) or not isinstance(data, Iterable):
@@ -109,19 +122,31 @@ def read_texts(
     if is_table(data):  # Which a stream of records has now become.
         frame = _frame(data)
         header = frame.header
-        if column is None:
+        chosen = each_of(column)
+        if not chosen and all(name in header for name in each_of(or_else)):
+            chosen = each_of(or_else)
+        if not chosen:
             usual = 0 if len(header) == 1 else names.text_column(list(map(str, header)))
-            column = or_else if or_else in header else None if usual is None else header[usual]
-        if header.count(column) != 1:
-            fault = "" if column is None else f"There is no one column {column!r}. "
-            hint = "Give only the column that holds the texts"
-            hint = f"Say which holds the texts with {argument}=" if argument else hint
-            raise InputError(f"{fault}{hint}. There are: {header!r:.300}.")
-        return read_texts(frame.column(header.index(column)), None)
+            chosen = [None if usual is None else header[usual]]
+        for name in chosen:
+            if header.count(name) != 1:
+                fault = "" if name is None else f"There is no one column {name!r}. "
+                hint = "Give only the column that holds the texts"
+                hint = f"Say which holds the texts with {argument}=" if argument else hint
+                raise InputError(f"{fault}{hint}. There are: {header!r:.300}.")
+        if len(chosen) > 1:
+            return _records(frame, list(map(header.index, chosen)))
+        return read_texts(frame.column(header.index(chosen[0])), None)
     for row, item in enumerate(data):
         if not isinstance(item, str) and not _is_missing(item):
             raise InputError(f"Row {row} holds {item!r:.60} where one text should be.")
     return [str(item) if isinstance(item, str) else "" for item in data]
+
+
+def read_cells(table: Any) -> tuple[list[str], list[list[str]]]:
+    """The names of a table's columns, and each column as a file would spell it."""
+    frame = _frame(table)
+    return list(map(str, frame.header)), [_spelt(frame.column(i)) for i in range(len(frame.header))]
 
 
 def read_labels(column: Any) -> LabelColumn | None:
@@ -160,10 +185,24 @@ def _plain(column: Any) -> list[Any]:
     return list(column)
 
 
+def _spelt(column: Any) -> list[str]:
+    """pandas turns whole numbers into floats where one is missing, so 3.0 is spelt 3."""
+    return [
+        "" if _is_missing(x) else str(x).removesuffix(".0") if isinstance(x, float) else str(x)
+        for x in _plain(column)
+    ]
+
+
+def _records(frame: _Frame, fields: list[int]) -> list[str]:
+    return list(map(record, zip(*(_spelt(frame.column(i)) for i in fields), strict=True)))
+
+
 def _find(header: list[Any], columns: list[Any], labelled: bool, scores: bool) -> Columns:
     spelt = list(map(str, header))
     if len(columns) == 2:
-        return Columns(*(names.text_columns(spelt) or (0, 1)), None)
+        left, right = names.text_columns(spelt) or (0, 1)
+        positive = names.name_key(spelt[right]) == "positive"
+        return Columns([left], [right], None, [] if positive else None)
     sample = [
         [str(cell) if _is_scalar(cell) and not _is_missing(cell) else "" for cell in row]
         for row in zip(*(_plain(column[:SAMPLE_ROWS]) for column in columns), strict=True)

@@ -34,6 +34,17 @@ def f1(
     return float(np.mean([of_class(label) for label in np.union1d(predicted, labels)]))
 
 
+def first_ranks(
+    scores: ArrayLike, labels: Int[np.ndarray, " pairs"], queries: Int[np.ndarray, " pairs"]
+) -> np.ndarray:
+    """For each query, the place from 1 of its best pair that is labelled 1, or else infinity."""
+    order = np.lexsort((-np.asarray(scores), queries))
+    places = 1 + np.arange(len(order)) - np.searchsorted(queries[order], queries[order])
+    ranks = np.full(queries.max() + 1, np.inf)
+    np.minimum.at(ranks, queries[order], np.where(labels[order] == 1, places, np.inf))
+    return ranks
+
+
 def _ranks(values: ArrayLike) -> np.ndarray:
     _, inverse, counts = np.unique(np.asarray(values), return_inverse=True, return_counts=True)
     return (np.cumsum(counts) - (counts - 1) / 2)[inverse]

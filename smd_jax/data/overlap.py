@@ -6,11 +6,13 @@ import logging
 import re
 from collections.abc import Iterable
 
+from smd_jax.base import option
 from smd_jax.data.pairs import Pairs
 
 _log = logging.getLogger(__name__)
 
 _KEPT = 256
+_MOST_SHARED = 0.25
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 
 Texts = Iterable[tuple[str, str]]
@@ -28,6 +30,18 @@ def warn_of_overlap(train: Pairs, test: Pairs) -> None:
             "%s of %s test pairs also occur in training (the first: %s), which flatters the test "
             "figures.",
             *(f"{len(seen):,}", f"{len(test):,}", test.where(seen[0])),
+        )
+
+
+def warn_of_shared_texts(train: Pairs, dev: Pairs) -> None:
+    known = {text for pair in train.texts for text in pair}
+    shared = sum(left in known and right in known for left, right in dev.texts)
+    if shared > _MOST_SHARED * len(dev):
+        _log.warning(
+            "In %s of %s dev pairs, both texts also occur in training. The dev figures may then "
+            "rise while the model gets worse on new texts. Give a %s set of other texts, or train "
+            "on the matching pairs alone, whose dev is held out by text.",
+            *(f"{shared:,}", f"{len(dev):,}", option("dev")),
         )
 
 

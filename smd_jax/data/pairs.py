@@ -96,6 +96,7 @@ class Pairs:
         if self.labels is None:
             column = f"Name their column with {option('Layout.label')}."
             hint = column if self.lines else "Pass them."
+            hint += " If every pair is a match, label them all 1."
             raise InputError(f"Found no labels in {self.source}. {hint}")
         kept = [i for i, label in enumerate(self.labels) if label is not None]
         if not kept:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from smd_jax.base import InputError, StrPath
-from smd_jax.data.columns import Columns, describe, find_columns
+from smd_jax.data.columns import Columns, describe, find_columns, record
 from smd_jax.data.pairs import Pairs
 from smd_jax.tables.cells import NotText
 from smd_jax.tables.escaping import unescape
@@ -104,6 +104,8 @@ def _chunks(
     with open_table(path, layout) as table:
         columns = find_columns(table, layout, labelled=labelled)
         kept = _other_columns(table, columns) if others else {}
+        if others:  # Each row is to give one pair.
+            columns = dataclasses.replace(columns, negatives=None)
         faults = _Faults(
             Tally("a text is empty"),
             Tally("skipped as a row of totals"),
@@ -121,7 +123,7 @@ def _chunks(
 
 def _other_columns(table: Table, columns: Columns) -> dict[int, str]:
     names = table.header or [""] * len(table.sample[0])
-    texts = (columns.left, columns.right)
+    texts = [side[0] for side in (columns.left, columns.right) if len(side) == 1]
     return {i: name.strip() or f"column{i + 1}" for i, name in enumerate(names) if i not in texts}
 
 
@@ -130,10 +132,15 @@ def _collect(
 ) -> Chunk:
     texts, labels, lines, others, size = [], [], [], [], 0
     restore = unescape if table.escaped else str
+    sides = (first, *_), (second, *_) = columns.left, columns.right
+    of_records = len(columns.left + columns.right) > 2
     for line, cells in table.rows:
-        left, right = cells[columns.left], cells[columns.right]
+        if of_records:
+            left, right = (record(restore(cells[i]) for i in side) for side in sides)
+        else:
+            left, right = restore(cells[first]), restore(cells[second])
         if not (left.strip() and right.strip()):
-            for column in (columns.left, columns.right):
+            for column in () if of_records else (first, second):
                 if isinstance(cells[column], NotText):
                     key = describe(table, column)
                     raise InputError(
@@ -146,16 +153,22 @@ def _collect(
         if not size and all(map(_RULE.fullmatch, (left, right))):
             faults.rules.add(line)
             continue
-        texts.append((restore(left), restore(right)))
+        texts.append((left, right))
         lines.append(line)
+        if columns.negatives is not None:
+            wrong = [restore(cells[i]) for i in columns.negatives if cells[i].strip()]
+            texts += ((left, text) for text in wrong)
+            lines += [line] * len(wrong)
+            labels += ["1", *"0" * len(wrong)]
         if columns.label is not None:
             labels.append(clean_label(restore(cells[columns.label])))
         if kept:
             others.append([unescape(cells[i]) if table.escaped else cells[i] for i in kept])
         size += characters(cells) if kept else len(left) + len(right)
-        if len(lines) == most or size > MAX_ROW_CHARACTERS:
+        if len(lines) >= most or size > MAX_ROW_CHARACTERS:
             break
-    pairs = Pairs(texts, None if columns.label is None else labels, table.source, lines)
+    labelled = columns.label is not None or columns.negatives is not None
+    pairs = Pairs(texts, labels if labelled else None, table.source, lines)
     return Chunk(pairs, list(kept.values()), others or [[]] * len(pairs))
 
 

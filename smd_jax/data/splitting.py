@@ -32,6 +32,10 @@ def split_off(pairs: Pairs, fraction: float, seed: int, *, stratify: bool) -> tu
     labels = pairs.labels if stratify and pairs.labels else [None] * len(pairs)
     _, strata = np.unique([class_key(label or "") for label in labels], return_inverse=True)
     held = _whole_groups(pairs, fraction, rng)
+    if not pairs.groups and pairs.lines and len(set(pairs.lines)) < len(pairs):
+        # Triplets, whose pairs share a line. Those of one anchor stay together.
+        anchors = np.unique([left for left, _ in pairs.texts], return_inverse=True)[1]
+        held = _within_strata(np.zeros(anchors.max() + 1, int), fraction, rng)[anchors]
     if held is None or set(strata[~held]) != set(strata):
         held = _within_strata(strata, fraction, rng)
     return pairs.take(np.flatnonzero(~held)), pairs.take(np.flatnonzero(held))

@@ -1,20 +1,19 @@
 """A file that holds a list of texts, with all its other columns."""
 
 import dataclasses
+import functools
 import logging
-import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from smd_jax.base import InputError, StrPath, option
-from smd_jax.data import columns
-from smd_jax.data.datasets import load_split
-from smd_jax.data.named import NAMED
+from smd_jax.data import columns, in_memory
 from smd_jax.storage.atomic import atomic_file
 from smd_jax.tables import names, opening
 from smd_jax.tables.cells import NotText
 from smd_jax.tables.escaping import escape, unescape
-from smd_jax.tables.layout import DETECT, Layout
+from smd_jax.tables.layout import DETECT, Chosen, Layout, each_of
 from smd_jax.tables.rows import Table
 from smd_jax.tables.streams import table_suffix
 from smd_jax.tables.writing import write_table
@@ -24,21 +23,28 @@ _log = logging.getLogger(__name__)
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class TextList:
-    """Every cell of a table, and which column holds the texts."""
+    """Every cell of a table, and which of its columns form the texts."""
 
     header: list[str] | None
     rows: list[list[str]]
-    column: int
+    fields: list[int]
+    source: str = "the list"
 
-    @property
+    @functools.cached_property
     def texts(self) -> list[str]:
-        return [str(row[self.column]) for row in self.rows]
+        return [columns.record(row[i] for i in self.fields) for row in self.rows]
 
     @property
     def names(self) -> list[str]:
         """The header, or names for a table that has none."""
-        width = range(len(self.rows[0]))
-        return self.header or ["text" if i == self.column else f"column{i + 1}" for i in width]
+        width = range(len(self.rows[0]) if self.rows else 1)
+        return self.header or ["text" if [i] == self.fields else f"column{i + 1}" for i in width]
+
+    def column(self, name: str, flag: str) -> list[str]:
+        """The cells of the column that has this name, or this number from 1."""
+        table = Table(self.source, self.header, self.rows[:1] or [self.names], iter(()))
+        [position] = columns.resolve_each(table, name, flag)
+        return [row[position] for row in self.rows]
 
     def write(self, path: str | None, rows: Iterable[int]) -> None:
         """Writes these rows as the input had them. With no path, prints them."""
@@ -61,24 +67,42 @@ class TextList:
                 file.writelines(f"{text}\n" for [text] in chosen)
 
 
-def read_list(
+def read_file(
     path: StrPath,
-    column: str | None = None,
+    column: Chosen = None,
     layout: Layout = DETECT,
     *,
     argument: str = "column",
-    or_else: str | None = None,
+    or_else: Chosen = None,
+    besides: str | None = None,
 ) -> TextList:
-    """A table, a file with a text on each line, or the texts of a named set's test pairs.
+    """A table, or a file with a text on each line.
 
-    `column` is a name or a number from 1, and `argument` is what set it. With no `column`, one that
-    is named `or_else` comes first.
+    `column` is a name or a number from 1, or several, and `argument` is what set it. With no
+    `column`, those that are named `or_else` come first, and the one named `besides` is passed over.
     """
-    if (isinstance(path, str) and path in NAMED) or os.path.isdir(path):
-        return _of_test_pairs(path, layout)
-    with opening.open_table(path, dataclasses.replace(layout, left=column or or_else), 1) as table:
-        position = text_column(table, column, option(argument), or_else)
-        return TextList(table.header, rows(table, position), position)
+    named = [*each_of(column or or_else), *each_of(besides)]
+    with opening.open_table(path, dataclasses.replace(layout, left=named), 1) as table:
+        fields = text_columns(table, column, option(argument), or_else, besides)
+        # Any one field of a record may be missing.
+        return TextList(
+            table.header, rows(table, *fields * (len(fields) == 1)), fields, table.source
+        )
+
+
+def as_list(
+    data: Any, column: Any, argument: str = "column", or_else: Any = None, *, whole: bool = False
+) -> TextList:
+    """What `in_memory.read_texts` takes. With `whole`, its other columns are kept too."""
+    if isinstance(data, TextList):
+        return data
+    if isinstance(data, Iterator):
+        data = list(data)
+    texts = in_memory.read_texts(data, column, argument, or_else)
+    header, cells = in_memory.read_cells(data) if whole and in_memory.is_table(data) else ([], [])
+    if texts not in cells:
+        header, cells = names.beside(["text"], header, str.lower), [texts, *cells]
+    return TextList(header, list(map(list, zip(*cells, strict=True))), [cells.index(texts)])
 
 
 def rows(table: Table, *texts: int) -> list[list[str]]:
@@ -93,27 +117,32 @@ def rows(table: Table, *texts: int) -> list[list[str]]:
     return found
 
 
-def _of_test_pairs(path: StrPath, layout: Layout) -> TextList:
-    pairs = load_split(path, "test", layout)
-    _log.info("%s: the list is both texts of each of its test pairs.", os.fspath(path))
-    rows = [[str(i), text] for i, pair in enumerate(pairs.texts) for text in pair]
-    return TextList(["pair", "text"], rows, 1)
-
-
-def text_column(table: Table, choice: str | None, flag: str, or_else: str | None) -> int:
+def text_columns(
+    table: Table, chosen: Chosen, flag: str, or_else: Chosen = None, besides: str | None = None
+) -> list[int]:
     header, every = table.header or [], list(range(len(table.sample[0])))
-    if choice is None and or_else and names.name_key(or_else) in map(names.name_key, header):
-        choice = or_else
-    found = [] if (given := columns.resolve(table, choice, flag)) is None else [given]
+    keys, choices = list(map(names.name_key, header)), each_of(chosen)
+    if not choices and all(names.name_key(str(name)) in keys for name in each_of(or_else)):
+        choices = each_of(or_else)
+    if len(choices) < 2 <= len(each_of(or_else)) and not chosen:
+        _log.warning("%s lacks some of the first list's columns. %s chooses.", table.source, flag)
+    found = columns.resolve_each(table, choices, flag)
     if not found:
-        found = every if len(every) == 1 else columns.texts_by_content(table, every, 1)
-        found = [i for i in every if header and i == names.text_column(header)] or found
-    if len(found) != 1 or (columns.has_namesake(table, found[0]) and not str(choice).isdecimal()):
+        free = [i for i in every if not (besides and keys[i : i + 1] == [names.name_key(besides)])]
+        found = free if len(free) == 1 else columns.texts_by_content(table, free, 1)
+        found = [i for i in free if header and i == names.text_column(header)] or found
+    by_name = not choices or not all(str(choice).isdecimal() for choice in choices)
+    unclear = by_name and any(columns.has_namesake(table, column) for column in found)
+    if unclear or (len(found) != 1 and not choices):
         raise InputError(
             f"{table.source}: cannot tell which one column holds the texts to compare. Choose it "
-            f"with {flag}. {columns.listing(table)}"
+            f"with {flag}, or repeat that for several. {columns.listing(table)}"
         )
-    if choice is None and len(every) > 1:
-        chosen = columns.describe(table, found[0])
-        _log.info("%s: the texts are %s (%s chooses).", table.source, chosen, flag)
-    return found[0]
+    if not choices and len(every) > 1:
+        _log.info(
+            "%s: the texts are %s (%s chooses).",
+            table.source,
+            columns.describe(table, found[0]),
+            flag,
+        )
+    return found

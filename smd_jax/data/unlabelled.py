@@ -52,7 +52,7 @@ def from_file(path: StrPath, column: str | None = None, layout: Layout = DETECT)
     with open_table(path, dataclasses.replace(layout, left=column), 1) as table:
         both = None if column else columns.text_pair(table)
         if both is None:
-            position = text_lists.text_column(table, column, flag, None)
+            [position] = text_lists.text_columns(table, column, flag)
             texts = [str(row[position]) for row in text_lists.rows(table, position)]
             if not any(text.strip() for text in texts):
                 name = columns.describe(table, position)

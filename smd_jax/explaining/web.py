@@ -35,8 +35,9 @@ def view(explanation: Alignment) -> str:
         return "".join(parts)
 
     if explanation.kind == "flow":
-        links = "Which words moved where", "A thicker line carries more of the texts’ mass."
-        cells = "The share of all mass that moved between two words."
+        lowers = f"It is orange if the two words lower the {name}."
+        links = "Which words moved where", f"A thicker line carries more mass. {lowers}"
+        cells = f"The share of all mass that moved between two words. {lowers}"
     else:
         links = "Which words go together", "The pairs that stand out in both their row and column."
         cells = f"What each pair of words adds to the {name}: blue above 0, orange below."
@@ -80,7 +81,8 @@ def alignment(explanation: Alignment) -> str:
     size, links = _size(explanation), explanation.links
     if size > _MOST_FOR_RIBBONS:
         return _link_table(explanation)
-    values = [explanation.matrix[left.index, right.index] for left, right in links]
+    signed = _signed(explanation)
+    values = [signed[left.index, right.index] for left, right in links]
     largest = max(map(abs, values), default=0) or 1
     sides, alone = (explanation.left, explanation.right), set(explanation.unmatched)
 
@@ -109,6 +111,14 @@ def alignment(explanation: Alignment) -> str:
     )
 
 
+def _signed(explanation: Alignment) -> np.ndarray:
+    """The matrix, with a flow made negative where its two words together lower the output."""
+    if explanation.kind != "flow":
+        return explanation.matrix
+    effects = ([word.effect for word in side] for side in (explanation.left, explanation.right))
+    return np.where(np.add.outer(*effects) < 0, -1, 1) * explanation.matrix
+
+
 def _link_table(explanation: Alignment) -> str:
     rows = "".join(
         f"<tr><td>{_spelt(left)}</td><td>{_spelt(right)}</td><td class='number'>"
@@ -121,9 +131,9 @@ def _link_table(explanation: Alignment) -> str:
 
 
 def _heat_map(explanation: Alignment) -> str:
-    shades = explanation.matrix / (np.abs(explanation.matrix).max() or 1)
+    shades = _signed(explanation) / (np.abs(explanation.matrix).max() or 1)
     if explanation.kind == "flow":
-        shades = np.sqrt(shades)  # Or only the heaviest words would show.
+        shades = np.sign(shades) * np.sqrt(np.abs(shades))  # Or only the heaviest words would show.
     if _size(explanation) > _MOST_FOR_CELLS:
         return _picture(shades)
 

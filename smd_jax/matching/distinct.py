@@ -28,6 +28,11 @@ class Distinct:
     texts: list[str]
     of_row: Int[np.ndarray, " rows"]
 
+    @property
+    def first_rows(self) -> Int[np.ndarray, " texts"]:
+        texts, rows = np.unique(self.of_row, return_index=True)
+        return rows[texts >= 0]
+
     @classmethod
     def of(cls, rows: Sequence[str], key: Callable[[str], str]) -> Self:
         """Texts with equal keys count as one, and those with an empty key as blank."""

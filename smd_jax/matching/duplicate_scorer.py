@@ -18,8 +18,10 @@ from smd_jax.data import Labels, load_split
 from smd_jax.inference import scoring, thresholds
 from smd_jax.inference.predictor import Predictor, own_predictor
 from smd_jax.inference.scorer import Scorer, is_mover, unwrapped
+from smd_jax.matching import list_score
+from smd_jax.models import word_flow
 from smd_jax.models.network import Network
-from smd_jax.models.readout import SAFE_SCORE, Readout
+from smd_jax.models.readout import SAFE_SCORE, ListBlend, Readout, Terms
 from smd_jax.saving import model_folder
 from smd_jax.tables.spelling import class_key, number, polarity, show
 from smd_jax.text import input_warnings
@@ -38,6 +40,7 @@ SCALE_THRESHOLD = 0.9  # A share of the range of a regression model's labels.
 # A published similarity has its own scale. Its cut keeps apart this share of the bundled sample's
 # pairs that are not duplicates.
 _KEPT_APART, _SAMPLE_PAIRS = 0.97, 300
+_SHARES_MEASURED = np.array([*range(20, 90, 5), *range(90, 100, 2)]) / 100
 
 # Each text is tokenised once for a chunk of pairs, so chunks are as large as memory allows.
 _PAIRS_AT_ONCE, _CHARACTERS_AT_ONCE = 2_000_000, 10_000_000
@@ -56,6 +59,7 @@ class DuplicateScorer:
         network: The scorer's network, if it is one of ours.
         untrained: Whether the score is a bare similarity, which no labels have shaped.
         borrowed: Whether the threshold was chosen for another scorer.
+        blend: How a trained model shares its say with the default one, if it does.
     """
 
     function: Callable[[list[str], IndexPairs, Advance], Any]
@@ -65,6 +69,7 @@ class DuplicateScorer:
     network: Network | None = None
     untrained: bool = False
     borrowed: bool = False
+    blend: ListBlend | None = None
 
     @classmethod
     def of(cls, model: Model, positive: str | None = None) -> Self:
@@ -101,16 +106,36 @@ class DuplicateScorer:
             top, threshold = labels.high, _on_scale(SCALE_THRESHOLD, labels)
 
         def function(texts: list[str], pairs: IndexPairs, advance: Advance) -> Scores:
-            """As the model's own `score`, which would tokenise a text again for most pairs."""
-            each = network.encode([(text, text) for text in texts])
-            terms = scoring.terms(network, each.with_pairs(each.pairs[:, 0][pairs]), advance)
+            terms = _terms(network, texts, pairs, advance)
             if alike is None:
                 return readout.scores(terms)
             return readout.probabilities(terms)[:, alike]
 
         borrowed = labels is None and not network.encoder.builtin
         symmetric = network.module.symmetric
-        return cls(function, top, threshold, symmetric, network, labels is None, borrowed)
+        blend = readout.list_blend if alike == 1 else None
+        return cls(function, top, threshold, symmetric, network, labels is None, borrowed, blend)
+
+    @property
+    def pretrained(self) -> bool:
+        """Whether it is the default model, or another that `smd pretrain` made."""
+        return self.untrained and self.network is not None and self.network.reader.by_spelling
+
+    @property
+    def only_default(self) -> bool:
+        """Whether its scores in a list come from a pretrained model alone."""
+        return self.pretrained or (self.blend is not None and not self.blend.share)
+
+    def with_topic(self, share: float) -> Self:
+        """The pretrained model, with this share of its score taken from its cosine."""
+        assert self.network is not None
+        network = self.network.with_params(word_flow.cosine_as_correction(self.network.params))
+
+        def function(texts: list[str], pairs: IndexPairs, advance: Advance) -> Scores:
+            scores, cosines = _terms(network, texts, pairs, advance)[..., 0].T
+            return list_score.blended(scores, cosines, share)
+
+        return dataclasses.replace(self, function=function)
 
     def default_threshold(self) -> float:
         """It warns unless the threshold was chosen for this kind of scorer."""
@@ -131,6 +156,14 @@ class DuplicateScorer:
             *(threshold, 100 * _KEPT_APART, option("threshold")),
         )
         return threshold
+
+    def thresholds(self, scores: Scores, used: float | None) -> list[float]:
+        """A range to measure over. It comes from the `scores` if their scale is not known."""
+        if math.isfinite(self.top) or not len(scores):
+            cuts = self.repeat_score * _SHARES_MEASURED
+        else:
+            cuts = np.quantile(scores, _SHARES_MEASURED)
+        return sorted({*(float(f"{cut:.4g}") for cut in cuts), *([] if used is None else [used])})
 
     @property
     def repeat_score(self) -> float:
@@ -162,6 +195,12 @@ class DuplicateScorer:
     def warning_once(self) -> contextlib.AbstractContextManager[None]:
         """For a whole job. `TextEmbeddings` warns for a network, and counts each text once."""
         return input_warnings.gathered(silent=self.network is not None)
+
+
+def _terms(network: Network, texts: list[str], pairs: IndexPairs, advance: Advance) -> Terms:
+    """As in the model's own `score`, which would tokenise a text again for most pairs."""
+    each = network.encode([(text, text) for text in texts])
+    return scoring.terms(network, each.with_pairs(each.pairs[:, 0][pairs]), advance)
 
 
 def _on_scorer(scorer: Any, texts: list[str], pairs: IndexPairs, advance: Advance) -> Scores:

@@ -2,64 +2,39 @@
 
 import collections
 import dataclasses
-import logging
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from smd_jax.data.in_memory import read_texts
+from smd_jax.base import InputError, StrPath, option
+from smd_jax.data.text_lists import TextList, as_list
+from smd_jax.matching import arrivals, quality
+from smd_jax.matching import review as reviews
 from smd_jax.matching.distinct import Distinct, repeat_key
 from smd_jax.matching.duplicate_scorer import DuplicateScorer, Model
 from smd_jax.matching.grouping import Group, Grouping
-from smd_jax.matching.links import LinkFinder
-
-_log = logging.getLogger(__name__)
+from smd_jax.matching.links import LinkFinder, group_texts
+from smd_jax.matching.results import Duplicates
+from smd_jax.matching.truth import Truth, read_truth
 
 NEIGHBOURS = 32
-_MOST_SEARCHES = 4
-
-
-@dataclasses.dataclass(frozen=True, repr=False)
-class Duplicates:
-    """What `find_duplicates` found. Rows are positions, counted from 0.
-
-    Attributes:
-        groups: The rows of each group, in order.
-        keepers: The row to keep from each group, of which all its other rows are duplicates.
-        scores: Beside each row of each group, its score against the one to keep.
-        rows: The length of the list.
-        threshold: The score from which two texts counted as duplicates.
-    """
-
-    groups: list[list[int]]
-    keepers: list[int]
-    scores: list[list[float]]
-    rows: int
-    threshold: float
-
-    @property
-    def drop(self) -> list[int]:
-        """The rows that duplicate a row to keep."""
-        return sorted({row for group in self.groups for row in group}.difference(self.keepers))
-
-    @property
-    def keep(self) -> list[int]:
-        """All the other rows, as `frame.iloc` and `dataset.select` take them."""
-        return np.delete(np.arange(self.rows), self.drop).tolist()
-
-    def __repr__(self) -> str:
-        return f"<{len(self.groups):,} groups; {len(self.drop):,} of {self.rows:,} rows to drop>"
 
 
 def find_duplicates(
     texts: Any,
     model: Model = None,
     *,
-    column: str | int | None = None,
+    column: Any = None,
     threshold: float | None = None,
     neighbours: int | None = None,
     positive: str | None = None,
     guards: bool = True,
+    truth: Any = None,
+    review: StrPath | None = None,
+    report: StrPath | None = None,
+    index: StrPath | None = None,
 ) -> Duplicates:
     """Groups the duplicates in a list, and picks a row of each group to keep.
 
@@ -68,43 +43,95 @@ def find_duplicates(
     Args:
         texts: A list, array or series of texts; or a data frame, data set or list of records.
         model: Any `Scorer`, a name for `PairModel.load`, or "mover". By default, the pretrained.
-        column: The column that holds the texts, if there are several.
+        column: The column that holds the texts, or a list of columns that form one record.
         threshold: The lowest score of a duplicate. The default is strict. It comes with a
             warning for a model that it was not chosen for.
         neighbours: The most candidates to score for each text; by default 32.
         positive: The class that means "duplicate", if the model's classes do not say.
         guards: Keep apart texts whose numbers conflict, and others that models misjudge.
+        truth: What to measure against: the name of a column of true groups, a group for each row,
+            a list of true pairs of rows, or a file of true or labelled pairs.
+        review: A table to write, with about 200 pairs for a person to label.
+        report: A page to write, with the groups and the words in which their rows differ.
+        index: A folder that holds earlier rows, to compare these with too and to add them to.
 
     >>> find_duplicates(["Where is my parcel?", "Do you ship?", "where is my parcel"]).groups
     [[0, 2]]
     """
-    rows = read_texts(texts, column)
+    listed = as_list(texts, column, whole=truth is not None or index is not None)
     scorer = DuplicateScorer.of(model, positive)
     scorer.check(threshold, neighbours=neighbours)
-    threshold = scorer.default_threshold() if threshold is None else float(threshold)
-    distinct = Distinct.of(rows, repeat_key)
-    groups = []
-    if len(distinct.texts) > 1:
-        with scorer.warning_once():
-            finder = LinkFinder(distinct.texts, scorer, threshold, guards)
-            groups = group_texts(finder, len(distinct.texts), neighbours or NEIGHBOURS)
-    return Duplicates(*groups_of_rows(groups, distinct, scorer.repeat_score), len(rows), threshold)
+    if index is not None and (truth is not None or review is not None):
+        raise InputError(
+            f"{option('truth')} and {option('review')} help to choose a threshold, and an index "
+            f"has its own. Use them before you give {option('index')}."
+        )
+    if review is not None:
+        reviews.check_path(review)
+    if report is not None:
+        from smd_jax.reports import pages
+
+        pages.check_path(report)
+    neighbours, kept_texts = neighbours or NEIGHBOURS, dict[int, str]()
+    with scorer.warning_once():
+        if index is None:
+            known = None if truth is None else read_truth(truth, listed)
+            cut = scorer.default_threshold() if threshold is None else float(threshold)
+            found = _in_list(listed, scorer, cut, neighbours, guards, known, review)
+        else:
+            found, kept_texts = arrivals.add(listed, scorer, threshold, neighbours, guards, index)
+    if report is not None:
+        _write_report(report, found, listed, kept_texts)
+    return found
 
 
-def group_texts(finder: LinkFinder, count: int, neighbours: int) -> list[Group]:
-    candidates = finder.candidates(neighbours)
-    _log.info("%s different texts, %s candidate pairs.", f"{count:,}", f"{len(candidates):,}")
-    grouping = Grouping(count, finder.links)
-    grouping.add(candidates)
-    # A large group fills its texts' lists of neighbours, and so may hide another part of itself.
-    for _ in range(_MOST_SEARCHES):
-        centres = np.array(grouping.centres(least=neighbours // 2))
-        if len(centres) < 2 or not grouping.add(finder.candidates(neighbours, centres)):
-            break
-    return grouping.groups()
+def _in_list(
+    listed: TextList,
+    scorer: DuplicateScorer,
+    threshold: float,
+    neighbours: int,
+    guards: bool,
+    truth: Truth | None,
+    review: StrPath | None,
+) -> Duplicates:
+    distinct = Distinct.of(listed.texts, repeat_key)
+    sweeps = truth is not None or review is not None
+    finder = LinkFinder(distinct.texts, scorer, threshold, guards, remember=sweeps)
+    groups_at = sweep(finder, distinct, neighbours, scorer.repeat_score)
+    found = Duplicates(*groups_at(threshold), len(listed.rows), threshold)
+    if not sweeps:
+        return found
+    finder.threshold = -np.inf
+    pairs = finder.candidates(neighbours)
+    scores = finder.scores(pairs)
+    if review is not None:
+        reviews.write(
+            review, listed.texts, listed.texts, distinct.first_rows[pairs], scores, threshold
+        )
+    if truth is None:
+        return found
+    curve = quality.over_thresholds(
+        lambda cut: quality.of_groups(truth, cut, groups_at(cut)[0]),
+        scorer.thresholds(scores, threshold),
+    )
+    metrics = quality.of_groups(truth, threshold, found.groups) | curve
+    return dataclasses.replace(found, metrics=metrics)
 
 
-def groups_of_rows(
+def sweep(
+    finder: LinkFinder, distinct: Distinct, neighbours: int, top: float
+) -> Callable[[float], tuple[list[list[int]], list[int], list[list[float]]]]:
+    """From a threshold to the groups of rows, their keepers and their scores."""
+
+    def groups_at(threshold: float) -> tuple[list[list[int]], list[int], list[list[float]]]:
+        finder.threshold, grouping = threshold, Grouping(len(distinct.texts), finder.links)
+        groups = group_texts(finder, grouping, finder.candidates(neighbours), neighbours)
+        return _groups_of_rows(groups, distinct, top)
+
+    return groups_at
+
+
+def _groups_of_rows(
     groups: list[Group], distinct: Distinct, top: float
 ) -> tuple[list[list[int]], list[int], list[list[float]]]:
     """Groups of different texts become groups of rows, with every exact repeat."""
@@ -113,12 +140,30 @@ def groups_of_rows(
         keeper_of[group.members] = group.keeper
         score_of[list(group.scores)] = list(group.scores.values())
     filled = np.flatnonzero(distinct.of_row >= 0)
-    texts = distinct.of_row[filled]
-    first_rows = filled[np.unique(texts, return_index=True)[1]]
-    keepers = first_rows[keeper_of[texts]]
+    keepers = distinct.first_rows[keeper_of[distinct.of_row[filled]]]
     shared = np.bincount(keepers)[keepers] > 1
     members = collections.defaultdict(list)
     for row, keeper in zip(filled[shared].tolist(), keepers[shared].tolist(), strict=True):
         members[keeper].append(row)
     scores = [score_of[distinct.of_row[rows]].tolist() for rows in members.values()]
     return list(members.values()), list(members), scores
+
+
+def _write_report(
+    path: StrPath, found: Duplicates, listed: TextList, kept_texts: dict[int, str]
+) -> None:
+    from smd_jax.reports.groups_page import Member, Shown, write_groups
+
+    shown = []
+    for number, (rows, keeper, scores) in enumerate(
+        zip(found.groups, found.keepers, found.scores, strict=True)
+    ):
+        name: Any = found.ids[rows[0]] if found.ids else number
+        kept = Member(keeper, kept_texts[name] if keeper is None else listed.texts[keeper], 0)
+        others = (Member(row, listed.texts[row], x) for row, x in zip(rows, scores, strict=True))
+        shown.append(Shown(name, kept, [member for member in others if member.row != keeper]))
+    summary = (
+        f"{len(found.drop):,} of {found.rows:,} rows duplicate another, in {len(shown):,} "
+        f"group(s), at a threshold of {found.threshold:g}."
+    )
+    write_groups(path, shown, Path(listed.source).name, summary, found.metrics)

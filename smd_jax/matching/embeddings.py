@@ -54,3 +54,9 @@ class TextEmbeddings:
             count = int(unreadable.sum())
             InputWarnings(unreadable=count, example=example, by_spelling=reader.by_spelling).warn()
         return cls(vectors, fill, unreadable)
+
+    def followed_by(self, others: Self) -> Self:
+        if not len(others.fill):
+            return self
+        parts = zip(vars(self).values(), vars(others).values(), strict=True)
+        return type(self)(*map(np.concatenate, parts))

@@ -48,6 +48,12 @@ class Grouping:
         self._clusters: dict[int, _Cluster] = {}  # By member, for the texts that have a link.
         self._open: list[tuple[float, int, int]] = []  # Links that may yet merge two clusters.
 
+    def take_up(self, group: Group) -> None:
+        """Starts from a group that was formed earlier."""
+        cluster = _Cluster(list(group.members), [group.keeper])
+        self._clusters.update(dict.fromkeys(group.members, cluster))
+        self._known.update((self._code(group.keeper, m), x) for m, x in group.scores.items())
+
     def add(self, candidates: IndexPairs) -> int:
         """Scores these pairs, merges what it can, and returns the number of merges."""
         if self._known:

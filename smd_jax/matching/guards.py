@@ -1,6 +1,7 @@
 """Differences that models overlook, and that should stop a row from being deleted."""
 
 import collections
+import functools
 import itertools
 import re
 
@@ -27,17 +28,25 @@ def numbers_conflict(left: str, right: str) -> bool:
     return bool(first - second and second - first)
 
 
-def values_conflict(left: str, right: str) -> bool:
-    """As `numbers_conflict`, for a model that sees their order and format. Takes prepared texts."""
+def values_conflict(left: str, right: str, *, alone: bool = False) -> bool:
+    """As `numbers_conflict`, for a model that sees their order and format. Takes prepared texts.
+
+    With `alone`, they conflict only if the texts have the same other words.
+    """
     if not (_DIGIT.search(left) and _DIGIT.search(right)):
         return False
-    first, second = (
-        [vocabulary.plain_form(text[start:end]) for start, end in vocabulary.spans(text)]
-        for text in (left, right)
-    )
-    first, second = ([word for word in words if word[-1].isdecimal()] for words in (first, second))
+    (first, words), (second, other_words) = _numbers_and_words(left), _numbers_and_words(right)
+    if first == second or (alone and words != other_words):
+        return False
     ours, theirs = map(collections.Counter, (first, second))
     return bool(ours - theirs and theirs - ours) and "".join(first) != "".join(second)
+
+
+@functools.lru_cache(maxsize=32_768)
+def _numbers_and_words(text: str) -> tuple[list[str], str]:
+    found = [vocabulary.plain_form(text[start:end]) for start, end in vocabulary.spans(text)]
+    words = sorted(word for word in found if word[-1].isalpha())
+    return [word for word in found if word[-1].isdecimal()], " ".join(words)
 
 
 def only_one_denies(left: str, right: str) -> bool:

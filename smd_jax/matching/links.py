@@ -1,49 +1,80 @@
 """Which pairs of a list's texts are worth scoring, and which of those are duplicates."""
 
+import functools
 import logging
-import math
 from collections.abc import Sequence
 
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Bool, Int
 
-from smd_jax.inference.neighbours import nearest
+from smd_jax.inference.neighbours import Found, nearest
 from smd_jax.matching import guards
 from smd_jax.matching.duplicate_scorer import DuplicateScorer, IndexPairs, Scores
 from smd_jax.matching.embeddings import TextEmbeddings
+from smd_jax.matching.grouping import Group, Grouping
+from smd_jax.matching.pair_scores import PairScores, in_turn
+from smd_jax.models.readout import SAFE_SCORE
 
 _log = logging.getLogger(__name__)
 
 # A neighbour is a candidate from this cosine up, plus this much times the log of its rank. On
 # Quora dev, that needed fewer pairs than any one floor to keep 96% of the duplicates.
 _FLOOR, _FLOOR_SLOPE = 0.45, 0.06
-_PIECE_FILL = 0.7  # Pieces are cut by characters, so they need room for denser stretches.
+_LEAST_OVERLAP = 0.3
+SPELT_SHARE = 4  # For so many neighbours by meaning, there may be one by spelling.
+_MOST_SEARCHES = 4
 
 
 class LinkFinder:
-    """Different texts, and the scorer that compares them. Pairs are indices into the texts."""
+    """Different texts, and the scorer that compares them. Pairs are indices into the texts.
+
+    `threshold` may be changed between calls. With `remember`, nothing is then searched for or
+    scored twice. `known` has the embeddings of the first texts, if they were saved. `second` is
+    the position at which a second list starts, if there are two.
+    """
 
     def __init__(
-        self, texts: Sequence[str], scorer: DuplicateScorer, threshold: float, guarded: bool
+        self,
+        texts: Sequence[str],
+        scorer: DuplicateScorer,
+        threshold: float,
+        guarded: bool,
+        *,
+        known: TextEmbeddings | None = None,
+        remember: bool = False,
+        second: int | None = None,
     ) -> None:
-        self._texts, self._scorer, self._threshold = texts, scorer, threshold
+        self._texts, self._scorer, self.threshold = texts, scorer, threshold
         self._guarded = guarded and scorer.network is not None
-        self._embeddings = TextEmbeddings.of(texts, scorer.network)
-        if long := int(np.sum(self._embeddings.fill > 1)):
+        new = TextEmbeddings.of(texts[len(known.fill) if known else 0 :], scorer.network)
+        self.embeddings = known.followed_by(new) if known else new
+        self.scores = PairScores(texts, scorer, self.embeddings.fill, second, remember)
+        if remember:
+            self._neighbours = functools.cache(self._neighbours)  # type: ignore[method-assign]
+            self._spelt_alike = functools.cache(self._spelt_alike)  # type: ignore[method-assign]
+            self._differ = functools.cache(self._differ)  # type: ignore[method-assign]
+        if long := int(np.sum(new.fill > 1)):
             _log.warning(
                 "%s text(s) are too long for the model, so they are compared piece by piece.",
                 f"{long:,}",
             )
 
     def candidates(
-        self, neighbours: int, among: Int[np.ndarray, " texts"] | None = None
+        self, neighbours: int, among: Int[np.ndarray, " texts"] | None = None, start: int = 0
     ) -> IndexPairs:
-        """Each text with those of its nearest neighbours that may be its duplicates, once each."""
-        vectors = self._embeddings.vectors if among is None else self._embeddings.vectors[among]
-        k = min(neighbours + 1, len(vectors))
-        cosines, indices = nearest(vectors, vectors, k)
+        """Each text from `start` on, with those of its neighbours that may be its duplicates."""
+        vectors = self.embeddings.vectors if among is None else self.embeddings.vectors[among]
+        if (k := min(neighbours + 1, len(vectors))) < 2:
+            return np.zeros((0, 2), np.int64)
+        cosines, indices = (
+            self._neighbours(k, start) if among is None else nearest(vectors, vectors, k)
+        )
         rows, ranks = np.nonzero((cosines >= self._floors(k)) & (indices >= 0))
-        others = indices[rows, ranks]
+        rows, others = rows + start, indices[rows, ranks]
+        # Safe duplicates are near in the default model's vectors, which hold the spelling too.
+        if among is None and not self._only_safe:
+            spelt = self._spelt_alike(neighbours // SPELT_SHARE, start)
+            rows, others = np.append(rows, spelt[:, 0]), np.append(others, spelt[:, 1])
         codes = np.minimum(rows, others) * len(vectors) + np.maximum(rows, others)
         codes = np.sort(codes[rows != others])
         pairs = np.stack(np.divmod(codes[np.diff(codes, prepend=-1) > 0], len(vectors)), axis=1)
@@ -51,16 +82,34 @@ class LinkFinder:
 
     def links(self, pairs: IndexPairs) -> Scores:
         """The score of each pair of duplicates, and -inf for any other pair."""
-        scores = self._scores(pairs)
+        scores = self.scores(pairs, only_safe=self._only_safe)
         if not self._scorer.symmetric:  # Each text must stand for the other.
-            passed = np.flatnonzero(scores >= self._threshold)
-            scores[passed] = np.minimum(scores[passed], self._scores(pairs[passed, ::-1]))
-        scores[scores < self._threshold] = -np.inf
+            passed = np.flatnonzero(scores >= self.threshold)
+            scores[passed] = np.minimum(scores[passed], self.scores(pairs[passed, ::-1]))
+        return np.where(self.passes(pairs, scores), scores, -np.inf)
+
+    def passes(self, pairs: IndexPairs, scores: Scores) -> Bool[np.ndarray, " pairs"]:
+        """Whether each pair reaches the threshold, and no guard keeps it apart."""
+        passed = scores >= self.threshold
         if self._guarded:
-            passed = np.flatnonzero(np.isfinite(scores))
-            differ = np.array([self._differ(*pair) for pair in pairs[passed].tolist()], bool)
-            scores[passed[differ]] = -np.inf
-        return scores
+            # Records hold many numbers, such as prices and pages, that true copies disagree on.
+            alone = self.scores.shares.records and not self._only_safe
+            passed[passed] = [not self._differ(*pair, alone) for pair in pairs[passed].tolist()]
+        if self._guarded and not self._scorer.only_default:
+            chosen = np.flatnonzero(passed)
+            for rows, cores in self.scores.boilerplate.cores(pairs[chosen]):
+                passed[chosen[rows]] = self._scorer.score(cores, in_turn(cores)) >= self.threshold
+        return passed
+
+    @property
+    def _only_safe(self) -> bool:
+        return self._scorer.pretrained and self.threshold >= SAFE_SCORE
+
+    def _neighbours(self, k: int, start: int) -> Found:
+        return nearest(self.embeddings.vectors[start:], self.embeddings.vectors, k)
+
+    def _spelt_alike(self, k: int, start: int) -> IndexPairs:
+        return self.scores.rarity.nearest(slice(start, None), slice(None), k, _LEAST_OVERLAP)
 
     def _floors(self, k: int) -> np.ndarray:
         if (network := self._scorer.network) is None:
@@ -70,33 +119,14 @@ class LinkFinder:
             floors[:2] = 0
         if (least := network.family.least_cosine) is None:
             return floors
-        return np.maximum(np.minimum(floors, self._threshold), least(self._threshold))
+        return np.maximum(np.minimum(floors, self.threshold), least(self.threshold))
 
-    def _scores(self, pairs: IndexPairs) -> Scores:
-        """A pair that the model would cut gets the score of its least alike pieces."""
-        fill = self._embeddings.fill[pairs].max(axis=1)
-        scores = np.empty(len(pairs))
-        scores[fill <= 1] = self._scorer.score(self._texts, pairs[fill <= 1])
-        long = np.flatnonzero(fill > 1)
-        for start in range(0, len(long), 1024):
-            rows = long[start : start + 1024]
-            counts = [math.ceil(share / _PIECE_FILL) for share in fill[rows]]
-            pieces = [
-                piece
-                for pair, count in zip(pairs[rows], counts, strict=True)
-                for couple in zip(*(_pieces(self._texts[i], count) for i in pair), strict=True)
-                for piece in couple
-            ]
-            parts = self._scorer.score(pieces, np.arange(len(pieces)).reshape(-1, 2))
-            scores[rows] = np.minimum.reduceat(parts, np.cumsum([0, *counts[:-1]]))
-        return scores
-
-    def _differ(self, first: int, second: int) -> bool:
-        texts, unreadable = (self._texts[first], self._texts[second]), self._embeddings.unreadable
+    def _differ(self, first: int, second: int, alone: bool) -> bool:
+        texts, unreadable = (self._texts[first], self._texts[second]), self.embeddings.unreadable
         assert self._scorer.network is not None
         if (reader := self._scorer.network.reader).by_spelling:
             # It sees a changed number too, but one miss in a thousand would delete many orders.
-            return guards.values_conflict(*map(reader.prepare, texts))
+            return guards.values_conflict(*map(reader.prepare, texts), alone=alone)
         return (
             guards.numbers_conflict(*texts)
             or (self._scorer.untrained and guards.only_one_denies(*texts))
@@ -104,8 +134,13 @@ class LinkFinder:
         )
 
 
-def _pieces(text: str, count: int) -> list[str]:
-    """About equal parts, cut at a space if one is near."""
-    cuts = [len(text) * part // count for part in range(1, count)]
-    cuts = [cut + max(text[cut : cut + 20].find(" "), 0) for cut in cuts]
-    return [text[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
+def group_texts(
+    finder: LinkFinder, grouping: Grouping, candidates: IndexPairs, neighbours: int
+) -> list[Group]:
+    grouping.add(candidates)
+    # A large group fills its texts' lists of neighbours, and so may hide another part of itself.
+    for _ in range(_MOST_SEARCHES):
+        centres = np.array(grouping.centres(least=neighbours // 2))
+        if len(centres) < 2 or not grouping.add(finder.candidates(neighbours, centres)):
+            break
+    return grouping.groups()

@@ -39,6 +39,17 @@ class Calibration:
         return (xp.asarray(self.scales)[:, None] * terms).sum(axis=1) + xp.asarray(self.shift)
 
 
+class ListBlend(NamedTuple):
+    """In `dedupe` and `match`, a model's own log-odds have this `share` of the say.
+
+    The rest goes to `slope` times the default model's score within the list, plus `shift`.
+    """
+
+    share: float
+    slope: float
+    shift: float
+
+
 def softmax(outputs: Outputs) -> Outputs:
     xp = outputs.__array_namespace__()
     # Not `max`, whose gradient is NaN if XLA computes the outputs twice and rounds them apart.
@@ -74,6 +85,7 @@ class Readout:
     calibration: Calibration = Calibration()
     scale: str | None = None
     borrowed: bool = False
+    list_blend: ListBlend | None = None
 
     @property
     def limits(self) -> tuple[float, float]:

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float
 
 from smd_jax.batching.encoded import IDENTICAL, Batch
 from smd_jax.models import flow, flow_features
-from smd_jax.models.encoders.encoder import Encoder
+from smd_jax.models.encoders.encoder import Encoder, Params
 from smd_jax.models.encoders.head import ACTIVATIONS
 from smd_jax.models.family import Family, sizes
 from smd_jax.models.flow_features import Mask, all_pairs, masked_softmax, other, shift
@@ -24,6 +25,7 @@ from smd_jax.text.word_reader import TRAITS
 # For each order of the two texts: the `JUDGED` values that `Judgement.of` reads, then the outputs.
 Raw = Float[Any, "pairs 2 values"]
 JUDGED = 6
+_COSINE_SHIFT, _COSINE_SCALE = 0.6, 0.25
 THRESHOLD = 0.63  # The cut with the best mean accuracy on the MRPC and Quora dev sets.
 
 
@@ -49,7 +51,7 @@ class Judgement(NamedTuple):
     @classmethod
     def of(cls, raw: Raw) -> "Judgement":
         similarity, cosine, same = raw[..., :3].mean(1).T
-        return cls(similarity, 0.6 + cosine / 4, same, raw[..., 3:JUDGED])
+        return cls(similarity, _COSINE_SHIFT + _COSINE_SCALE * cosine, same, raw[..., 3:JUDGED])
 
     def blended(self, blend: Float[Any, " values"]) -> Float[Any, " pairs"]:
         """The score. `blend` holds the values of a `Blend`."""
@@ -124,6 +126,12 @@ def read(
     score = xp.where(identical, 1, Judgement.of(raw).blended(blend))
     correction = raw[..., JUDGED:].mean(1) if symmetric else raw[:, 0, JUDGED:]
     return xp.where(empty, 0, score), xp.where(empty[:, None], 0, correction)
+
+
+def cosine_as_correction(params: Params) -> Params:
+    """The parameters to replace so that a pretrained model's second term is its `cosine`."""
+    kernel, bias = (_COSINE_SCALE * np.asarray(params["judge"][x]) for x in ("kernel", "bias"))
+    return {"output": {"kernel": kernel[:, 1:2], "bias": bias[1:2] + _COSINE_SHIFT}}
 
 
 class _Head(nn.Module):

@@ -72,6 +72,33 @@ def reliability(bins: Bins, outcome: str, ends: tuple[float, float] | None) -> s
     return _svg(axes, f"{outcome} against mean score")
 
 
+@_styled
+def by_threshold(curve: Sequence[Mapping[str, float]], used: float | None) -> str:
+    axes, cuts = _axes("Threshold", ""), [point["threshold"] for point in curve]
+    for name, colour in ("Precision", _BLUE), ("Recall", _ORANGE), ("F1", _INK):
+        axes.plot(cuts, [point[name.lower()] for point in curve], color=colour, label=name)
+    if used is not None:
+        axes.axvline(used, color=_INK, linestyle=":", linewidth=1, label="Used")
+    axes.set_ylim(0, 1.02)
+    axes.legend()
+    return _svg(axes, "Precision, recall and F1 by threshold")
+
+
+@_styled
+def precision_and_recall(
+    curves: Mapping[str, Sequence[Mapping[str, float]]], used: tuple[float, float]
+) -> str:
+    """`used` is the recall and the precision of the first curve's own answers."""
+    axes = _axes("Recall", "Precision")
+    for (name, curve), colour in zip(curves.items(), (_BLUE, _ORANGE), strict=False):
+        points = [(point["recall"], point["precision"]) for point in curve]
+        axes.plot(*zip(*points, strict=True), color=colour, label=name)
+    axes.plot(*used, "o", color=_BLUE, markersize=7, label="Its answers")
+    axes.set(xlim=(0, 1.02), ylim=(0, 1.02))
+    axes.legend(loc="lower left")
+    return _svg(axes, "Precision against recall")
+
+
 def _axes(across: str, up: str) -> Axes:
     return Figure((4.4, 3.1), layout="constrained").add_subplot(xlabel=across, ylabel=up)
 

@@ -7,30 +7,25 @@ from typing import Any
 
 import numpy as np
 
-from smd_jax.base import InputError, StrPath
+from smd_jax.base import StrPath
 from smd_jax.data import AnyPairs, Labels
 from smd_jax.data.metrics import METRICS
-from smd_jax.data.overwriting import refuse_overwrite
 from smd_jax.explaining import markup, web
 from smd_jax.explaining.explainer import can_explain, explain_pairs
 from smd_jax.explaining.markup import isolated, panels, section, text
 from smd_jax.inference.answers import Answers, answer, pairs_for
 from smd_jax.inference.predictor import labels_of, predictor_of
 from smd_jax.inference.scorer import Scorer, unwrapped
-from smd_jax.reports import charts, statistics
-from smd_jax.storage.atomic import atomic_file
+from smd_jax.reports import charts, comparison, statistics
+from smd_jax.reports.pages import check_path, write_page
 from smd_jax.text import input_warnings
 from smd_jax.training.trained import Trained
 
 _WORST, _MOST_CLASSES, _NAME_WIDTH, _TEXT_WIDTH = 10, 12, 40, 2000
+_UNEVEN = 0.65  # The share of the commonest class.
 _STYLES = """
-.smd .chart{width:100%;max-width:30em;display:block;stroke-linejoin:round}
-.smd .chart text{font-family:inherit!important}
 .smd .tiles{display:flex;flex-wrap:wrap;gap:.8em;margin:.8em 0}
-.smd .tiles>div,.smd article{background:var(--wash);border:1px solid var(--line);border-radius:8px;
- padding:.6em .9em}
 .smd .tiles>div{flex:1 1 9em;max-width:15em}
-.smd article{margin:.8em 0}
 .smd article .panels{gap:.6em 2.5em}
 .smd table.counts{overflow-wrap:normal}
 .smd table.counts td{text-align:center;border:1px solid var(--line);padding:.8em .6em}
@@ -88,25 +83,20 @@ def write_report(
     name = name or type(scorer).__name__
     title = f"{name} on {source}"
     own_scale = not published and _has_scale_of(labels_of(scorer), answers)
+    baseline, two = comparison.of_default_model(answers), len(answers.classes or ()) == 2
+    used = predictor.readout.calibration.threshold if predictor and not published else None
     body = [
         f"<h1>{isolated(name)} on {isolated(source)}</h1>",
-        _metrics(metrics, answers),
+        _metrics(metrics, answers, baseline),
+        comparison.thresholds(answers, baseline, used) if two else "",
         panels(_answers(answers, own_scale), _calibration(answers, own_scale)),
         _learning(predictor)
         if isinstance(predictor, Trained) and predictor.history and not bare
         else "",
         _worst(scorer, answers, own_scale),
     ]
-    with atomic_file(path) as draft:
-        draft.write_text(markup.page(title, "".join(body), _STYLES), encoding="utf-8")
+    write_page(path, title, body, _STYLES)
     return metrics
-
-
-def check_path(path: StrPath, *inputs: str | None) -> None:
-    """Refuses, before any work is done, a place where the report cannot or must not go."""
-    if Path(path).is_dir() or Path(path).suffix.lower() not in ("", ".html", ".htm"):
-        raise InputError(f"Cannot write the report to '{path}'. Name a file that ends in .html.")
-    refuse_overwrite(path, *inputs)
 
 
 def _has_scale_of(own: Labels | None, answers: Answers) -> bool:
@@ -119,18 +109,31 @@ def _has_scale_of(own: Labels | None, answers: Answers) -> bool:
     return bool(own.low - slack <= answers.gold.min() and answers.gold.max() <= own.high + slack)
 
 
-def _metrics(metrics: Mapping[str, Any], answers: Answers) -> str:
+def _metrics(metrics: Mapping[str, Any], answers: Answers, baseline: Answers | None) -> str:
     def interval(figures: Mapping[str, Any], key: str) -> str:
         return "{:.3f} to {:.3f}".format(*figures["intervals"][key])
 
     keys, majority = [key for key in METRICS if key in metrics], metrics.get("majority")
+    if answers.classes and np.bincount(answers.gold).max() > _UNEVEN * len(answers.gold):
+        keys.reverse()  # Accuracy is then high for a model that always gives one answer.
     tiles = "".join(
         f'<div>{METRICS[key]}<div class="big">{metrics[key]:.4f}</div>'
         f'<div class="soft">{interval(metrics, key)}</div></div>'
         for key in keys
     )
+    if answers.chosen is not None and len(answers.classes or ()) == 2:
+        more = statistics.precision_and_recall(answers.gold, answers.chosen)
+        hints = {
+            "Precision": "of its positive answers are right",
+            "Recall": "of the positives are found",
+        }
+        tiles += "".join(
+            f'<div>{name}<div class="big">{more[name.lower()]:.4f}</div>'
+            f'<div class="soft">{hint}</div></div>'
+            for name, hint in hints.items()
+        )
     about = (
-        f"{metrics['pairs']:,} pairs. Under each figure is its 95% interval, from "
+        f"{metrics['pairs']:,} pairs. The ranges are 95% intervals, from "
         f"{statistics.resamples(metrics['pairs']):,} bootstrap resamples of the pairs."
     )
     if answers.cross_validated:
@@ -143,6 +146,8 @@ def _metrics(metrics: Mapping[str, Any], answers: Answers) -> str:
             f"<p>F1 is {f1}. Always answering {_class(majority['label'])} gives accuracy "
             f"{majority['accuracy']:.4f} and F1 {majority['f1']:.4f}.</p>"
         )
+    if baseline:
+        parts.append(comparison.baseline_sentence(baseline))
     if sets := metrics.get("sets"):
         head = "".join(f'<th class="number">{t}</th>' for t in ("Pairs", *map(METRICS.get, keys)))
         rows = "".join(

@@ -53,6 +53,22 @@ def _figures(answers: Answers, rows: Rows) -> tuple[float, float]:
     return float(np.mean(chosen == gold)), metrics.f1(chosen, gold, len(answers.classes))
 
 
+def precision_and_recall(gold: Rows, chosen: Rows) -> dict[str, float]:
+    """Of the positive class. With no positive answer, the precision is taken as 1."""
+    hits, said, wanted = int(np.sum(gold & chosen)), int(chosen.sum()), int(gold.sum())
+    precision, recall = hits / said if said else 1.0, hits / max(wanted, 1)
+    return {"precision": precision, "recall": recall, "f1": 2 * hits / max(said + wanted, 1)}
+
+
+def curve(gold: Rows, scores: Float[np.ndarray, " pairs"]) -> list[dict[str, float]]:
+    """Those figures at about a hundred thresholds, which lie thickest among the positives."""
+    shares = np.linspace(0, 1, 51)
+    cuts = np.union1d(
+        *(np.quantile(x, shares, method="lower") for x in (scores, scores[gold == gold.max()]))
+    )
+    return [{"threshold": float(cut), **precision_and_recall(gold, scores >= cut)} for cut in cuts]
+
+
 class Bins(NamedTuple):
     """Pairs of like score, in groups of about equal size."""
 

@@ -12,7 +12,7 @@ from smd_jax.data import Labels
 from smd_jax.models import published
 from smd_jax.models.encoders import loading
 from smd_jax.models.network import Network
-from smd_jax.models.readout import Calibration, Readout
+from smd_jax.models.readout import Calibration, ListBlend, Readout
 from smd_jax.models.settings import Settings
 from smd_jax.saving import model_card
 from smd_jax.storage import folders, hub
@@ -27,6 +27,7 @@ _RECORD = ("epoch", "history", "dev_metrics", "training", "fingerprint")  # 0.1.
 
 def save(path: StrPath, trained: Trained) -> None:
     shape, head = trained.network.encoder.shape, trained.network.encoder.head
+    blend = trained.readout.list_blend
     fields = {
         "settings": dataclasses.asdict(trained.settings),
         "encoder": shape and dataclasses.asdict(shape),
@@ -35,6 +36,7 @@ def save(path: StrPath, trained: Trained) -> None:
         "labels": trained.readout.labels and trained.labels.to_json(),
         "scale": trained.readout.scale,
         "calibration": dataclasses.asdict(trained.readout.calibration),
+        "list_blend": blend and blend._asdict(),
         **{key: getattr(trained, key) for key in _RECORD},
     }
     with folders.write_folder(path, KIND, VERSION, fields) as draft:
@@ -56,7 +58,8 @@ def load(path: StrPath, module: nn.Module | None = None) -> Trained:
             manifest |= {"head": None, "reading": {"old_words": True}, "scale": None}
         unlabelled = manifest["scale"] or manifest["labels"] is None
         labels = None if unlabelled else Labels.from_json(manifest["labels"])
-        readout = Readout(labels, calibration, manifest["scale"])
+        blend = ListBlend(**stored) if (stored := manifest.get("list_blend")) else None
+        readout = Readout(labels, calibration, manifest["scale"], list_blend=blend)
         reading = Reading(**manifest["reading"])
         encoder = loading.saved(load_any_tokenizer(folder), manifest["encoder"], manifest["head"])
         params = unflatten_dict(folders.read_arrays(folder / _WEIGHTS), sep="/")

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Sequence
 
 from smd_jax.tables import names
-from smd_jax.tables.layout import Layout
+from smd_jax.tables.layout import Layout, each_of
 from smd_jax.tables.rows import MAX_COLUMNS
 from smd_jax.tables.spelling import clean_label, number, polarity
 
@@ -56,7 +56,7 @@ def find_top_of_column(rows: Sequence[Cells], layout: Layout, *, guess: bool) ->
 
 def find_named_header(rows: Sequence[Cells], layout: Layout, texts: int = 2) -> int | None:
     """The position of a row that names the columns we look for, with only titles above it."""
-    chosen = (layout.left, layout.right, layout.label)
+    chosen = (*each_of(layout.left), *each_of(layout.right), layout.label)
     wanted = {names.name_key(c) for c in chosen if isinstance(c, str) and not c.isdecimal()}
     for position, row in enumerate(map(_shortened, rows[:MAX_TITLES])):
         above, named = rows[:position], bool(names.text_columns(row)) and not _holds_label(row)

@@ -1,10 +1,17 @@
 """What a user can say about a table when it cannot be told from the file."""
 
 import dataclasses
+from collections.abc import Sequence
 
 from smd_jax.base import InputError, option
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
+
+Chosen = str | int | Sequence[str | int] | None  # One column, several, or none.
+
+
+def each_of(chosen: Chosen) -> list[str | int]:
+    return list(chosen) if isinstance(chosen, list | tuple) else [] if chosen is None else [chosen]  # type: ignore[list-item]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -12,8 +19,8 @@ class Layout:
     """Overrides for reading a table. Whatever is left as None is detected.
 
     Attributes:
-        left: The first text's column, by name or by number from 1.
-        right: The second text's column.
+        left: The first text's column, by name or by number from 1. Several form one record.
+        right: Likewise for the second text.
         label: The column of classes or scores.
         separator: One character, or `tab`, `comma`, `semicolon`, `pipe` or `space`.
         encoding: Any text encoding that Python knows.
@@ -24,8 +31,8 @@ class Layout:
         sheet: A workbook's sheet, by name or by number from 1.
     """
 
-    left: str | int | None = None
-    right: str | int | None = None
+    left: Chosen = None
+    right: Chosen = None
     label: str | int | None = None
     separator: str | None = None
     encoding: str | None = None

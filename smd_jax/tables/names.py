@@ -15,7 +15,7 @@ _TEXT_PAIRS = (
     ("query", "document"),
     ("query", "passage"),
     ("source", "target"),
-    ("anchor", "positive"),
+    *((anchor, "positive") for anchor in ("anchor", "query", "question", "text", "sentence")),
     ("original", "paraphrase"),
     ("reference", "candidate"),
 )
@@ -39,6 +39,8 @@ SCORE_NAMES = (
 _ID = re.compile(
     r"|(?:pair|row|test|q|u?u|gu)?id\d?|\did|idx|index|row|no|nr|(?:unnamed|indexlevel)\d+"
 )
+_SIDED = re.compile(r"(?i)\s*(?:(left|ltable)|right|rtable)[_ .](.+)")
+_NEGATIVE = re.compile(r"(?:hard)?negative\d*")
 
 
 def name_key(name: str) -> str:
@@ -53,6 +55,21 @@ def text_columns(header: Sequence[str]) -> tuple[int, int] | None:
         if left in keys and right in keys and not left.isdigit():
             return keys.index(left), keys.index(right)
     return None
+
+
+def record_columns(header: Sequence[str]) -> tuple[list[int], list[int]]:
+    """The fields that both sides have, as in `left_title` and `right_title`, but for their ids."""
+    sides: tuple[dict[str, int], dict[str, int]] = {}, {}
+    for column, found in enumerate(map(_SIDED.fullmatch, header)):
+        if found and not is_id_name(found[2]):
+            sides[not found[1]][name_key(found[2])] = column
+    shared = [field for field in sides[0] if field in sides[1]]
+    return [sides[0][field] for field in shared], [sides[1][field] for field in shared]
+
+
+def negative_columns(header: Sequence[str]) -> list[int]:
+    """Those of the texts that do not match, in a table of triplets."""
+    return [i for i, name in enumerate(header) if _NEGATIVE.fullmatch(name_key(name))]
 
 
 def text_column(header: Sequence[str]) -> int | None:

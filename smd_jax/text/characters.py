@@ -17,7 +17,7 @@ _WEIGHT_OF_LETTER = 0.6  # Beside that of two adjacent characters.
 def hashes(words: Sequence[str]) -> Int[np.ndarray, " words"]:
     """None of the words may be empty."""
     lengths = np.fromiter(map(len, words), np.int64, len(words))
-    ends, codes = np.cumsum(lengths), _codes("".join(words))
+    ends, codes = np.cumsum(lengths), code_points("".join(words))
     places = (np.repeat(ends - 1, lengths) - np.arange(len(codes))).astype(np.uint32)
     return np.add.reduceat(codes * np.uint32(BASE) ** places, ends - lengths, dtype=np.uint32).view(
         np.int32
@@ -29,7 +29,7 @@ def spelling_vectors(words: Sequence[str]) -> Float[np.ndarray, "words size"]:
 
     A digit counts only beside its neighbours, so that 4120 is little like 2140.
     """
-    codes = _codes(" ".join(["", *words, ""]))
+    codes = code_points(" ".join(["", *words, ""]))
     owners = (np.cumsum(codes[:-1] == 32) - 1) * SPELLING_SIZE
     letters = _WEIGHT_OF_LETTER * (codes[:-1] > ord("9"))
     counts = np.zeros(len(words) * SPELLING_SIZE, np.float32)
@@ -42,5 +42,5 @@ def spelling_vectors(words: Sequence[str]) -> Float[np.ndarray, "words size"]:
     return vectors / np.sqrt(np.maximum(np.einsum("ij,ij->i", vectors, vectors), 1e-6))[:, None]
 
 
-def _codes(text: str) -> np.ndarray:
+def code_points(text: str) -> np.ndarray:
     return np.frombuffer(text.encode("utf-32-le"), "<u4")

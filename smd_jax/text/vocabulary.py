@@ -24,8 +24,8 @@ HASHED_ROWS = 1024
 MOST_PIECES = 8
 
 _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0970-\u0dff"
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
-_LETTER = rf"(?:[^\W\d_{_UNSPACED}]|[{_MARKS}])"
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+_LETTER = rf"(?:[^\W\d_{UNSPACED}]|[{_MARKS}])"
 _TOKEN = re.compile(
     rf"""
       [a-z]+(?=n't\b) | n't\b | '(?:s|re|ve|ll|d|m)\b
@@ -76,11 +76,16 @@ def spans(text: str) -> list[tuple[int, int]]:
     return [(start + word.start(), start + word.end()) for start, word in found]
 
 
+def without_accents(text: str) -> str:
+    """Takes lower case. Only Latin and Greek letters lose theirs."""
+    plain = _ACCENTS.sub("", unicodedata.normalize("NFD", text)).translate(_PLAIN_LETTERS)
+    return unicodedata.normalize("NFC", plain)
+
+
 def plain_form(word: str) -> str:
     """What a word keeps whatever its accents, and a number however it is written."""
     if not word.isascii():
-        word = _ACCENTS.sub("", unicodedata.normalize("NFD", word)).translate(_PLAIN_LETTERS)
-        word = re.sub(r"\d", lambda digit: str(int(digit[0])), unicodedata.normalize("NFC", word))
+        word = re.sub(r"\d", lambda digit: str(int(digit[0])), without_accents(word))
     if not _NUMBER.fullmatch(word):
         return _VALUES.get(word, word)
     whole, _, fraction = word.replace(",", "").partition(".")

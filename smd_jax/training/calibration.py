@@ -16,6 +16,7 @@ Targets = Shaped[np.ndarray, " pairs"]  # Integers for classes, reals for scores
 # then move it little, and a few hundred decide it.
 _FIRMNESS = 25.0
 _LEAST_SCALE = 0.01  # Of the first term, whose ranking a few dev pairs must not turn round.
+_CLEAR_GAIN = 1.645  # Standard errors: one-sided 95%.
 _RARE_CLASS = 0.25
 _FEWEST_FOR_THRESHOLD = 12
 _FEWEST_FOR_FREE_START = 200
@@ -29,6 +30,13 @@ def pair_losses(outputs: Outputs, targets: Targets) -> Float[np.ndarray, " pairs
     if targets.dtype.kind == "f":
         return (outputs[:, 0] - targets) ** 2
     return np.logaddexp.reduce(outputs, axis=1) - outputs[np.arange(len(targets)), targets]
+
+
+def clear_gain(gains: Float[np.ndarray, " pairs"]) -> bool:
+    """Whether their mean is above 0 by more than chance would put it."""
+    if len(gains) < 2:
+        return False
+    return bool(gains.mean() > _CLEAR_GAIN * gains.std(ddof=1) / np.sqrt(len(gains)))
 
 
 def fit_start(

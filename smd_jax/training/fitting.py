@@ -5,17 +5,18 @@ import logging
 from typing import Any
 
 import flax.linen as nn
+import numpy as np
 
 from smd_jax.base import InputError, option
 from smd_jax.data import Dataset, Labels, Pairs, split_off
 from smd_jax.data.named import NAMED
-from smd_jax.data.overlap import fingerprint, warn_of_overlap
+from smd_jax.data.overlap import fingerprint, warn_of_overlap, warn_of_shared_texts
 from smd_jax.inference.answers import Answers
 from smd_jax.models.network import FAMILIES, Network
 from smd_jax.models.readout import Readout
 from smd_jax.models.settings import Settings
 from smd_jax.text import input_warnings
-from smd_jax.training import checkpoints, loop, warm_start
+from smd_jax.training import checkpoints, group_vectors, list_blend, loop, mining, warm_start
 from smd_jax.training.board import Record
 from smd_jax.training.teaching.lessons import Teaching
 from smd_jax.training.trained import Trained
@@ -31,7 +32,8 @@ def fit(
     module: nn.Module | None,
     saves: checkpoints.Checkpoints | None,
     record: Record,
-    teaching: Teaching | None = None,
+    teaching: Teaching | None,
+    list_scores: list_blend.ListScores,
 ) -> Trained:
     """`parent` is the model to go on from, and `module` the user's own, if there is either."""
     by_teacher = teaching is not None and dataset.train is None
@@ -40,11 +42,15 @@ def fit(
         _log.info("With no labels, the dev figures show agreement with the teacher.")
     if dataset.train is None:
         raise InputError(f"{dataset.name} has no training pairs.")
-    train = dataset.train.labelled()
+    train, given_dev, queries, grouped = dataset.train.labelled(), dataset.dev, None, None
+    if (settings.task or dataset.task) != "regression" and mining.all_match(train):
+        train, given_dev, queries, grouped = _mined(train, given_dev, settings)
     labels = _read_labels(train, settings.task or dataset.task, settings.positive, parent)
     if teaching and by_teacher:
         labels = teaching.teacher.labels or labels
-    train, dev = _split(train, dataset.dev, labels, settings)
+    train, dev = _split(train, given_dev, labels, settings)
+    if queries is None and dataset.name not in NAMED and dev is not train:
+        warn_of_shared_texts(train, dev)
     readout = parent.readout if parent and labels is parent.labels else Readout(labels)
     targets = [readout.targets(pairs) for pairs in (train, dev)]
     inherited = parent is not None and readout is parent.readout
@@ -60,6 +66,10 @@ def fit(
     network = _starting_point(settings, readout, parent, module)
     if saves and saves.has_old_words():
         network, saves.old_words = network.with_old_words(), True
+    tuned = None
+    if grouped and network.reader.by_spelling and not parent and settings.epochs != 0:
+        tuned = group_vectors.tuned(network, grouped, settings.seed)
+    network = tuned or network
     _log.info(
         "Training on %s pairs, with %s as dev: %s.",
         *(f"{len(train):,}", f"{len(dev):,}", _describe(labels, settings)),
@@ -72,16 +82,30 @@ def fit(
         )
     with input_warnings.gathered():
         train_set = Examples(network.encode(train.texts + more), targets[0], train.groups)
-        dev_set = Examples(network.encode(dev.texts), targets[1], dev.groups)
+        dev_set = Examples(network.encode(dev.texts), targets[1], dev.groups, queries)
     if saves:
         saves.settings = settings
         saves.data = checkpoints.digest(network, train_set, dev_set, taught)
     network, best, history = loop.fit(
         network, readout, train_set, dev_set, settings, inherited, saves, record, taught
     )
+    if not (best.epoch or tuned) and settings.epochs != 0:
+        _log.warning("Training gave no clear gain on dev, so the model is kept as it started.")
     readout = Readout(labels, best.calibration)
     scores, chosen = readout.scores(best.dev_terms), readout.choices(best.dev_terms)
     dev_metrics = Answers(dev, labels.encode(dev), scores, labels.classes, chosen).metrics()
+    if queries is not None:
+        dev_metrics |= {
+            "queries": int(queries.max()) + 1,
+            "top_1": history[best.epoch]["dev_top_1"],
+        }
+    if network.reader.by_spelling and readout.outputs == 2 and settings.symmetric:
+        learnt = best.epoch or parent or tuned
+        odds = np.diff(best.calibration(best.dev_terms))[:, 0] if learnt else None
+        blend, figures = list_blend.fit(
+            list_scores, (train, dev), targets, odds, queries, proven=bool(tuned)
+        )
+        readout, dev_metrics = dataclasses.replace(readout, list_blend=blend), dev_metrics | figures
     # Any name but a named set's would be a path, which has no place in a model card.
     name = dataset.name if dataset.name in NAMED else None
     training: dict[str, Any] = {"name": name, "pairs": len(train), "dev_pairs": len(dev)}
@@ -90,6 +114,18 @@ def fit(
         training["teacher"] = teaching.teacher.name
     seen = fingerprint(dataset.train.texts, parent.fingerprint if parent else "")
     return Trained(network, readout, settings, best.epoch, history, dev_metrics, training, seen)
+
+
+def _mined(train: Pairs, dev: Pairs | None, settings: Settings) -> mining.Mined:
+    """As `mining.mine`, but with the user's own `dev`, if there is one."""
+    _log.info("Every pair is a match, so mismatches are drawn from the texts of other pairs.")
+    mined = mining.mine(train, settings.dev_fraction if dev is None else 0, settings.seed)
+    if dev is not None and not mining.all_match(dev):
+        return mined._replace(dev=dev, queries=None)
+    held = mined if dev is None else mining.mine(dev, 1, settings.seed)
+    if held.queries is not None:
+        _log.info("Dev is a search for the best match of %s texts.", f"{held.queries.max() + 1:,}")
+    return mined._replace(dev=held.dev, queries=held.queries)
 
 
 def _read_labels(

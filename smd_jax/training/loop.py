@@ -20,7 +20,7 @@ from smd_jax.models.readout import Readout, Terms
 from smd_jax.models.settings import Settings
 from smd_jax.training import precompute, start
 from smd_jax.training.board import Record
-from smd_jax.training.calibration import calibrate, pair_losses
+from smd_jax.training.calibration import calibrate, clear_gain, pair_losses
 from smd_jax.training.checkpoints import Checkpoints, Outcome, Progress
 from smd_jax.training.interrupts import Interrupts
 from smd_jax.training.step import Params
@@ -28,8 +28,6 @@ from smd_jax.training.trainer import Examples, Trainer
 
 _log = logging.getLogger(__name__)
 
-# A useful start is given up only for a gain on dev of this many standard errors (one-sided 95%).
-_CLEAR_GAIN = 1.645
 # The host reads a loss only this many dispatches later, so that the device is not kept waiting.
 _IN_FLIGHT = 4
 _RUINED = 10  # A best dev loss this many times that of the start gives no model.
@@ -72,6 +70,7 @@ def fit(
         network = start.from_similarity(network, train, settings.seed)
     if useful_start:
         train, dev = (start.without_set_biases(network, examples) for examples in (train, dev))
+    labelled = train
     if taught is not None:
         train = _with_lessons(train, everything, taught)
     evaluate = functools.partial(evaluate_dev, network, readout, dev, settings.calibrate)
@@ -94,8 +93,9 @@ def fit(
                 "from. It needs more pairs or more epochs. With few pairs, %s is safer.",
                 option("preset", "fast"),
             )
-    elif settings.epochs != 0:
-        _log.warning("Training gave no clear gain on dev, so the model is kept as it started.")
+    if not (best.epoch or inherited) and network.reader.by_spelling and readout.outputs == 2:
+        calibration = start.keeping_cut(network, [labelled, dev], best.calibration)
+        best = dataclasses.replace(best, calibration=calibration)
     network = network.with_params(best.weights)
     if best.dev_terms is None:  # It is from before the checkpoint.
         best = dataclasses.replace(best, dev_terms=_terms(network, dev.pairs, best.weights))
@@ -248,7 +248,11 @@ def evaluate_dev(
         calibration = calibrate(terms, dev.targets, calibration)
     outputs = calibration(terms)
     losses = pair_losses(outputs, dev.targets)
-    figures = {**figures, "dev_loss": float(losses.mean())}
+    figures = dict(figures)
+    if dev.queries is not None:  # What counts is where the first right answer stands.
+        ranks = metrics.first_ranks(outputs[:, 1] - outputs[:, 0], dev.targets, dev.queries)
+        losses, figures["dev_top_1"] = 1 - 1 / ranks, float(np.mean(ranks == 1))
+    figures["dev_loss"] = float(losses.mean())
     if dev.targets.dtype.kind == "f":
         figures["dev_pearson"] = metrics.pearson(outputs[:, 0], dev.targets)
     else:
@@ -267,10 +271,7 @@ def _terms(network: Network, pairs: EncodedPairs, weights: Params) -> Terms:
 
 
 def _clearly_better(outcome: Outcome, first: Outcome) -> bool:
-    gains = first.dev_losses - outcome.dev_losses
-    if len(gains) < 2:
-        return False
-    return bool(gains.mean() > _CLEAR_GAIN * gains.std(ddof=1) / np.sqrt(len(gains)))
+    return clear_gain(first.dev_losses - outcome.dev_losses)
 
 
 def _lower_rate() -> str:

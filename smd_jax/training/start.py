@@ -2,11 +2,13 @@
 
 import dataclasses
 
+import jax
 import numpy as np
 
 from smd_jax.inference import scoring
 from smd_jax.models.network import Network
-from smd_jax.training.calibration import fit_start
+from smd_jax.models.readout import Calibration, softmax
+from smd_jax.training.calibration import clear_gain, fit_start
 from smd_jax.training.trainer import Examples
 
 _PAIRS_FOR_START = 1000  # Plenty for a straight line.
@@ -25,6 +27,27 @@ def from_similarity(network: Network, train: Examples, seed: int) -> Network:
     cut = network.family.start_threshold if network.encoder.builtin else None
     return network.with_params(
         {layer: fit_start(terms[:, 0, 0], train.targets[rows], outputs, cut)}
+    )
+
+
+def keeping_cut(network: Network, sets: list[Examples], fitted: Calibration) -> Calibration:
+    """For an untrained model of two classes: the start's own cut, unless another is clearly better.
+
+    A cut that is fitted to a few pairs is mostly luck.
+    """
+    layer = jax.tree.map(np.asarray, network.params[str(network.family.start_layer)])
+    usual = network.family.start_threshold * layer["kernel"] + layer["bias"]
+    cut = float(softmax(fitted(np.stack([usual, 0 * usual], axis=1)))[0, 1])
+    gains = []
+    for examples in sets:
+        rows = np.random.default_rng(0).permutation(len(examples.targets))[:_PAIRS_FOR_START]
+        terms = scoring.terms(network, examples.pairs.with_pairs(examples.pairs.pairs[rows]))
+        right = (softmax(fitted(terms))[:, 1] >= [[fitted.threshold], [cut]]) == examples.targets[
+            rows
+        ]
+        gains.append(np.subtract(*right.astype(int)))
+    return (
+        fitted if clear_gain(np.concatenate(gains)) else dataclasses.replace(fitted, threshold=cut)
     )
 
 

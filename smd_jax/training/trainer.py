@@ -34,6 +34,7 @@ class Examples:
     pairs: EncodedPairs
     targets: Targets
     groups: list[str] | None = None
+    queries: Int[np.ndarray, " pairs"] | None = None  # If the pairs are the candidates of searches.
 
 
 class State(NamedTuple):

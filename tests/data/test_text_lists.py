@@ -5,7 +5,7 @@ import pytest
 
 from smd_jax import InputError
 from smd_jax.data import Layout
-from smd_jax.data.text_lists import read_list
+from smd_jax.data.datasets import read_list
 from smd_jax.tables.writing import write_table
 
 TEXTS = ["Hello, where is my parcel?", "Yes, no; maybe, I do not know", "Do you ship to Peru?"]

@@ -13,7 +13,7 @@ CLOSE, SHUT = "How do I close my account?", "How can I close my account?"
 OTHERS = ["What time do you open?", "Do you ship to Peru?"]
 
 
-class StepConfig:
+class Rule:
     """A scorer from a function of two texts."""
 
     def __init__(self, function):
@@ -61,7 +61,7 @@ def test_a_paraphrase_is_grouped_with_the_models_own_score(mover):
 def test_exact_repeats_form_one_group_whatever_the_model_says():
     spellings = ["Café open?", "café  open", "CAFE\u0301 OPEN ?", "Café\u00a0open?"]
     rows = [*spellings * 500, *OTHERS]
-    never = StepConfig(lambda a, b: 0)
+    never = Rule(lambda a, b: 0)
     found = find_duplicates(rows, never, neighbours=1)
     assert (found.groups, found.keep) == ([list(range(2000))], [0, 2000, 2001])
     assert never.calls <= 3
@@ -69,7 +69,7 @@ def test_exact_repeats_form_one_group_whatever_the_model_says():
 
 def test_signs_within_a_text_are_not_noise():
     rows = ["C++", "C#", "C", "-5", "5", "1.5", "15", "?", "!", "?"]
-    assert find_duplicates(rows, StepConfig(lambda a, b: 0)).groups == [[7, 9]]
+    assert find_duplicates(rows, Rule(lambda a, b: 0)).groups == [[7, 9]]
 
 
 @pytest.mark.parametrize("rows", [[], [CLOSE], ["", " "], ["", CLOSE, None, "\u200b", np.nan]])
@@ -81,7 +81,7 @@ def test_blank_rows_are_kept(mover, rows):
 @pytest.mark.parametrize("seed", range(4))
 def test_a_chain_of_weak_links_joins_only_neighbours(seed):
     steps = random.Random(seed).sample(range(60), 60)
-    near = StepConfig(lambda a, b: 1 - 0.05 * abs(int(a) - int(b)))
+    near = Rule(lambda a, b: 1 - 0.05 * abs(int(a) - int(b)))
     found = find_duplicates(list(map(str, steps)), near, neighbours=60)
     assert len(found.groups) >= 20
     for group in found.groups:
@@ -91,7 +91,7 @@ def test_a_chain_of_weak_links_joins_only_neighbours(seed):
 @pytest.mark.parametrize("seed", range(4))
 def test_every_dropped_row_is_a_duplicate_of_its_keeper(seed):
     points = np.random.default_rng(seed).random((150, 2))
-    rule = StepConfig(lambda a, b: 1 - np.linalg.norm(points[int(a)] - points[int(b)]))
+    rule = Rule(lambda a, b: 1 - np.linalg.norm(points[int(a)] - points[int(b)]))
     found = find_duplicates(list(map(str, range(150))), rule, threshold=0.85, neighbours=20)
     rows = list(itertools.chain(*found.groups))
     assert len(rows) == len(set(rows)) > 75
@@ -102,14 +102,14 @@ def test_every_dropped_row_is_a_duplicate_of_its_keeper(seed):
 
 def test_a_group_may_be_far_larger_than_the_neighbours(questions):
     rows = [f"Win a prize {a} {b}" for a in questions[:20] for b in range(50)] + questions[20:]
-    spam = StepConfig(lambda a, b: a.startswith("Win") and b.startswith("Win"))
+    spam = Rule(lambda a, b: a.startswith("Win") and b.startswith("Win"))
     found = find_duplicates(rows, spam)
     assert (found.groups[0], found.keepers[0]) == (list(range(1000)), 0)
     assert spam.calls < 100 * len(rows)
 
 
 def test_a_scorer_must_agree_in_both_directions():
-    contains = StepConfig(lambda a, b: set(b.split()) <= set(a.split()))
+    contains = Rule(lambda a, b: set(b.split()) <= set(a.split()))
     assert find_duplicates(["a big dog", "a dog", "dog a"], contains).groups == [[1, 2]]
 
 
@@ -189,7 +189,7 @@ def test_classes_that_do_not_say_which_is_a_match_need_positive(sample):
 
 
 def test_tables_and_arrays_are_taken_as_they_are():
-    pandas, never = pytest.importorskip("pandas"), StepConfig(lambda a, b: 0)
+    pandas, never = pytest.importorskip("pandas"), Rule(lambda a, b: 0)
     texts = [CLOSE, None, OTHERS[0], CLOSE]
     frame = pandas.DataFrame({"a": list("wxyy"), "b": texts}, index=[9, 7, 5, 3])
     for data in (frame, frame.convert_dtypes(), frame.to_dict("list"), frame.to_dict("records")):
@@ -204,7 +204,7 @@ def test_tables_and_arrays_are_taken_as_they_are():
 def test_a_hugging_face_data_set_is_taken_as_it_is():
     datasets = pytest.importorskip("datasets")
     data = datasets.Dataset.from_dict({"n": [1, 2, 3], "body": [CLOSE, CLOSE, OTHERS[0]]})
-    found = find_duplicates(data, StepConfig(lambda a, b: 0), column="body")
+    found = find_duplicates(data, Rule(lambda a, b: 0), column="body")
     assert list(data.select(found.keep)["n"]) == [1, 3]
 
 
@@ -219,7 +219,7 @@ def test_a_hugging_face_data_set_is_taken_as_it_is():
         ([CLOSE], {"neighbours": 0}, "at least 1"),
         ([CLOSE], {"positive": "yes"}, "has none"),
         ([CLOSE], {"model": 0.9}, "Expected a model"),
-        ([CLOSE, SHUT], {"model": StepConfig(lambda a, b: np.nan)}, "finite"),
+        ([CLOSE, SHUT], {"model": Rule(lambda a, b: np.nan)}, "finite"),
     ],
 )
 def test_bad_arguments_are_refused(mover, texts, arguments, message):
@@ -240,12 +240,12 @@ def test_match_agrees_with_scoring_every_pair(mover, questions):
 def test_match_puts_repeats_first_and_leaves_out_blanks_and_weak_matches(mover):
     against = [SHUT, "", CLOSE.lower(), OTHERS[0], CLOSE, SHUT]
     found = match([CLOSE, " ", OTHERS[1], CLOSE], against, mover, top_k=9, threshold=0.9)
-    assert found.rows == [[2, 4, 0, 5], [], [], [2, 4, 0, 5]]
-    assert found.scores[0][:2] == [1, 1]
-    assert match([CLOSE], against, StepConfig(lambda a, b: 0), top_k=1, neighbours=1).rows == [[2]]
+    assert found.rows == [[2, 0], [], [], [2, 0]]  # A copy takes no place.
+    assert found.scores[0][0] == 1
+    assert match([CLOSE], against, Rule(lambda a, b: 0), top_k=1, neighbours=1).rows == [[2]]
     assert match([CLOSE], [], mover).rows == [[]]
 
 
 def test_match_gives_the_first_list_the_first_side():
-    contains = StepConfig(lambda a, b: set(b.split()) <= set(a.split()))
+    contains = Rule(lambda a, b: set(b.split()) <= set(a.split()))
     assert match(["a dog"], ["a big dog", "dog"], contains, top_k=1).rows == [[1]]

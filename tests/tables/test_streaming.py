@@ -8,8 +8,8 @@ import pytest
 
 from smd_jax.base.errors import InputError
 from smd_jax.data import Layout, iter_pairs, iter_split, load_split, read_pairs
+from smd_jax.data.datasets import read_list
 from smd_jax.data.overlap import count_in_fingerprint, fingerprint
-from smd_jax.data.text_lists import read_list
 from smd_jax.tables.writing import write_table
 
 PLAIN = "a dog runs home\ta cat sleeps\n" * 8000

@@ -10,7 +10,7 @@ import xlsxwriter
 
 from smd_jax.base.errors import InputError
 from smd_jax.data import Layout, iter_split, load_dataset, read_pairs
-from smd_jax.data.text_lists import read_list
+from smd_jax.data.datasets import read_list
 from smd_jax.tables.writing import write_table
 
 openpyxl = pytest.importorskip("openpyxl", reason="needs the test extra")

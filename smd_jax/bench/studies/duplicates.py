@@ -23,7 +23,7 @@ from smd_jax.data import Pairs, load_dataset, load_split
 from smd_jax.matching import find_duplicates
 from smd_jax.matching.distinct import Distinct, repeat_key
 from smd_jax.matching.duplicate_scorer import DuplicateScorer
-from smd_jax.matching.duplicates import NEIGHBOURS, group_texts, groups_of_rows
+from smd_jax.matching.duplicates import NEIGHBOURS, sweep
 from smd_jax.matching.links import LinkFinder
 from smd_jax.tables import display
 
@@ -145,36 +145,16 @@ def _within(groups: Iterable[Iterable[int]]) -> Joined:
     return {pair for group in groups for pair in itertools.combinations(sorted(group), 2)}
 
 
-class _Remembering(LinkFinder):
-    """Searches and scores once, for every threshold from its first one up."""
-
-    def __init__(self, texts: list[str], scorer: DuplicateScorer, lowest: float) -> None:
-        super().__init__(texts, scorer, lowest, True)
-        self.cut, self._all = lowest, super().candidates(NEIGHBOURS)
-        self._seen: dict[tuple[int, int], float] = {}
-
-    def candidates(self, neighbours: int, among: np.ndarray | None = None) -> np.ndarray:
-        return self._all if among is None else super().candidates(neighbours, among)
-
-    def links(self, pairs: np.ndarray) -> np.ndarray:
-        keys = [(a, b) for a, b in pairs.tolist()]
-        new = [i for i, key in enumerate(keys) if key not in self._seen]
-        self._seen.update(zip((keys[i] for i in new), super().links(pairs[new]), strict=True))
-        scores = np.array([self._seen[key] for key in keys])
-        return np.where(scores >= self.cut, scores, -np.inf)
-
-
 def _ours(texts: list[str], model: Name, lowest: float) -> Sweep:
     distinct, scorer = Distinct.of(texts, repeat_key), DuplicateScorer.of(model)
-    finder = _Remembering(distinct.texts, scorer, lowest)
+    finder = LinkFinder(distinct.texts, scorer, lowest, True, remember=True)
+    groups_at = sweep(finder, distinct, NEIGHBOURS, scorer.repeat_score)
 
-    def sweep(cut: float) -> Joined:
-        finder.cut = cut
+    def joined(cut: float) -> Joined:
         with scorer.warning_once():
-            groups = group_texts(finder, len(distinct.texts), NEIGHBOURS)
-        return _within(groups_of_rows(groups, distinct, scorer.repeat_score)[0])
+            return _within(groups_at(cut)[0])
 
-    return sweep
+    return joined
 
 
 def _semhash() -> Callable[[list[str], float], Sweep]:

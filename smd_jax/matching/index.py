@@ -1,0 +1,209 @@
+"""A saved list that rows keep being added to, with the group of each and its vector."""
+
+import contextlib
+import dataclasses
+import hashlib
+import json
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from smd_jax.base import InputError, StrPath, option
+from smd_jax.data.text_lists import TextList
+from smd_jax.matching.distinct import Distinct, repeat_key
+from smd_jax.matching.duplicate_scorer import DuplicateScorer
+from smd_jax.matching.embeddings import TextEmbeddings
+from smd_jax.matching.grouping import Group
+from smd_jax.storage import folders
+from smd_jax.text import input_warnings
+
+_log = logging.getLogger(__name__)
+
+KIND, VERSION = "index", 1
+_ROWS, _ARRAYS = "rows.json", "texts.safetensors"
+# Any scorer can be known by its scores, whatever it is called and wherever it is kept.
+_PROBES = [
+    *("Where is my parcel?", "My delivery has not come", "Where was the parcel sent?"),
+    *("Steel kettle 1.7 l", "Kettle, steel, 1.5 l", "A man is not playing a guitar"),
+]
+_SAME_SCORE = 2e-3  # Allows for the rounding of another processor.
+
+Indices = Int[np.ndarray, " some"]
+
+
+@dataclasses.dataclass
+class Index:
+    """Rows that are equal in every column are held once.
+
+    Attributes:
+        rule: The `threshold` and the `guards` of its groups, and the model's scores of `probes`.
+        table: The rows. The last column has their texts.
+        distinct: Their different texts, to which all the following belong.
+        ids: The lasting id of each text's group, which is the position of its first text.
+        keepers, scores: The text to keep from that group, and the score against it.
+        additions: For the digest of each list that was added, the rows that were there before.
+    """
+
+    source: str
+    rule: dict[str, Any]
+    table: TextList
+    distinct: Distinct
+    ids: Indices
+    keepers: Indices
+    scores: Float[np.ndarray, " texts"]
+    embeddings: TextEmbeddings | None
+    additions: dict[str, int]
+
+    @classmethod
+    def empty(cls, path: StrPath, scorer: DuplicateScorer, threshold: float, guards: bool) -> Self:
+        rule = {"threshold": threshold, "guards": guards, "probes": _probe(scorer).tolist()}
+        table, none = TextList([""], [], [-1], str(path)), np.zeros(0, np.int64)
+        return cls(str(path), rule, table, Distinct([], none), none, none, np.zeros(0), None, {})
+
+    @classmethod
+    def load(cls, path: StrPath) -> Self:
+        with folders.loading(path, KIND, VERSION) as manifest:
+            arrays = folders.read_arrays(Path(path, _ARRAYS))
+            names, rows = folders.read_json(Path(path, _ROWS))
+            firsts = np.unique(arrays["of_row"], return_index=True)[1]
+            distinct = Distinct([rows[row][-1] for row in firsts.tolist()], arrays["of_row"])
+            vectors = arrays["vectors"].astype(np.float32)
+            return cls(
+                *(str(path), manifest["rule"], TextList(names, rows, [-1], str(path)), distinct),
+                *(arrays[name] for name in ("ids", "keepers", "scores")),
+                TextEmbeddings(vectors, arrays["fill"], arrays["unreadable"]),
+                manifest["additions"],
+            )
+
+    def save(self) -> None:
+        assert self.embeddings is not None
+        arrays = {"ids": self.ids, "keepers": self.keepers, "scores": self.scores}
+        arrays |= vars(self.embeddings) | {"of_row": self.distinct.of_row}
+        arrays["vectors"] = arrays["vectors"].astype(np.float16)
+        fields = {"rule": self.rule, "rows": len(self.table.rows), "additions": self.additions}
+        with folders.write_folder(self.source, KIND, VERSION, fields) as draft:
+            folders.write_json(draft / _ROWS, [self.table.names, self.table.rows])
+            folders.write_arrays(draft / _ARRAYS, arrays)
+
+    def check(self, scorer: DuplicateScorer, **given: Any) -> None:
+        """Refuses another model, or another value for a part of the rule. None is any value."""
+        kept = np.array(self.rule["probes"])
+        if np.abs(_probe(scorer) - kept).max() > _SAME_SCORE * max(np.ptp(kept), 1):
+            raise InputError(
+                f"{self.source} was made with another model. Give that one as {option('model')}, "
+                "or make a new index."
+            )
+        for name, value in given.items():
+            if value is not None and value != self.rule[name]:
+                raise InputError(
+                    f"The groups in {self.source} were made with {option(name, self.rule[name])}. "
+                    "Give the same, or make a new index."
+                )
+
+    def add_rows(self, listed: TextList) -> tuple[Indices, int]:
+        """Each row's position, or -1 if it is blank, and how many rows there were before the list.
+
+        A list that was added before gets the same answer again. New texts have no group yet.
+        """
+        names = [
+            f"{name}_{i + 1}" if name in listed.names[:i] else name
+            for i, name in enumerate(listed.names)
+        ]
+        self._add_columns(names)
+        places = [names.index(name) if name in names else None for name in self.table.names[:-1]]
+        rows = [
+            (*("" if i is None else str(row[i]) for i in places), text)
+            for row, text in zip(listed.rows, listed.texts, strict=True)
+        ]
+        digest = hashlib.sha256(json.dumps([listed.rows, listed.fields]).encode()).hexdigest()
+        before = self.additions.setdefault(digest, len(self.table.rows))
+
+        arrived, texts = Distinct.of(listed.texts, repeat_key), self.distinct.texts
+        known = {repeat_key(text): number for number, text in enumerate(texts)}
+        numbers = [known.get(repeat_key(text)) for text in arrived.texts]
+        for i, text in enumerate(arrived.texts):
+            if numbers[i] is None:
+                numbers[i] = len(texts)
+                texts.append(text)
+        held = np.flatnonzero(np.isin(self.distinct.of_row, np.array(numbers, np.int64)))
+        position = {tuple(self.table.rows[row]): row for row in held.tolist()}
+        positions, of_row = np.full(len(rows), -1), self.distinct.of_row.tolist()
+        for i in np.flatnonzero(arrived.of_row >= 0).tolist():
+            positions[i] = position.setdefault(rows[i], len(of_row))
+            if positions[i] == len(of_row):
+                self.table.rows.append(list(rows[i]))
+                of_row.append(numbers[arrived.of_row[i]])
+        self.distinct = Distinct(texts, np.array(of_row, np.int64))
+        return positions, before
+
+    def groups_of(self, texts: Indices) -> Iterator[Group]:
+        """Those that hold any of these texts."""
+        members = np.flatnonzero(np.isin(self.ids, self.ids[texts]))
+        members = members[np.argsort(self.ids[members], kind="stable")]
+        for part in np.split(members, np.flatnonzero(np.diff(self.ids[members])) + 1):
+            if len(part):
+                keeper = int(self.keepers[part[0]])
+                scores = {
+                    text: float(self.scores[text]) for text in part.tolist() if text != keeper
+                }
+                yield Group(part.tolist(), keeper, scores)
+
+    def regroup(self, groups: list[Group], top: float) -> dict[int, int]:
+        """Takes up the groups that new texts are in. Returns the ids that gave way to others."""
+        old, new = len(self.ids), np.arange(len(self.ids), len(self.distinct.texts))
+        before = self.ids
+        self.ids, self.keepers = np.append(self.ids, new), np.append(self.keepers, new)
+        self.scores = np.append(self.scores, np.full(len(new), top))
+        for group in groups:
+            self.ids[group.members], self.keepers[group.members] = group.members[0], group.keeper
+            self.scores[[group.keeper, *group.scores]] = top, *group.scores.values()
+        moved = before != self.ids[:old]
+        return dict(zip(before[moved].tolist(), self.ids[:old][moved].tolist(), strict=True))
+
+    def _add_columns(self, names: list[str]) -> None:
+        if new := [name for name in names if name not in self.table.names[:-1]]:
+            header = [*self.table.names[:-1], *new, ""]
+            rows = [[*row[:-1], *[""] * len(new), row[-1]] for row in self.table.rows]
+            self.table = TextList(header, rows, [-1], self.source)
+
+
+def is_index(path: StrPath) -> bool:
+    """Whether it is a saved folder, as opposed to a table or a folder of tables."""
+    return Path(path, folders.MANIFEST).is_file()
+
+
+def read(path: StrPath) -> Index:
+    """For searching. A writer may replace the folder meanwhile, so it waits for its turn."""
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(
+            OSError
+        ):  # Where it cannot be locked, it cannot be written either.
+            stack.enter_context(locked(path))
+        return Index.load(path)
+
+
+@contextlib.contextmanager
+def locked(path: StrPath) -> Iterator[None]:
+    """Waits until no other process is using the index. A lock ends with its process."""
+    import filelock
+
+    folder = Path(path).resolve()
+    lock = filelock.FileLock(folder.with_name(f".{folder.name}.lock"))
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        _log.info("Waiting for another process to finish with %s.", path)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _probe(scorer: DuplicateScorer) -> np.ndarray:
+    with input_warnings.gathered(silent=True):
+        return scorer.score(_PROBES, np.stack(np.triu_indices(len(_PROBES), 1), axis=1))

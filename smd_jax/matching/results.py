@@ -1,0 +1,68 @@
+"""What `find_duplicates` and `match` return."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Duplicates:
+    """What `find_duplicates` found. Rows are positions, counted from 0.
+
+    Attributes:
+        groups: The rows of each group, in order.
+        keepers: The row to keep from each group, of which all its other rows are duplicates. None
+            if that is a row which the index already held. Such a group may have one row.
+        scores: Beside each row of each group, its score against the one to keep.
+        rows: The length of the list.
+        threshold: The score from which two texts counted as duplicates.
+        metrics: With `truth`, the `precision`, `recall` and `f1` of the pairs that share a group.
+            `thresholds` has them for a range of thresholds, and `best` is the best of those.
+        ids: With `index`, the lasting id of each row's group, or None if the row is blank.
+        merged: The ids of earlier groups that new rows have joined to others, and their new ids.
+        bridges: The new rows that duplicate rows of groups which stay apart, and those groups' ids.
+    """
+
+    groups: list[list[int]]
+    keepers: list[Any]
+    scores: list[list[float]]
+    rows: int
+    threshold: float
+    metrics: dict[str, Any] | None = None
+    ids: list[int | None] | None = None
+    merged: dict[int, int] = dataclasses.field(default_factory=dict)
+    bridges: dict[int, list[int]] = dataclasses.field(default_factory=dict)
+
+    @property
+    def drop(self) -> list[int]:
+        """The rows that duplicate a row to keep."""
+        return sorted({row for group in self.groups for row in group}.difference(self.keepers))
+
+    @property
+    def keep(self) -> list[int]:
+        """All the other rows, as `frame.iloc` and `dataset.select` take them."""
+        return np.delete(np.arange(self.rows), self.drop).tolist()
+
+    def __repr__(self) -> str:
+        return f"<{len(self.groups):,} groups; {len(self.drop):,} of {self.rows:,} rows to drop>"
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Matches:
+    """What `match` found.
+
+    Attributes:
+        rows: For each row of the first list, rows of the second, from 0 and best first.
+        scores: The score of each of those.
+        metrics: With `truth`: `top_1` and `recall_at_k` over the `rows` that have a true match, and
+            the `precision`, `recall` and `f1` of the matches. `thresholds` has those three for a
+            range of thresholds, and `best` is the best of them.
+    """
+
+    rows: list[list[int]]
+    scores: list[list[float]]
+    metrics: dict[str, Any] | None = None
+
+    def __repr__(self) -> str:
+        return f"<{sum(map(len, self.rows)):,} matches for {len(self.rows):,} rows>"

@@ -1,0 +1,111 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from smd_jax import InputError, find_duplicates, match
+from smd_jax.matching.index import Index
+from smd_jax.storage import folders
+
+
+@pytest.fixture
+def add(near, tmp_path):
+    def add(texts, **options):
+        return find_duplicates(
+            texts, near, index=tmp_path / "index", **{"threshold": 0.9} | options
+        )
+
+    return add
+
+
+def contents(folder):
+    return {file.name: (file.read_bytes(), file.stat().st_mtime_ns) for file in folder.iterdir()}
+
+
+def test_ids_last_and_only_what_is_new_is_kept(add):
+    first = add(["10 a", "20 a", "", "11 a"])
+    assert (first.ids, first.keep) == ([0, 1, None, 0], [0, 1, 2])
+    second = add(["30 b", "20 A.", "9 b", "31 b", "50 b"], threshold=None)
+    assert (second.ids, second.keep) == ([3, 1, 0, 3, 6], [0, 4])
+    assert (second.groups, second.keepers) == ([[0, 3], [1], [2]], [0, None, None])
+    assert second.scores == [[1, 0.95], [1], [0.95]]
+
+
+def test_a_first_list_is_grouped_as_it_is_without_an_index(sample, tmp_path):
+    texts = [text for pair in sample.dev.texts for text in pair]
+    plain, indexed = (
+        find_duplicates(texts, threshold=0.7, index=x) for x in (None, tmp_path / "i")
+    )
+    assert len(plain.groups) > 20
+    assert (indexed.groups, indexed.keepers, indexed.scores) == (
+        plain.groups,
+        plain.keepers,
+        plain.scores,
+    )
+
+
+def test_the_same_list_again_changes_nothing(add, near, tmp_path):
+    add(["10 a", "20 a"])
+    first, before = add(rows := ["11 b", "40 b", "40 b"]), contents(tmp_path / "index")
+    assert vars(add(rows)) == vars(first) and contents(tmp_path / "index") == before
+
+
+def test_new_rows_that_join_two_groups_are_reported(add, caplog):
+    assert add(["10 a", "13 a"]).ids == [0, 1]
+    bridged = add(["11.4 b"])
+    assert (bridged.ids, bridged.merged, bridged.bridges) == ([0], {}, {0: [0, 1]})
+    assert "row 0 (0 and 1)" in caplog.text
+    joined = add(["11.3 c", "11.2 c"])
+    assert (joined.ids, joined.merged) == ([0, 0], {1: 0})
+    assert "1 is now 0" in caplog.text and add(["13 a"]).ids == [0]
+
+
+def test_another_model_or_rule_is_refused(add, near, tmp_path):
+    add(["10 a"])
+    before = contents(tmp_path / "index")
+    with pytest.raises(InputError, match=r"threshold=0\.9"):
+        add(["11 a"], threshold=0.8)
+    near.step = 0.06
+    with pytest.raises(InputError, match="another model"):
+        add(["11 a"])
+    with pytest.raises(InputError, match="another model"):
+        match(["11 a"], tmp_path / "index")
+    assert contents(tmp_path / "index") == before
+
+
+def test_a_folder_of_other_files_is_not_taken_for_an_index(add, write):
+    write("mine", "index/notes.txt")
+    with pytest.raises(InputError, match=r"notes\.txt"):
+        add(["10 a"])
+
+
+def test_a_failed_write_leaves_the_index_as_it_was(add, tmp_path, monkeypatch):
+    add(["10 a"])
+    before = contents(tmp_path / "index")
+    monkeypatch.setattr(folders, "write_arrays", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        add(["20 a"])
+    assert contents(tmp_path / "index") == before
+
+
+def test_writers_take_turns(add, tmp_path):
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(add, ([f"{10 * i} a", f"{10 * i + 5} a"] for i in range(1, 5))))
+    assert sorted(x for each in found for x in each.ids) == list(range(8))
+    assert len(Index.load(tmp_path / "index").table.rows) == 8
+
+
+def test_the_commands_fill_an_index_and_search_it(smd, write, tmp_path):
+    first = write("sku,title\n7,Steel kettle 1.7 l\n8,Oak cutting board\n", "first.csv")
+    second = write("title,shop\nWool blanket,x\nSTEEL KETTLE 1.7 L,y\n", "second.csv")
+    index = tmp_path / "index"
+    smd("dedupe", f"--data={first}", f"--index={index}")
+    report = json.loads(smd("dedupe", f"--data={second}", f"--index={index}", "--json").stdout)
+    assert report["ids"] == [2, 0]
+    asked = write("a blanket of wool\noak board\n", "asked.txt")
+    lines = smd("match", f"--data={asked}", f"--against={index}", "--top_k=1").stdout.splitlines()
+    assert [line.split("\t")[5:] for line in lines] == [
+        ["match_sku", "match_title", "match_shop"],
+        ["", "Wool blanket", "x"],
+        ["8", "Oak cutting board", ""],
+    ]
