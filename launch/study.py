@@ -3,8 +3,9 @@
 `no-labels` measures the pretrained model beside its peers. `presets` trains each preset on each
 named set, beside the usual alternatives, and `few-labels` does so on 100 and 1,000 of its pairs.
 `hypothesis` asks whether a relation layer learns the Earth Mover's Distance. `duplicates` measures
-`smd dedupe` beside its peers. `deletion` sets the words that `smd explain` ranks highest against
-random ones. Runs already recorded in --out are not made again, so a study can be stopped and go on.
+`smd dedupe` beside its peers, and `lists` measures catalogues, messages and citations. `deletion`
+sets the words that `smd explain` ranks highest against random ones. Runs already recorded in --out
+are not made again, so a study can be stopped and go on.
 
 Examples:
   smd study presets --methods=mover,fast --data=mrpc,stsb --out=study
@@ -35,14 +36,20 @@ _METHODS = flags.DEFINE_list(
     "For presets: tfidf, static-cosine, mover, minilm-cosine, pretrained, fast, flow, accurate "
     "and, only if named, cross and paper. For no-labels: pretrained, mover, minilm-cosine and "
     "character-tfidf. For few-labels: fast and flow. For duplicates: semhash, minilm-mining, "
-    "mover, pretrained and fast. If unset, all those.",
+    "mover, pretrained and fast. For lists: character-tfidf, minilm-cosine, tfidf-svm, mover, "
+    "pretrained and fast. If unset, all those.",
 )
 _PARTS = flags.DEFINE_list(
-    "parts", "defaults,quora,questions", "For duplicates: any of these, and million."
+    "parts",
+    "defaults,quora,questions,index,copies",
+    "For duplicates: any of these, and million.",
 )
 _CORPUS = flags.DEFINE_string("corpus", None, "For the million: Wikipedia, as for `smd prepare`.")
 _TEXT = flags.DEFINE_string(
     "text", None, "For no-labels: the folder of `smd pretrain --text`, with captions/ in it too."
+)
+_LISTS = flags.DEFINE_string(
+    "lists", None, "For lists: a folder with products/, banking77/ and cora/."
 )
 _VECTORS = flags.DEFINE_string("vectors", None, "For the paper preset, and for hypothesis.")
 _MODEL = flags.DEFINE_list("model", [], "For deletion: saved models, seeds of one another.")
@@ -57,7 +64,7 @@ _PUBLIC_SETS = ["mrpc", "quora", "sick-e", "sick-r", "stsb", "sts16"]
 
 
 def main(words: list[str]) -> None:
-    runners = (_no_labels, _presets, _few_labels, _hypothesis, _duplicates, _deletion)
+    runners = (_no_labels, _presets, _few_labels, _hypothesis, _duplicates, _lists, _deletion)
     studies = {run.__name__[1:].replace("_", "-"): run for run in runners}
     if len(words) != 1 or words[0] not in studies:
         raise InputError(f"Give one study, of {', '.join(studies)}.")
@@ -117,7 +124,9 @@ def _deletion(folder: Path) -> Results:
 
 def _duplicates(folder: Path) -> Results:
     parts = _PARTS.value
-    _check("--parts", parts or [""], ["defaults", "quora", "questions", "million"])
+    _check(
+        "--parts", parts or [""], ["defaults", "quora", "questions", "million", "index", "copies"]
+    )
     if "million" in parts and not _CORPUS.value:
         raise InputError("The million texts come from Wikipedia: give it with --corpus.")
 
@@ -134,6 +143,19 @@ def _duplicates(folder: Path) -> Results:
     if lists := [part for part in parts if part in ("questions", "million")]:
         runs = duplicate_scale.run(lists, methods, _CORPUS.value, folder)
         yield "scale", runs, duplicate_scale.table(runs)
+    if growing := [part for part in parts if part in ("index", "copies")]:
+        runs = duplicate_scale.run_growth(growing, folder)
+        yield "growth", runs, duplicate_scale.table(runs)
+
+
+def _lists(folder: Path) -> Results:
+    if not _LISTS.value:
+        raise InputError("Give --lists=FOLDER, with products/, banking77/ and cora/ in it.")
+
+    from smd_jax.bench.studies import lists
+
+    runs = lists.run(_methods(list(lists.METHODS)), Path(_LISTS.value), _SEEDS.value, folder)
+    yield "lists", runs, lists.table(runs)
 
 
 def _methods(usual: list[str], *others: str) -> list[str]:

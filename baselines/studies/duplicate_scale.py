@@ -5,6 +5,7 @@ import logging
 import os
 import random
 import re
+import string
 import sys
 import tempfile
 import time
@@ -23,6 +24,8 @@ from smd_jax.tables.writing import write_table
 _log = logging.getLogger(__name__)
 
 _SIZES = {"questions": 100_000, "million": 1_000_000}
+_ARRIVALS, _COPIES = 500, (10_000, 20_000, 40_000)
+_SENTENCE = "The delivery service will bring your parcel to the front door before noon tomorrow"
 _SENTENCE_END = re.compile(r"(?<=[a-z0-9)][.?!]) (?=[A-Z])")
 
 
@@ -39,6 +42,37 @@ def run(
                 model = model_of(method, "quora", 0, folder)
                 log.add(key | measure(file, [f"--model={model}"] if model else []))
     return log.records
+
+
+def run_growth(parts: Sequence[str], folder: Path) -> list[records.Record]:
+    """The default model on rows that are added to an index, and on ever more near copies."""
+    log = records.Log(folder / "duplicate-growth.json")
+    with tempfile.TemporaryDirectory() as scratch:
+
+        def add(name: str, texts: Sequence[str], flag: str) -> None:
+            write_table(file := Path(scratch, "list.csv"), ["text"], ([text] for text in texts))
+            log.add({"list": name, "method": "pretrained"} | measure(file, [flag]))
+
+        if "index" in parts and not log.find({"list": "more for that index"}):
+            texts, flag = _questions(), f"--index={scratch}/index"
+            random.Random(0).shuffle(texts)
+            add("questions, into an index", texts[: _SIZES["questions"]], flag)
+            add("more for that index", texts[-_ARRIVALS:], flag)
+        for count in _COPIES if "copies" in parts else ():
+            if not log.find({"list": "near copies, at 0.85", "rows": count}):
+                add("near copies, at 0.85", near_copies(count), "--threshold=0.85")
+    return log.records
+
+
+def near_copies(count: int) -> list[str]:
+    """One sentence, each time with two letters changed."""
+    draw, copies = random.Random(0), []
+    for _ in range(count):
+        letters = list(_SENTENCE)
+        for place in draw.sample([i for i, letter in enumerate(letters) if letter != " "], 2):
+            letters[place] = draw.choice(string.ascii_lowercase)
+        copies.append("".join(letters))
+    return copies
 
 
 def write_list(name: str, corpus: str | None, folder: Path) -> Path:
@@ -102,7 +136,7 @@ def measure(file: Path, flags: Sequence[str]) -> records.Record:
 def table(runs: Sequence[records.Record]) -> str:
     rows = [["list", "rows", "model", "seconds", "peak GB", "groups", "rows to drop"]]
     for run in runs:
-        cost = f"{run['seconds']:.0f}", f"{run['bytes'] / 1e9:.2f}"
+        cost = f"{run['seconds']:.1f}", f"{run['bytes'] / 1e9:.2f}"
         found = f"{run['groups']:,}", f"{run['dropped']:,}"
         rows.append([run["list"], f"{run['rows']:,}", run["method"], *cost, *found])
     return display.markdown(rows)

@@ -264,7 +264,8 @@ def _dataset(pairs: Any, labels: Sequence[Any] | None, dev: Any, scores: bool) -
     elif not isinstance(pairs, Dataset):
         if labels is None and in_memory.is_table(pairs):
             texts, found = in_memory.read_table(pairs, prefer_scores=scores, triplets=True)
-            pairs = Pairs.of(Pairs(texts, source=in_memory.SOURCE), found and found.named())
+            named = None if found is None else found.named()
+            pairs = Pairs.of(Pairs(texts, source=in_memory.SOURCE), named)
         pairs = Dataset("the input", Pairs.of(pairs, labels, prefer_scores=scores), None, None)
     return pairs if dev is None else dataclasses.replace(pairs, dev=_labelled(dev, scores))
 

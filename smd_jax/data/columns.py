@@ -53,9 +53,8 @@ def find_columns(table: Table, layout: Layout, *, labelled: bool = True) -> Colu
     elif not (left and right):
         if len(left + right) > 1:
             raise InputError("For records, give both {} and {}.".format(*options))
-        left, right = (
-            [i] for i in _find_texts(table, *(x[0] if x else None for x in (left, right)), label)
-        )
+        first, second = (side[0] if side else None for side in (left, right))
+        left, right = ([i] for i in _find_texts(table, first, second, label))
     negatives = None
     if table.header and label is None and names.name_key(table.header[right[0]]) == "positive":
         negatives = names.negative_columns(table.header)

@@ -122,7 +122,7 @@ def read_texts(
     if is_table(data):  # Which a stream of records has now become.
         frame = _frame(data)
         header = frame.header
-        chosen = each_of(column)
+        chosen: list[Any] = each_of(column)
         if not chosen and all(name in header for name in each_of(or_else)):
             chosen = each_of(or_else)
         if not chosen:

@@ -65,14 +65,13 @@ def _group_new_texts(
     finder = LinkFinder(texts, scorer, *rule, known=index.embeddings, remember=old > 0)
     candidates = finder.candidates(neighbours, start=old)
     if old:
-        links = candidates[np.isfinite(finder.links(candidates)) & (candidates[:, 0] < old)]
+        links = candidates.pairs[candidates.pairs[:, 0] < old]
+        links = links[np.isfinite(finder.links(links))]
     grouping = Grouping(len(texts), finder.links)
     for group in index.groups_of(links[:, 0]):
         grouping.take_up(group)
-    index.embeddings, groups = (
-        finder.embeddings,
-        group_texts(finder, grouping, candidates, neighbours),
-    )
+    groups = group_texts(finder, grouping, candidates, neighbours)
+    index.embeddings = finder.embeddings
     return index.regroup(groups, scorer.repeat_score), links
 
 

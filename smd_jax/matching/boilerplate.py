@@ -14,7 +14,7 @@ from smd_jax.text.tokens import Tokens
 from smd_jax.text.vocabulary import UNSPACED
 
 _CONTEXT = 3  # A word's window has this many words on either side, which therefore stay.
-_LEAST_WORDS = 6  # Fewer are not worth taking out.
+_LEAST_WORDS, _LEAST_SHARE = 6, 0.4  # Less of the shorter text is not worth taking out.
 _LEAST_TEXTS = 3  # That share a window. Two may simply be copies.
 _OWN_SHARE = 0.2  # Of a list's texts, for boilerplate that the other list lacks.
 _PAIRS_AT_ONCE = 16_384
@@ -31,8 +31,9 @@ class Boilerplate:
         """Some of the pairs that share boilerplate, and what is left of their texts, in turn."""
         if not len(pairs):
             return
-        common = self._common
-        chosen = np.flatnonzero(common.lengths[pairs].min(axis=1) >= _LEAST_WORDS)
+        common, word_places, sizes = self._common
+        least = np.maximum(_LEAST_WORDS, _LEAST_SHARE * sizes[pairs].min(axis=1))
+        chosen = np.flatnonzero(common.lengths[pairs].min(axis=1) >= least)
         for start in range(0, len(chosen), _PAIRS_AT_ONCE):
             rows = chosen[start : start + _PAIRS_AT_ONCE]
             windows, positions = common.take(pairs[rows].ravel())
@@ -40,9 +41,9 @@ class Boilerplate:
             keys = sides << 32 | windows.ids
             shared = _among(keys ^ 1 << 32, keys)
             counts = np.bincount(sides[shared], minlength=len(windows)).reshape(-1, 2)
-            enough = counts.min(axis=1) >= _LEAST_WORDS
+            enough = counts.min(axis=1) >= least[rows]
             ends = np.cumsum([0, *counts.ravel()]).tolist()
-            places, texts = self._places[positions[shared]].tolist(), pairs[rows].ravel().tolist()
+            places, texts = word_places[positions[shared]].tolist(), pairs[rows].ravel().tolist()
             cores = [
                 _without(self._texts[texts[side]], places[ends[side] : ends[side + 1]])
                 for side in np.flatnonzero(np.repeat(enough, 2)).tolist()
@@ -51,13 +52,13 @@ class Boilerplate:
             yield rows[enough][both], list(itertools.compress(cores, np.repeat(both, 2)))
 
     @functools.cached_property
-    def _common(self) -> Tokens:
-        """Each text's common windows, by number. `_places` says which words they belong to."""
+    def _common(self) -> tuple[Tokens, np.ndarray, np.ndarray]:
+        """Each text's common windows by number, their words' places, and each text's length."""
         windows = _Windows.of(self._texts)
         kept = windows.counts[windows.ids] >= _LEAST_TEXTS
-        self._places = windows.places[kept]
         starts = np.searchsorted(windows.owners[kept], np.arange(len(self._texts) + 1))
-        return Tokens(windows.ids[kept], starts)
+        sizes = np.bincount(windows.owners, minlength=len(self._texts))
+        return Tokens(windows.ids[kept], starts), windows.places[kept], sizes
 
 
 def without_own_boilerplate(texts: list[str], others: list[str]) -> list[str]:

@@ -102,7 +102,7 @@ def _in_list(
     if not sweeps:
         return found
     finder.threshold = -np.inf
-    pairs = finder.candidates(neighbours)
+    pairs = finder.candidates(neighbours).pairs
     scores = finder.scores(pairs)
     if review is not None:
         reviews.write(

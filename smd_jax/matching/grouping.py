@@ -16,10 +16,13 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Int
 
 from smd_jax.matching.duplicate_scorer import IndexPairs, Scores
 
 _SAMPLE = 5  # The members that stand for a large group.
+# Around groups of more than a few texts, the work for each newcomer is bounded.
+_FEW, _MOST_REFUSALS = 32, 3
 _MOST_ROUNDS = 40
 
 _Pair = tuple[int, int]
@@ -37,6 +40,7 @@ class Group(NamedTuple):
 class _Cluster:
     members: list[int]
     centres: list[int]
+    refusals: int = 0  # By large groups.
 
 
 class Grouping:
@@ -80,6 +84,12 @@ class Grouping:
         """A centre of each group that has at least this many texts."""
         return sorted(c.centres[0] for c in self._distinct() if len(c.members) >= least)
 
+    def sizes(self) -> Int[np.ndarray, " texts"]:
+        """That of each text's group."""
+        sizes = np.ones(self._count, int)
+        sizes[list(self._clusters)] = [len(cluster.members) for cluster in self._clusters.values()]
+        return sizes
+
     def groups(self) -> list[Group]:
         """Each keeps its first text if that is a centre, and otherwise its first known centre."""
         clusters = [cluster for cluster in self._distinct() if len(cluster.members) > 1]
@@ -102,7 +112,10 @@ class Grouping:
             large, small = self._clusters[link[1]], self._clusters[link[2]]
             if (len(small.members), large.centres[0]) > (len(large.members), small.centres[0]):
                 large, small = small, large
+            is_large = len(large.members) > _FEW
             if large is small or (large, small) in refused:
+                continue
+            if is_large and small.refusals >= _MOST_REFUSALS:
                 continue
             if small in waiting:
                 self._open.append(link)
@@ -112,6 +125,7 @@ class Grouping:
                 self._merge(large, small)
             elif verdict is False or not may_wait:
                 refused.add((large, small))
+                small.refusals += is_large
             else:
                 wanted += verdict
                 waiting.add(small)
@@ -125,15 +139,20 @@ class Grouping:
         against = votes.count(-math.inf)
         if 2 * against >= len(votes):
             return False
-        undecided = 2 * (against + votes.count(None)) >= len(votes)
-        wanted = self._unknown(few, others) if undecided else []
+        lacking = len(votes) // 2 + 1 - (len(votes) - against - votes.count(None))
+        wanted = self._unknown(few, others)[: max(lacking, 0)]
         choices = [(centre, small.members) for centre in large.centres]
-        choices += [(centre, large.members) for centre in small.centres]
+        # Trying each newcomer as the centre of a large group would take quadratic time.
+        if len(large.members) <= max(_FEW, 2 * len(small.members)):
+            choices += [(centre, large.members) for centre in small.centres]
+        choices = choices if len(small.members) <= _FEW else choices[:_SAMPLE]
         if any(self._reaches(*choice) for choice in choices):
             return wanted or True
         for centre, members in choices:
             if all(self._score(centre, member) != -math.inf for member in members):
-                return wanted + self._unknown([centre], members)
+                unknown = self._unknown([centre], members)  # A poor centre soon fails.
+                unknown = unknown[: max(_FEW // 4, 8 * (len(members) - len(unknown)))]
+                return unknown if len(large.members) > _FEW else wanted + unknown
         return False
 
     def _merge(self, large: _Cluster, small: _Cluster) -> None:

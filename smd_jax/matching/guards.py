@@ -28,6 +28,11 @@ def numbers_conflict(left: str, right: str) -> bool:
     return bool(first - second and second - first)
 
 
+def may_hold_number(text: str) -> bool:
+    """A quick test that needs no preparing of the text."""
+    return not text.isascii() or bool(_DIGIT.search(text))
+
+
 def values_conflict(left: str, right: str, *, alone: bool = False) -> bool:
     """As `numbers_conflict`, for a model that sees their order and format. Takes prepared texts.
 

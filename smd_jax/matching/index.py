@@ -71,12 +71,12 @@ class Index:
             names, rows = folders.read_json(Path(path, _ROWS))
             firsts = np.unique(arrays["of_row"], return_index=True)[1]
             distinct = Distinct([rows[row][-1] for row in firsts.tolist()], arrays["of_row"])
-            vectors = arrays["vectors"].astype(np.float32)
+            table = TextList(names, rows, [-1], str(path))
+            embeddings = TextEmbeddings(arrays["vectors"], arrays["fill"], arrays["unreadable"])
+            ids, keepers, scores = arrays["ids"], arrays["keepers"], arrays["scores"]
+            rule, additions = manifest["rule"], manifest["additions"]
             return cls(
-                *(str(path), manifest["rule"], TextList(names, rows, [-1], str(path)), distinct),
-                *(arrays[name] for name in ("ids", "keepers", "scores")),
-                TextEmbeddings(vectors, arrays["fill"], arrays["unreadable"]),
-                manifest["additions"],
+                str(path), rule, table, distinct, ids, keepers, scores, embeddings, additions
             )
 
     def save(self) -> None:
@@ -179,9 +179,8 @@ def is_index(path: StrPath) -> bool:
 def read(path: StrPath) -> Index:
     """For searching. A writer may replace the folder meanwhile, so it waits for its turn."""
     with contextlib.ExitStack() as stack:
-        with contextlib.suppress(
-            OSError
-        ):  # Where it cannot be locked, it cannot be written either.
+        # Where it cannot be locked, it cannot be written either.
+        with contextlib.suppress(OSError):
             stack.enter_context(locked(path))
         return Index.load(path)
 

@@ -3,6 +3,7 @@
 import functools
 import logging
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Int
@@ -21,8 +22,17 @@ _log = logging.getLogger(__name__)
 # Quora dev, that needed fewer pairs than any one floor to keep 96% of the duplicates.
 _FLOOR, _FLOOR_SLOPE = 0.45, 0.06
 _LEAST_OVERLAP = 0.3
+_SETTLED = 4  # The size of a group whose texts need no spare candidates.
+_CROWD = 0.85  # The cosine of a text's furthest neighbour.
 SPELT_SHARE = 4  # For so many neighbours by meaning, there may be one by spelling.
 _MOST_SEARCHES = 4
+
+
+class Candidates(NamedTuple):
+    """`spare` marks the further neighbours of texts that lie in a crowd of near copies."""
+
+    pairs: IndexPairs
+    spare: Bool[np.ndarray, " pairs"]
 
 
 class LinkFinder:
@@ -61,24 +71,26 @@ class LinkFinder:
 
     def candidates(
         self, neighbours: int, among: Int[np.ndarray, " texts"] | None = None, start: int = 0
-    ) -> IndexPairs:
+    ) -> Candidates:
         """Each text from `start` on, with those of its neighbours that may be its duplicates."""
         vectors = self.embeddings.vectors if among is None else self.embeddings.vectors[among]
         if (k := min(neighbours + 1, len(vectors))) < 2:
-            return np.zeros((0, 2), np.int64)
+            return Candidates(np.zeros((0, 2), np.int64), np.zeros(0, bool))
         cosines, indices = (
             self._neighbours(k, start) if among is None else nearest(vectors, vectors, k)
         )
         rows, ranks = np.nonzero((cosines >= self._floors(k)) & (indices >= 0))
-        rows, others = rows + start, indices[rows, ranks]
+        crowded = (cosines[:, -1] >= _CROWD) & (among is None and k > neighbours)
+        pairs, spare = np.stack([rows + start, indices[rows, ranks]]), crowded[rows] & (ranks > 3)
         # Safe duplicates are near in the default model's vectors, which hold the spelling too.
         if among is None and not self._only_safe:
-            spelt = self._spelt_alike(neighbours // SPELT_SHARE, start)
-            rows, others = np.append(rows, spelt[:, 0]), np.append(others, spelt[:, 1])
-        codes = np.minimum(rows, others) * len(vectors) + np.maximum(rows, others)
-        codes = np.sort(codes[rows != others])
-        pairs = np.stack(np.divmod(codes[np.diff(codes, prepend=-1) > 0], len(vectors)), axis=1)
-        return pairs if among is None else among[pairs]
+            spelt = self._spelt_alike(neighbours // SPELT_SHARE, start).T
+            pairs, spare = np.hstack([pairs, spelt]), np.append(spare, crowded[spelt[0] - start])
+        codes = 2 * (pairs.min(axis=0) * len(vectors) + pairs.max(axis=0)) + spare
+        codes, spare = np.divmod(np.sort(codes[pairs[0] != pairs[1]]), 2)
+        first = np.diff(codes, prepend=-1) > 0
+        pairs = np.stack(np.divmod(codes[first], len(vectors)), axis=1)
+        return Candidates(pairs if among is None else among[pairs], spare[first] > 0)
 
     def links(self, pairs: IndexPairs) -> Scores:
         """The score of each pair of duplicates, and -inf for any other pair."""
@@ -94,7 +106,7 @@ class LinkFinder:
         if self._guarded:
             # Records hold many numbers, such as prices and pages, that true copies disagree on.
             alone = self.scores.shares.records and not self._only_safe
-            passed[passed] = [not self._differ(*pair, alone) for pair in pairs[passed].tolist()]
+            passed[passed] = [not self._differ(a, b, alone) for a, b in pairs[passed].tolist()]
         if self._guarded and not self._scorer.only_default:
             chosen = np.flatnonzero(passed)
             for rows, cores in self.scores.boilerplate.cores(pairs[chosen]):
@@ -126,7 +138,8 @@ class LinkFinder:
         assert self._scorer.network is not None
         if (reader := self._scorer.network.reader).by_spelling:
             # It sees a changed number too, but one miss in a thousand would delete many orders.
-            return guards.values_conflict(*map(reader.prepare, texts), alone=alone)
+            numbered = all(map(guards.may_hold_number, texts))
+            return numbered and guards.values_conflict(*map(reader.prepare, texts), alone=alone)
         return (
             guards.numbers_conflict(*texts)
             or (self._scorer.untrained and guards.only_one_denies(*texts))
@@ -135,12 +148,17 @@ class LinkFinder:
 
 
 def group_texts(
-    finder: LinkFinder, grouping: Grouping, candidates: IndexPairs, neighbours: int
+    finder: LinkFinder, grouping: Grouping, candidates: Candidates, neighbours: int
 ) -> list[Group]:
-    grouping.add(candidates)
+    pairs, spare = candidates
+    grouping.add(pairs[~spare])
+    if spare.any():  # Texts that are in groups by now need no more links.
+        grouping.add(pairs[spare & (grouping.sizes()[pairs].min(axis=1) < _SETTLED)])
+    crowded = np.bincount(pairs[spare].ravel(), minlength=len(grouping.sizes())) > 0
     # A large group fills its texts' lists of neighbours, and so may hide another part of itself.
     for _ in range(_MOST_SEARCHES):
-        centres = np.array(grouping.centres(least=neighbours // 2))
-        if len(centres) < 2 or not grouping.add(finder.candidates(neighbours, centres)):
+        centres = np.array(grouping.centres(least=min(_SETTLED, neighbours // 2)), int)
+        centres = centres[crowded[centres] | (grouping.sizes()[centres] >= neighbours // 2)]
+        if len(centres) < 2 or not grouping.add(finder.candidates(neighbours, centres).pairs):
             break
     return grouping.groups()

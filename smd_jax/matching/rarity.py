@@ -107,7 +107,7 @@ def _grams(texts: Sequence[str]) -> "csr_array":
     plain = (text.lower() for text in map(normalise, texts))
     plain = (text if text.isascii() else vocabulary.without_accents(text) for text in plain)
     spaced = characters.code_points(_MARKS.sub("", "".join(f" {text} \n" for text in plain)))
-    keys = []
+    keys: list[np.ndarray] = []
     for codes, size in (spaced, 3), (spaced, 4), (spaced[spaced != ord(" ")], 4):
         count, ends = max(len(codes) - size + 1, 0), codes == ord("\n")
         hashes, whole = np.full(count, len(keys) + 1, np.uint32), np.ones(count, bool)

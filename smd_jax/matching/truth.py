@@ -34,8 +34,8 @@ class Groups:
 
     def partners(self) -> dict[int, int]:
         """How many rows of the second list match each row of the first, if any do."""
-        sizes = collections.Counter(group for group in self.right if group is not None)
-        return {row: sizes[group] for row, group in enumerate(self.left) if group in sizes}
+        sizes = collections.Counter(self.right)
+        return {row: sizes[x] for row, x in enumerate(self.left) if x is not None and x in sizes}
 
     def count(self, groups: Sequence[Sequence[int]]) -> tuple[int, int, int]:
         """Within one list: the pairs that are rightly joined, joined, and to be joined."""
@@ -105,7 +105,7 @@ def _from_python(given: Any, lists: tuple[TextList, TextList], one_list: bool) -
     if items and all(isinstance(item, list | tuple) and len(item) == 2 for item in items):
         for item in items:
             for row, each in zip(item, lists, strict=True):
-                if not (isinstance(row, numbers.Integral) and 0 <= row < len(each.rows)):
+                if not (isinstance(row, numbers.Integral) and 0 <= int(row) < len(each.rows)):
                     raise InputError(f"{option('truth')} holds {row!r:.60}, which is no row.")
         return Links.of(((int(a), int(b), True) for a, b in items), one_list)
     if not one_list or len(items) != len(lists[0].rows):

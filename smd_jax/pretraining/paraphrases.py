@@ -63,7 +63,8 @@ class WrittenPairs:
         for number in range(count):
             self._rng.seed(f"written {number}")
             if len(pair := frozenset(texts := self._draw())) == 2 and all(texts):
-                found.setdefault(pair, Formed(*self._rng.sample(texts, 2), WRITTEN))
+                left, right = self._rng.sample(texts, 2)
+                found.setdefault(pair, Formed(left, right, WRITTEN))
         return list(found.values())
 
     def _draw(self) -> Pair:
@@ -100,4 +101,5 @@ def _within(group: Group) -> Iterator[Formed]:
         words = set(other.lower().split())
         closest, *rest = sorted(ring, key=lambda x: len(words ^ set(x.lower().split())))
         for text in [closest, *rng.sample(rest, min(len(rest), 1))]:
-            yield Formed(*rng.sample([text, other], 2), WRITTEN, False)
+            left, right = rng.sample([text, other], 2)
+            yield Formed(left, right, WRITTEN, False)

@@ -22,7 +22,7 @@ def of_default_model(answers: Answers) -> Answers | None:
     scores, chosen = model.readout.scores(terms), model.readout.choices(terms)
     if np.allclose(scores, answers.scores, atol=1e-5):
         return None
-    return dataclasses.replace(answers, scores=scores, chosen=answers.classes and chosen)
+    return dataclasses.replace(answers, scores=scores, chosen=chosen if answers.classes else None)
 
 
 def baseline_sentence(baseline: Answers) -> str:

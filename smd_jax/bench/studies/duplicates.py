@@ -134,7 +134,9 @@ def _measure(method: str, model: Name, cut: float, test: Questions) -> records.R
 def _candidates(questions: Questions, model: Name, cut: float) -> dict[str, float]:
     """The share of duplicates that are exact repeats, or that the search hands to the model."""
     distinct = Distinct.of(questions.texts, repeat_key)
-    pairs = LinkFinder(distinct.texts, DuplicateScorer.of(model), cut, True).candidates(NEIGHBOURS)
+    pairs, _ = LinkFinder(distinct.texts, DuplicateScorer.of(model), cut, True).candidates(
+        NEIGHBOURS
+    )
     found = set(map(tuple, pairs.tolist()))
     wanted = np.sort(distinct.of_row[np.array(questions.labelled)[questions.gold]]).tolist()
     kept = np.mean([a == b or (a, b) in found for a, b in wanted])
