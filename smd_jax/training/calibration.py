@@ -22,7 +22,7 @@ _FEWEST_FOR_THRESHOLD = 12
 _FEWEST_FOR_FREE_START = 200
 # By the number of outputs: the mix of them that is to rise with the starting score.
 _RISING = {1: np.array([1.0]), 2: np.array([-1.0, 1.0])}
-_LEAST_SLOPE, _BY_CHANCE = 0.05, 0.001
+_LEAST_SLOPE, _LEAST_MINED_SLOPE, _BY_CHANCE = 0.05, 4.0, 0.001
 
 
 def pair_losses(outputs: Outputs, targets: Targets) -> Float[np.ndarray, " pairs"]:
@@ -44,11 +44,14 @@ def fit_start(
     targets: Targets,
     outputs: int,
     cut: float | None = UNTRAINED_THRESHOLD,
+    *,
+    mined: bool = False,
 ) -> dict[str, np.ndarray]:
     """The dense layer that best turns a starting score into the targets.
 
     `cut` is that score's usual threshold, if it has one. The layer keeps the score's ranking unless
-    the labels clearly run the other way.
+    the labels clearly run the other way. `mined` ones only seem to, as their mismatches were chosen
+    for being alike.
     """
     centre, slope, firmness = similarities.mean(), np.zeros((1, outputs)), 0.002
     if len(targets) < _FEWEST_FOR_FREE_START:
@@ -58,11 +61,12 @@ def fit_start(
         slope, firmness = slope + usual.get(outputs, 0.0), 0.3
     terms = np.repeat(similarities[:, None, None] - centre, outputs, axis=2)
     slope, shift = _fit_line(terms, targets, slope, np.zeros(outputs), firmness)
-    if outputs <= 2 and (rising := _RISING[outputs]) @ slope[0] < _LEAST_SLOPE:
-        if _run_backwards(similarities, targets):
+    least = _LEAST_MINED_SLOPE if mined else _LEAST_SLOPE
+    if outputs <= 2 and (rising := _RISING[outputs]) @ slope[0] < least:
+        if not mined and _run_backwards(similarities, targets):
             _log.warning("The labels run backwards: the more alike two texts, the lower they are.")
         else:
-            flatter = _LEAST_SLOPE * rising[None] / outputs
+            flatter = least * rising[None] / outputs
             slope, shift = flatter, shift + (slope - flatter)[0] * (similarities.mean() - centre)
     return {"kernel": slope.astype("f4"), "bias": (shift - slope[0] * centre).astype("f4")}
 

@@ -81,7 +81,9 @@ def fit(
             train, [dev, dataset.test], readout, bool(settings.symmetric)
         )
     with input_warnings.gathered():
-        train_set = Examples(network.encode(train.texts + more), targets[0], train.groups)
+        train_set = Examples(
+            network.encode(train.texts + more), targets[0], train.groups, mined=bool(grouped)
+        )
         dev_set = Examples(network.encode(dev.texts), targets[1], dev.groups, queries)
     if saves:
         saves.settings = settings

@@ -46,7 +46,9 @@ def fit(
     scores = list_scores(dev.texts + train.texts, rows, queries is not None)
     if scores is None:
         return None, {}
-    line = fit_start(scores, np.append(labels, targets[0][more]), 2, THRESHOLD)
+    line = fit_start(
+        scores, np.append(labels, targets[0][more]), 2, THRESHOLD, mined=queries is not None
+    )
     slope, shift = (float(np.diff(line[name].ravel())[0]) for name in ("kernel", "bias"))
 
     def losses(share: float) -> Values:

@@ -26,7 +26,7 @@ def from_similarity(network: Network, train: Examples, seed: int) -> Network:
     terms = scoring.terms(network.with_params({layer: identity}), pairs)
     cut = network.family.start_threshold if network.encoder.builtin else None
     return network.with_params(
-        {layer: fit_start(terms[:, 0, 0], train.targets[rows], outputs, cut)}
+        {layer: fit_start(terms[:, 0, 0], train.targets[rows], outputs, cut, mined=train.mined)}
     )
 
 

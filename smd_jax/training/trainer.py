@@ -35,6 +35,7 @@ class Examples:
     targets: Targets
     groups: list[str] | None = None
     queries: Int[np.ndarray, " pairs"] | None = None  # If the pairs are the candidates of searches.
+    mined: bool = False  # Whether its mismatches were drawn from among the nearest texts.
 
 
 class State(NamedTuple):

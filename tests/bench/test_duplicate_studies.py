@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from baselines.studies import duplicate_scale
-from smd_jax.bench.studies import duplicates, records
+from smd_jax.bench.studies import duplicates, lists, records
 from smd_jax.data import Pairs
 
 
@@ -47,3 +47,12 @@ def test_a_study_prints_its_recorded_runs_as_tables_or_as_json(smd, tmp_path):
     assert "| mover | 0.250 |" in smd(*arguments).stdout
     report = json.loads(smd(*arguments, "--json").stdout)
     assert report == {"version": 1, "study": "presets", "results": {"presets": [run]}}
+
+
+def test_a_catalogues_first_matches_are_counted_over_all_rows_and_over_test_rows(write, tmp_path):
+    write("id,name\n0,steel kettle\n1,desk lamp\n2,usb hub\n", "tableA.csv")
+    write("id,name\n0,lamp for a desk\n1,kettle of steel\n2,hub for usb\n", "tableB.csv")
+    for name, rows in {"train": "0,1,1", "valid": "1,0,1", "test": "2,0,1\n2,2,0"}.items():
+        write(f"ltable_id,rtable_id,label\n{rows}\n", f"{name}.csv")
+    for method in ("pretrained", "character-tfidf"):
+        assert lists._products(method, tmp_path, "name") == {"top-1": 2 / 3, "top-1, test rows": 0}

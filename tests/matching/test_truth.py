@@ -84,8 +84,9 @@ def test_match_counts_the_rows_that_have_a_true_match(near):
     # The rows of p are right at once, those of r at the second place, and that of q never.
     assert (metrics["rows"], metrics["top_1"], metrics["recall_at_k"]) == (5, 0.4, [0.4, 0.8])
     assert figures(metrics)[:2] == [4 / 12, 4 / 5]
-    [strict] = (point for point in metrics["thresholds"] if point["threshold"] == 0.98)
+    strict = match(TABLE, faq, near, top_k=2, truth="kind", threshold=0.98).metrics
     assert figures(strict)[:2] == [1, 1 / 5]
+    assert figures(strict) in map(figures, strict["thresholds"])
 
 
 def test_a_review_is_spread_and_goes_back_in_once_it_is_labelled(sample, tmp_path):

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from smd_jax import InputError, PairModel
+from smd_jax import InputError, PairModel, match
 from smd_jax.data import Layout, Pairs, load_dataset, metrics, read_pairs, split_off
 from smd_jax.data.groups import matching_pairs
 from smd_jax.data.text_lists import as_list
@@ -121,3 +121,39 @@ def test_a_dev_set_that_shares_its_texts_draws_a_warning(sample, caplog):
     pairs = [(text, thing) for text in TOPIC for thing in THINGS]
     PairModel(epochs=0).fit(pairs, [TOPIC[text] == thing for text, thing in pairs])
     assert "both texts also occur in training" in caplog.text
+
+
+def coded_messages(count, seed):
+    """Two words stand for each category, and the other words say nothing of it."""
+    draw = np.random.default_rng(seed)
+    codes = [("zorp", "lemon"), ("quib", "violin"), ("flarn", "tiger"), ("mox", "cloud")]
+    kinds = draw.integers(len(codes), size=count)
+    texts = [
+        f"{draw.choice(FRAMES).format(' '.join(draw.choice(THINGS, 4)))}, {draw.choice(codes[x])}"
+        for x in kinds
+    ]
+    return texts, kinds
+
+
+def test_groups_teach_which_words_count_and_the_saved_model_matches_alike(tmp_path):
+    (texts, kinds), (asked, right) = coded_messages(80, 0), coded_messages(100, 1)
+    model = PairModel(epochs=1).fit({"text": texts, "kind": kinds}, group_column="kind")
+    model.save(tmp_path / "model")
+    before, after, saved = (match(asked, texts, x) for x in (None, model, tmp_path / "model"))
+    assert saved == after
+    before, after = (np.mean(kinds[np.array(x.rows)[:, 0]] == right) for x in (before, after))
+    assert after > max(before + 0.05, 0.95)
+
+
+def test_groups_that_are_noise_leave_the_default_ranking():
+    (texts, _), (asked, _) = coded_messages(80, 0), coded_messages(30, 1)
+    texts = list(dict.fromkeys(texts))
+    noise = np.random.default_rng(5).integers(4, size=len(texts))
+    model = PairModel(epochs=1).fit({"text": texts, "kind": noise}, group_column="kind")
+    assert match(asked, texts, model, top_k=1).rows == match(asked, texts, top_k=1).rows
+
+
+def test_a_few_labels_keep_the_default_models_cut(sample):
+    few = sample.train.take(range(40))
+    said = PairModel(epochs=0).fit(few).predict(sample.test).labels
+    assert list(map(int, said)) == PairModel.pretrained().predict(sample.test).labels

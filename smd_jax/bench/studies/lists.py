@@ -94,7 +94,8 @@ def _routing(method: str, data: Path, examples: int | None, seed: int) -> dict[s
     if method == "tfidf-svm":
         said = _svm().fit(known, categories).predict(asked)
     else:
-        table, model = {"text": known, "category": categories}, None
+        table: Any = {"text": known, "category": categories}
+        model = None
         if method == "fast":
             model = PairModel(seed=seed).fit(table, column="text", group_column="category")
         said = [categories[row] for row in _first_matches(method, asked, known, model)]
