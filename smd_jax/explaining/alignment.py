@@ -46,6 +46,7 @@ class Alignment:
     bias: float | None
     ranking: tuple[Word, ...]
     cut: tuple[bool, bool]
+    clashes: tuple[tuple[int, int], ...] = ()
 
     @property
     def links(self) -> list[tuple[Word, Word]]:

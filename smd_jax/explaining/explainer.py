@@ -1,5 +1,6 @@
 """Explains pairs of texts, a batch at a time."""
 
+import dataclasses
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -22,10 +23,13 @@ from smd_jax.models import compiling
 from smd_jax.models.encoders.head import unit
 from smd_jax.models.family import Contributions, Flows, FlowsByLikeness
 from smd_jax.models.network import Network
-from smd_jax.models.readout import LinearOutput
+from smd_jax.models.readout import LinearOutput, Terms
 from smd_jax.text import input_warnings
 
 Choices = list[tuple[int | None, float | None]]
+
+_MOST_LINKS = 90  # A page draws no more.
+_CLASH = 0.03  # A rise of this share of the top score.
 
 
 def can_explain(scorer: Scorer) -> bool:
@@ -63,7 +67,8 @@ def explain_pairs(scorer: Scorer, pairs: AnyPairs) -> list[Explanation]:
     with input_warnings.gathered(silent=True):  # Scoring has already warned of them.
         encoded = network.encode(texts)
         spans = find_spans(network.reader, [text for pair in texts for text in pair], encoded)
-    targets = list(map(predictor.readout.linear, scoring.terms(network, encoded)))
+    terms = scoring.terms(network, encoded)
+    targets = list(map(predictor.readout.linear, terms))
 
     explanations = {}
     for row, found in _run(network, encoded, targets):
@@ -85,7 +90,35 @@ def explain_pairs(scorer: Scorer, pairs: AnyPairs) -> list[Explanation]:
             cut=(both[0].cut, both[1].cut),
             **fields,
         )
-    return [explanations[row] for row in range(len(texts))]
+    ordered = [explanations[row] for row in range(len(texts))]
+    return ordered if network.encoder.costly else _with_clashes(network, ordered, terms, targets)
+
+
+def _with_clashes(
+    network: Network, explanations: list[Explanation], terms: Terms, targets: list[LinearOutput]
+) -> list[Explanation]:
+    """Deleting one of two words that clash leaves the other alone, so both are deleted at once."""
+    links = [
+        (row, words)
+        for row, found in enumerate(explanations)
+        for words in (found.links if found.kind == "flow" else [])[:_MOST_LINKS]
+        if words[0].text.lower() != words[1].text.lower()
+    ]
+    shorter = [
+        (left[: a.start] + left[a.end :], right[: b.start] + right[b.end :])
+        for row, (a, b) in links
+        for left, right in [explanations[row].texts]
+    ]
+    with input_warnings.gathered(silent=True):
+        without = scoring.terms_of_texts(network, shorter) if shorter else []
+    clashes: list[list[tuple[int, int]]] = [[] for _ in explanations]
+    for (row, (a, b)), after in zip(links, without, strict=True):
+        target = targets[row]
+        rise = target.score_without(np.sum(target.weights * (terms[row] - after)))
+        if rise - target.score_without(0) > _CLASH * (target.limits or (0, 1))[1]:
+            clashes[row].append((a.index, b.index))
+    both = zip(explanations, clashes, strict=True)
+    return [dataclasses.replace(found, clashes=tuple(pairs)) for found, pairs in both]
 
 
 def _run(

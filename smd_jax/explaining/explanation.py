@@ -27,6 +27,8 @@ class Explanation(Alignment):
         ranking: All the words, most telling first: those that pull the output the stronger way, up
             or down, and then the rest.
         cut: Whether each text goes on past what the model read.
+        clashes: The indices of linked words that differ, and without both of which the score would
+            be clearly higher. They are not sought for a transformer.
     """
 
     def to_json(self) -> dict[str, Any]:

@@ -116,7 +116,10 @@ def _signed(explanation: Alignment) -> np.ndarray:
     if explanation.kind != "flow":
         return explanation.matrix
     effects = ([word.effect for word in side] for side in (explanation.left, explanation.right))
-    return np.where(np.add.outer(*effects) < 0, -1, 1) * explanation.matrix
+    lowers = np.add.outer(*effects) < 0
+    for clash in explanation.clashes:
+        lowers[clash] = True
+    return np.where(lowers, -1, 1) * explanation.matrix
 
 
 def _link_table(explanation: Alignment) -> str:

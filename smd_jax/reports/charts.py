@@ -93,7 +93,7 @@ def precision_and_recall(
     for (name, curve), colour in zip(curves.items(), (_BLUE, _ORANGE), strict=False):
         points = [(point["recall"], point["precision"]) for point in curve]
         axes.plot(*zip(*points, strict=True), color=colour, label=name)
-    axes.plot(*used, "o", color=_BLUE, markersize=7, label="Its answers")
+    axes.plot(*used, "o", color=_BLUE, markersize=7, label="This model’s threshold")
     axes.set(xlim=(0, 1.02), ylim=(0, 1.02))
     axes.legend(loc="lower left")
     return _svg(axes, "Precision against recall")

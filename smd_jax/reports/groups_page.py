@@ -100,13 +100,15 @@ def _words(whole: str) -> list[str]:
 
 
 def _differences(left: list[str], right: list[str]) -> tuple[set[int], set[int]]:
-    """The words of each that the other lacks, or has elsewhere."""
+    """The words of each that the other lacks, or has elsewhere. Marks count only if no word does."""
     first, second = ([word.lower() for word in words[1::2]] for words in (left, right))
     ours, theirs = set(range(len(first))), set(range(len(second)))
     for a, b, size in difflib.SequenceMatcher(None, first, second, False).get_matching_blocks():
         ours -= set(range(a, a + size))
         theirs -= set(range(b, b + size))
-    return ours, theirs
+    sides = (ours, first), (theirs, second)
+    words, other_words = ({i for i in places if side[i][0].isalnum()} for places, side in sides)
+    return (words, other_words) if words or other_words else (ours, theirs)
 
 
 def _marked(words: list[str], differing: set[int]) -> str:

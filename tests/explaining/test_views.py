@@ -8,8 +8,8 @@ from html.parser import HTMLParser
 import pytest
 from matplotlib.image import imread
 
-from smd_jax import InputError, Mover
-from smd_jax.explaining import explain
+from smd_jax import InputError, Mover, PairModel
+from smd_jax.explaining import explain, web
 
 AWKWARD = '<b>two</b> "x" & [red]\x1b[31m\x9b \ud800', "</script><img src=x> \u202etwo\r"
 
@@ -98,3 +98,10 @@ def test_the_command(smd, mover, tmp_path):
     flags = f"--model={tmp_path}", f"--out={tmp_path}/manifest.json"
     assert "overwrite" in smd("explain", *pair, *flags, ok=False).stderr
     assert (tmp_path / "manifest.json").read_text() == "{}"
+
+
+def test_a_link_that_lowers_the_score_has_the_colour_of_lowers():
+    found = explain(PairModel.pretrained(), "Dogs chased cats in 2019", "Dogs chased cats in 2020")
+    lines = re.findall(r"<path [^>]*var\(--(up|down)\)", web.alignment(found))
+    colours = dict(zip((left.text for left, _ in found.links), lines, strict=True))
+    assert (colours["cats"], colours["2019"]) == ("up", "down")

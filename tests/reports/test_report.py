@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 import scipy.stats
 from sklearn.calibration import calibration_curve
-from sklearn.metrics import confusion_matrix
+from sklearn.metrics import confusion_matrix, precision_score
 
-from smd_jax import InputError, evaluate
+from smd_jax import InputError, Mover, PairModel, evaluate
 from smd_jax.data import Labels, Pairs, read_pairs
 from smd_jax.inference.answers import Answers
 from smd_jax.inference.scorer import Predictions
@@ -148,3 +148,16 @@ def test_the_command_with_no_model(smd, tmp_path):
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "not a probability" in page
     assert re.findall(r"pairs\.csv, line \d", page) == ["pairs.csv, line 2"]
+
+
+@pytest.mark.parametrize(("positives", "first"), [(10, "F1"), (50, "Accuracy")])
+def test_uneven_classes_lead_with_f1_beside_the_default_model(sample, tmp_path, positives, first):
+    rows = [[i for i, x in enumerate(sample.test.labels) if x == label] for label in "10"]
+    pairs = sample.test.take(rows[0][:positives] + rows[1][:50])
+    write_report(Mover(), pairs, path=tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    tiles = dict(re.findall(r'<div>(\w+)<div class="big">([\d.]+)', page))
+    gold, said = list(map(int, pairs.labels)), Mover().predict(pairs).labels
+    assert next(iter(tiles)) == first
+    assert tiles["Precision"] == f"{precision_score(gold, said):.4f}"
+    assert f"F1 {evaluate(PairModel.pretrained(), pairs)['f1']:.4f}" in page
