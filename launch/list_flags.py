@@ -10,7 +10,7 @@ DATA = flags.DEFINE_string(
     "data", None, "A table, a file with a text on each line, or - for standard input. Required."
 )
 COLUMN = flags.DEFINE_multi_string(
-    "column", None, "The column of texts: a name, or 1, 2, ... Repeat it for a record of several."
+    "column", None, "The column of texts, by name or from 1. Several form one record"
 )
 MODEL = flags.DEFINE_string("model", None, loading.MODEL_HELP)
 PRECISION = loading.precision_flag()

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 _AGAINST = flags.DEFINE_string("against", None, "The list or the index to look in. Required.")
 _AGAINST_COLUMN = flags.DEFINE_multi_string(
-    "against_column", None, "Its column or columns. If unset, those named as --column, or detected."
+    "against_column", None, "Its column or columns. If unset, those named as --column, or detected"
 )
 _OWN = "As --{}, which is for --data alone."
 _AGAINST_LAYOUT: dict[str, flags.FlagHolder[Any]] = {
@@ -86,11 +86,12 @@ def main() -> None:
     if writes_table:
         theirs = right.names[:-1] if saved else right.names  # An index adds a column of texts.
         others = [*left.names, *(f"match_{name}" for name in theirs)]
-        header = names.beside(["row", "rank", "match_row", "score"], others, str.lower)
+        ours = ["row", "rank", "match_row", "score", *["match_group"] * bool(saved)]
+        header = names.beside(ours, others, str.lower)
         writing.write_table(out, header, (x[: len(header)] for x in _lines(found, left, right)))
     if _JSON.value:
-        metrics = {"metrics": found.metrics} if truth else {}
-        print(json.dumps({"matches": found.rows, "scores": found.scores, **metrics, "version": 1}))
+        more = {key: x for key in ("metrics", "ids") if (x := getattr(found, key)) is not None}
+        print(json.dumps({"matches": found.rows, "scores": found.scores, **more, "version": 1}))
     elif found.metrics:
         print(report.truth_table(found.metrics))
     matched = sum(map(bool, found.rows))
@@ -100,7 +101,8 @@ def main() -> None:
 def _lines(found: "Matches", left: "TextList", right: "TextList") -> Iterator[list[Any]]:
     for row, (others, scores) in enumerate(zip(found.rows, found.scores, strict=True)):
         for rank, (other, score) in enumerate(zip(others, scores, strict=True), 1):
-            yield [row, rank, other, score, *left.rows[row], *right.rows[other]]
+            group = [found.ids[row][rank - 1]] if found.ids else []
+            yield [row, rank, other, score, *group, *left.rows[row], *right.rows[other]]
 
 
 if __name__ == "__main__":

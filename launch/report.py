@@ -36,10 +36,8 @@ def truth_table(metrics: Mapping[str, Any]) -> str:
     lines.append("".join(f"{x:>10}" for x in ("threshold", "pairs", "precision", "recall", "F1")))
     for row in metrics["thresholds"]:
         figures = "".join(f"{row[key]:10.4f}" for key in ("precision", "recall", "f1"))
-        marks = ["used"] * (row["threshold"] == metrics["threshold"]) + ["best F1"] * (
-            row == metrics["best"]
-        )
-        lines.append(
-            f"{row['threshold']:10g}{row['pairs']:10,}{figures}  {', '.join(marks)}".rstrip()
-        )
+        marks = ["used"] * (row["threshold"] == metrics["threshold"])
+        marks += ["best F1"] * (row == metrics["best"] and row["f1"] > 0)
+        line = f"{row['threshold']:10g}{row['pairs']:10,}{figures}  {', '.join(marks)}"
+        lines.append(line.rstrip())
     return "\n".join(lines)

@@ -35,7 +35,7 @@ _GROUP_COLUMN = flags.DEFINE_string(
     "--data is a list of texts, with their category or cluster in this column.",
 )
 _COLUMN = flags.DEFINE_multi_string(
-    "column", None, "The texts of that list, or of tableA and tableB. Repeat it for a record."
+    "column", None, "The texts of that list, or of tableA and tableB. Several form one record"
 )
 _DEV = flags.DEFINE_string(
     "dev", None, "Pairs to choose the epoch on. Split off if there are none."

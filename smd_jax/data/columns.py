@@ -34,7 +34,9 @@ class Columns:
 def record(fields: Iterable[str]) -> str:
     """The text that stands for several columns of a row. One column's text stays as it is."""
     fields = list(fields)
-    return str(fields[0]) if len(fields) == 1 else ", ".join(filter(None, map(str.strip, fields)))
+    if len(fields) == 1:
+        return str(fields[0])
+    return ", ".join(filter(None, (field.strip().rstrip(",") for field in fields)))
 
 
 def find_columns(table: Table, layout: Layout, *, labelled: bool = True) -> Columns:

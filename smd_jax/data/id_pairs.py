@@ -1,16 +1,21 @@
 """Files whose pairs name rows of one list or two: by id, by number from 0, or by their text."""
 
 import dataclasses
-from typing import NamedTuple
+import functools
+import logging
+from typing import Any, NamedTuple
 
-from smd_jax.base import InputError, StrPath
+from smd_jax.base import InputError
+from smd_jax.data import in_memory
 from smd_jax.data.text_lists import TextList
 from smd_jax.tables import names
 from smd_jax.tables.escaping import unescape
-from smd_jax.tables.layout import DETECT
+from smd_jax.tables.layout import Layout
 from smd_jax.tables.opening import open_table
-from smd_jax.tables.rows import Table
+from smd_jax.tables.rows import Row
 from smd_jax.tables.spelling import clean_label, show
+
+_log = logging.getLogger(__name__)
 
 _ROW_COLUMNS = ("row", "matchrow")  # As `match` and a review write them.
 
@@ -25,61 +30,102 @@ class IdPairs(NamedTuple):
     sampled: bool
 
 
-def read_id_pairs(path: StrPath, left: TextList, right: TextList) -> IdPairs:
-    with open_table(path, DETECT) as table:
-        rows = [(line, list(map(unescape, x)) if table.escaped else x) for line, x in table.rows]
-    columns, label, by_row = _columns(table)
-    finders = [_Finder.of(listed, by_row) for listed in (left, right)]
-
-    def find(cells: list[str]) -> list[int | None]:
-        return [x.rows.get(cells[i].strip()) for x, i in zip(finders, columns, strict=True)]
-
-    if table.header and None not in find(table.header):  # `0,1` is also how pandas names columns.
-        rows.insert(0, (1, table.header))
-    elif not table.header and rows[1:] and find(rows[0][1]) == [None, None]:
-        del rows[0]  # A header of unusual names.
-    found = IdPairs([], [], [line for line, _ in rows], table.source, by_row)
+def read_id_pairs(given: Any, left: TextList, right: TextList) -> IdPairs:
+    """`given` is a file, or a table in memory."""
+    source, header, rows = _read(given, left, right)
+    columns, label, by_row = _columns(source, header, rows)
+    texts = names.text_columns(header) if by_row else None
+    finders = [
+        _Finder.of(listed, header[i] if header else "", [cells[i] for _, cells in rows], by_row)
+        for listed, i in zip((left, right), columns, strict=True)
+    ]
+    found = IdPairs([], [], [line for line, _ in rows], source, by_row)
     for line, cells in rows:
-        first, second = find(cells)
-        if first is None or second is None:
-            side = first is not None
-            cell, known_by = show(cells[columns[side]]), finders[side].known_by
-            raise InputError(f"{table.source}, line {line}: {cell} is not the {known_by}.")
+        first, second = (
+            finder.find(
+                cells[columns[side]], texts and cells[texts[side]], f"{source}, line {line}"
+            )
+            for side, finder in enumerate(finders)
+        )
         found.pairs.append((first, second))
         found.labels.append("1" if label is None else clean_label(cells[label]))
     return found
 
 
-def id_column(listed: TextList) -> int | None:
-    """The first that is named as an id, and whose values all differ."""
-    named = [i for i, name in enumerate(listed.header or ()) if names.is_id_name(name)]
-    named.sort(key=lambda i: not names.name_key(listed.names[i]).endswith("id"))
-    return next(
-        (i for i in named if len({row[i] for row in listed.rows}) == len(listed.rows)), None
-    )
+def _read(given: Any, *lists: TextList) -> tuple[str, list[str], list[Row]]:
+    """A file's first row is its header unless one of its cells names a row."""
+    if in_memory.is_table(given):
+        header, columns = in_memory.read_cells(given)
+        return (
+            "the table of pairs",
+            header,
+            list(enumerate(map(list, zip(*columns, strict=True)), 1)),
+        )
+    with open_table(given, Layout(header=False)) as table:
+        rows = [(line, list(map(unescape, x)) if table.escaped else x) for line, x in table.rows]
+    first = set(filter(None, map(str.strip, rows[0][1])))
+    known = (cell.strip() for listed in lists for row in listed.rows for cell in row)
+    if table.header or any(map(str.isdecimal, first)) or not first.isdisjoint(known):
+        return table.source, table.header or [], rows
+    return table.source, rows[0][1], rows[1:]
 
 
 @dataclasses.dataclass(frozen=True)
 class _Finder:
+    listed: TextList
     rows: dict[str, int]
     known_by: str
 
     @classmethod
-    def of(cls, listed: TextList, by_row: bool) -> "_Finder":
-        column, rows = None if by_row else id_column(listed), dict[str, int]()
+    def of(cls, listed: TextList, title: str, cells: list[str], by_row: bool) -> "_Finder":
+        """`title` is that of the column whose `cells` are to name rows of this list."""
+        column, rows = None if by_row else _id_column(listed, title, cells), dict[str, int]()
         ids = (str(i) if column is None else row[column] for i, row in enumerate(listed.rows))
         for keys in (ids, listed.texts):
             for row, key in enumerate(keys):
                 rows.setdefault(key.strip(), row)
         name = "number, from 0," if column is None else show(listed.names[column])
-        return cls(rows, f"{name} of any row of {listed.source}")
+        if column is None and not by_row and all(cell.strip().isdecimal() for cell in cells):
+            _log.info("%s has no column of ids, so rows are numbered from 0.", listed.source)
+        return cls(listed, rows, name)
+
+    def find(self, cell: str, text: str | None, where: str) -> int:
+        """If the row's `text` is given, that decides: the list may have been sorted since."""
+        row, known_by = self.rows.get(cell.strip()), self.known_by
+        if text and (row is None or self.listed.texts[row].split() != text.split()):
+            cell, row, known_by = text, self._by_text.get(" ".join(text.split())), "text"
+        if row is None:
+            source = self.listed.source
+            raise InputError(f"{where}: {show(cell)} is not the {known_by} of any row of {source}.")
+        return row
+
+    @functools.cached_property
+    def _by_text(self) -> dict[str, int]:
+        texts = reversed(list(enumerate(self.listed.texts)))
+        return {" ".join(text.split()): row for row, text in texts}
 
 
-def _columns(table: Table) -> tuple[list[int], int | None, bool]:
+def _id_column(listed: TextList, title: str, cells: list[str]) -> int | None:
+    """Of the columns whose values all differ: one that has all the `cells`, or is named as an id.
+
+    One that the `title` names comes first, then those named as ids, and then the first column.
+    """
+    wanted, keys = set(map(str.strip, cells)), list(map(names.name_key, listed.names))
+    ids = [i for i, name in enumerate(listed.header or ()) if names.is_id_name(name)]
+    ids.sort(key=lambda i: not keys[i].endswith("id"))
+    titled = [i for i, key in enumerate(keys) if key and key in names.name_key(title)]
+    values = {i: {row[i].strip() for row in listed.rows} for i in (*titled, *ids, 0)}
+    usable = [i for i in values if len(values[i]) == len(listed.rows) and [i] != listed.fields]
+    covering = [i for i in usable if wanted <= values[i]]
+    return next(iter(covering + [i for i in usable if i in ids or i in titled]), None)
+
+
+def _columns(source: str, header: list[str], rows: list[Row]) -> tuple[list[int], int | None, bool]:
     """The two that name rows, that of the labels, and whether the two hold row numbers."""
-    header, width = table.header or [], len(table.sample[0])
-    if width < 2:
-        raise InputError(f"{table.source} has one column, and pairs of ids need two.")
+    if not rows:
+        raise InputError(f"{source} has no pair that names rows of the lists.")
+    if (width := len(rows[0][1])) < 2:
+        raise InputError(f"{source} has one column, and pairs of ids need two.")
     keys = list(map(names.name_key, header))
     label = next((keys.index(name) for name in names.CLASS_NAMES if name in keys), None)
     label = None if width == 2 else 2 if width == 3 and not header else label

@@ -97,6 +97,7 @@ class Pairs:
             column = f"Name their column with {option('Layout.label')}."
             hint = column if self.lines else "Pass them."
             hint += " If every pair is a match, label them all 1."
+            hint += f" To train on a list with categories, give {option('group_column')}."
             raise InputError(f"Found no labels in {self.source}. {hint}")
         kept = [i for i, label in enumerate(self.labels) if label is not None]
         if not kept:

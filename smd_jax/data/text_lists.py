@@ -100,9 +100,12 @@ def as_list(
         data = list(data)
     texts = in_memory.read_texts(data, column, argument, or_else)
     header, cells = in_memory.read_cells(data) if whole and in_memory.is_table(data) else ([], [])
-    if texts not in cells:
-        header, cells = names.beside(["text"], header, str.lower), [texts, *cells]
-    return TextList(header, list(map(list, zip(*cells, strict=True))), [cells.index(texts)])
+    fields = [header.index(str(name)) for name in each_of(column or or_else) if str(name) in header]
+    if len(fields) < 2:
+        if texts not in cells:
+            header, cells = names.beside(["text"], header, str.lower), [texts, *cells]
+        fields = [cells.index(texts)]
+    return TextList(header, list(map(list, zip(*cells, strict=True))), fields)
 
 
 def rows(table: Table, *texts: int) -> list[list[str]]:

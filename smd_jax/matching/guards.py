@@ -11,6 +11,7 @@ from smd_jax.text.tokens import normalise
 
 # With its sign and leading point. A date, a time or a result such as 2-1 is one number.
 _NUMBER = re.compile(r"(?:(?<![\w.,-])[-−]?\.?)?\d+(?:[-.,/:]\d+)*")
+_NUMBER_FIELD = re.compile(r", [^\w\s]? ?\d[\d.,]*(?<![.,]) ?[^\w\s,]?(?=, |$)")  # Such as a price.
 _DIGIT = re.compile(r"\d")
 _THOUSANDS = re.compile(r",(?=\d{3}\b)")
 _NEGATION = re.compile(r"\b(?:no|not|never|cannot|cant|dont|doesnt|didnt|isnt|wont)\b|n['’]t\b")
@@ -31,6 +32,16 @@ def numbers_conflict(left: str, right: str) -> bool:
 def may_hold_number(text: str) -> bool:
     """A quick test that needs no preparing of the text."""
     return not text.isascii() or bool(_DIGIT.search(text))
+
+
+def number_fields_swapped(left: str, right: str) -> bool:
+    """Whether two records have the same numbers in other columns, as a width and a height."""
+    first, second = map(_NUMBER_FIELD.findall, (left, right))
+    return first != second and sorted(first) == sorted(second)
+
+
+def without_number_fields(record: str) -> str:
+    return _NUMBER_FIELD.sub("", record)
 
 
 def values_conflict(left: str, right: str, *, alone: bool = False) -> bool:

@@ -40,7 +40,8 @@ class Index:
     """Rows that are equal in every column are held once.
 
     Attributes:
-        rule: The `threshold` and the `guards` of its groups, and the model's scores of `probes`.
+        rule: The `threshold` and the `guards` of its groups, the model's scores of `probes`, and
+            the `columns` that its texts are from.
         table: The rows. The last column has their texts.
         distinct: Their different texts, to which all the following belong.
         ids: The lasting id of each text's group, which is the position of its first text.
@@ -113,6 +114,7 @@ class Index:
             f"{name}_{i + 1}" if name in listed.names[:i] else name
             for i, name in enumerate(listed.names)
         ]
+        self._check_columns(listed)
         self._add_columns(names)
         places = [names.index(name) if name in names else None for name in self.table.names[:-1]]
         rows = [
@@ -163,6 +165,16 @@ class Index:
             self.scores[[group.keeper, *group.scores]] = top, *group.scores.values()
         moved = before != self.ids[:old]
         return dict(zip(before[moved].tolist(), self.ids[:old][moved].tolist(), strict=True))
+
+    def _check_columns(self, listed: TextList) -> None:
+        """A list that has the columns which made the first texts must use those."""
+        used = self.rule.setdefault("columns", [listed.names[i] for i in listed.fields])
+        chosen = [listed.names[i] for i in listed.fields]
+        if chosen != used and (set(used) <= set(listed.names) or len(chosen) != len(used)):
+            raise InputError(
+                f"The texts in {self.source} are from {', '.join(map(repr, used))}, but these are "
+                f"from {', '.join(map(repr, chosen))}. Choose the same with {option('column')}."
+            )
 
     def _add_columns(self, names: list[str]) -> None:
         if new := [name for name in names if name not in self.table.names[:-1]]:

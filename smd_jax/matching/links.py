@@ -104,9 +104,9 @@ class LinkFinder:
         """Whether each pair reaches the threshold, and no guard keeps it apart."""
         passed = scores >= self.threshold
         if self._guarded:
-            # Records hold many numbers, such as prices and pages, that true copies disagree on.
-            alone = self.scores.shares.records and not self._only_safe
-            passed[passed] = [not self._differ(a, b, alone) for a, b in pairs[passed].tolist()]
+            lenient = self._scorer.pretrained or self.scores.shares.records
+            lenient = lenient and not self._only_safe
+            passed[passed] = [not self._differ(a, b, lenient) for a, b in pairs[passed].tolist()]
         if self._guarded and not self._scorer.only_default:
             chosen = np.flatnonzero(passed)
             for rows, cores in self.scores.boilerplate.cores(pairs[chosen]):
@@ -133,13 +133,19 @@ class LinkFinder:
             return floors
         return np.maximum(np.minimum(floors, self.threshold), least(self.threshold))
 
-    def _differ(self, first: int, second: int, alone: bool) -> bool:
+    def _differ(self, first: int, second: int, lenient: bool) -> bool:
+        """`lenient` allows for the prices and pages that true copies of a record disagree on."""
         texts, unreadable = (self._texts[first], self._texts[second]), self.embeddings.unreadable
         assert self._scorer.network is not None
         if (reader := self._scorer.network.reader).by_spelling:
             # It sees a changed number too, but one miss in a thousand would delete many orders.
-            numbered = all(map(guards.may_hold_number, texts))
-            return numbered and guards.values_conflict(*map(reader.prepare, texts), alone=alone)
+            if not all(map(guards.may_hold_number, texts)):
+                return False
+            if not lenient and guards.number_fields_swapped(*texts):
+                return True
+            read = map(guards.without_number_fields, texts) if lenient else texts
+            alone = lenient and self.scores.shares.records
+            return guards.values_conflict(*map(reader.prepare, read), alone=alone)
         return (
             guards.numbers_conflict(*texts)
             or (self._scorer.untrained and guards.only_one_denies(*texts))

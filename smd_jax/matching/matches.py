@@ -93,6 +93,8 @@ def match(
         second, right, known = against.table, against.distinct, against.embeddings
     else:
         second = as_list(against, against_column, "against_column", column, whole=truth is not None)
+        if second is not against:
+            second = dataclasses.replace(second, source="the second list")
         right, known = Distinct.of(second.texts, repeat_key), None
     facts = None if truth is None else read_truth(truth, first, second)
     if review is not None:
@@ -114,13 +116,15 @@ def match(
         )
         scored = _scored(finder, left.texts, right.texts, max(neighbours, top_k), scorer)
 
+    vetoes: list[int] = []
+
     def matches_at(cut: float | None) -> Matches:
         kept = scored
         if cut is not None:
             finder.threshold, pairs = cut, scored.pairs + np.array([len(right.texts), 0])
-            kept = scored.take(
-                finder.passes(pairs, scored.scores) | scored.repeats & (scored.scores >= cut)
-            )
+            reached = scored.scores >= cut
+            kept = scored.take(finder.passes(pairs, scored.scores) | scored.repeats & reached)
+            vetoes.append(int(reached.sum()) - len(kept.pairs))
         return _one_to_one(kept, left, right) if one_to_one else _best(kept, left, right, top_k)
 
     found = matches_at(threshold)
@@ -130,13 +134,29 @@ def match(
             [left.first_rows[shown.pairs[:, 0]], right.first_rows[shown.pairs[:, 1]]], 1
         )
         reviews.write(review, first.texts, second.texts, rows, shown.scores, threshold)
+    if threshold is not None and (vetoed := vetoes[0]):
+        _log.info(
+            "The guards left out %s pair(s) that reach the threshold, such as those whose numbers "
+            "conflict. %s keeps them.",
+            *(f"{vetoed:,}", option("guards", False)),
+        )
+    if isinstance(against, indexes.Index):
+        ids = [against.ids[right.of_row[rows]].tolist() for rows in found.rows]
+        found = dataclasses.replace(found, ids=ids)
     if facts is None:
         return found
-    most, cuts = 1 if one_to_one else top_k, scorer.thresholds(scored.scores, threshold)
-    metrics = quality.of_ranking(facts, found.rows, most)
-    metrics |= quality.of_matches(facts, threshold, found.rows, most)
+    firsts = np.append(right.first_rows, 0)[right.of_row].tolist()
+    firsts = [first if right.of_row[row] >= 0 else row for row, first in enumerate(firsts)]
+    truths, most = facts.with_firsts(firsts), 1 if one_to_one else top_k
+
+    def ranked(matches: Matches) -> quality.Ranked:
+        return [[firsts[row] for row in rows] for rows in matches.rows]
+
+    metrics = quality.of_ranking(truths, ranked(found), most)
+    metrics |= quality.of_matches(truths, threshold, ranked(found), most)
     metrics |= quality.over_thresholds(
-        lambda cut: quality.of_matches(facts, cut, matches_at(cut).rows, most), cuts
+        lambda cut: quality.of_matches(truths, cut, ranked(matches_at(cut)), most),
+        scorer.thresholds(scored.scores, threshold),
     )
     return dataclasses.replace(found, metrics=metrics)
 

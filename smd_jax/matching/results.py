@@ -58,11 +58,13 @@ class Matches:
         metrics: With `truth`: `top_1` and `recall_at_k` over the `rows` that have a true match, and
             the `precision`, `recall` and `f1` of the matches. `thresholds` has those three for a
             range of thresholds, and `best` is the best of them.
+        ids: Against an index, the lasting id of each match's group.
     """
 
     rows: list[list[int]]
     scores: list[list[float]]
     metrics: dict[str, Any] | None = None
+    ids: list[list[int]] | None = None
 
     def __repr__(self) -> str:
         return f"<{sum(map(len, self.rows)):,} matches for {len(self.rows):,} rows>"

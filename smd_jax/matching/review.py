@@ -51,7 +51,10 @@ def write(
     chosen = chosen[np.argsort(np.abs(scores[chosen] - threshold), kind="stable")]
     lines = zip(rows[chosen].tolist(), scores[chosen].tolist(), strict=True)
     writing.write_table(path, _HEADER, ([left[a], right[b], None, x, a, b] for (a, b), x in lines))
-    _log.info("Wrote %d pairs to %s. Label each 1 for a match, or else 0.", len(chosen), path)
+    if len(chosen):
+        _log.info("Wrote %d pairs to %s. Label each 1 for a match, or else 0.", len(chosen), path)
+    else:
+        _log.warning("No two different texts are at all alike, so %s has no pairs.", path)
 
 
 def _spread(scores: Scores) -> Int[np.ndarray, " chosen"]:

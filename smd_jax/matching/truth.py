@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from smd_jax.base import InputError, StrPath, option
+from smd_jax.base import InputError, option
 from smd_jax.data import in_memory
 from smd_jax.data.groups import group_keys
 from smd_jax.data.id_pairs import read_id_pairs
@@ -36,6 +36,12 @@ class Groups:
         """How many rows of the second list match each row of the first, if any do."""
         sizes = collections.Counter(self.right)
         return {row: sizes[x] for row, x in enumerate(self.left) if x is not None and x in sizes}
+
+    def with_firsts(self, firsts: list[int]) -> "Groups":
+        """`firsts` has the first exact repeat of each row of the second list, which stands for it."""
+        pairs = enumerate(zip(firsts, self.right, strict=True))
+        right = [x if row == first or x != self.right[first] else None for row, (first, x) in pairs]
+        return Groups(self.left, right)
 
     def count(self, groups: Sequence[Sequence[int]]) -> tuple[int, int, int]:
         """Within one list: the pairs that are rightly joined, joined, and to be joined."""
@@ -71,6 +77,11 @@ class Links:
         """As for `Groups`."""
         return collections.Counter(left for (left, _), same in self.labels.items() if same)
 
+    def with_firsts(self, firsts: list[int]) -> "Links":
+        """As for `Groups`."""
+        matches_last = sorted(self.labels.items(), key=lambda item: item[1])
+        return Links({(a, firsts[b]): same for (a, b), same in matches_last}, self.partial)
+
     def count(self, groups: Sequence[Sequence[int]]) -> tuple[int, int, int]:
         """As for `Groups`."""
         home = {row: number for number, group in enumerate(groups) for row in group}
@@ -83,13 +94,13 @@ Truth = Groups | Links
 
 
 def read_truth(given: Any, left: TextList, right: TextList | None = None) -> Truth:
-    """`given` is a column's name, a file of pairs, a group for each row, or pairs of rows."""
+    """`given` is a column's name, a table of pairs, a group for each row, or pairs of rows."""
     lists = (left, right or left)
     if isinstance(given, str) and (_has_column(left, given) or not os.path.exists(given)):
         flag = f"{option('truth')}, and there is no such file"
         truth: Truth = Groups(*(group_keys(each.column(given, flag)) for each in lists))
-    elif isinstance(given, str | os.PathLike):
-        truth = _from_file(given, lists, right is None)
+    elif isinstance(given, str | os.PathLike) or in_memory.is_table(given):
+        truth = _from_table(given, lists, right is None)
     else:
         truth = _from_python(given, lists, right is None)
     if not (truth.partners() if right else truth.count([])[2]):
@@ -101,12 +112,15 @@ def read_truth(given: Any, left: TextList, right: TextList | None = None) -> Tru
 
 def _from_python(given: Any, lists: tuple[TextList, TextList], one_list: bool) -> Truth:
     items = given.tolist() if isinstance(given, np.ndarray) else given
-    items = list(items) if isinstance(items, Iterable) and not in_memory.is_table(items) else []
+    items = list(items) if isinstance(items, Iterable) else []
     if items and all(isinstance(item, list | tuple) and len(item) == 2 for item in items):
         for item in items:
             for row, each in zip(item, lists, strict=True):
                 if not (isinstance(row, numbers.Integral) and 0 <= int(row) < len(each.rows)):
-                    raise InputError(f"{option('truth')} holds {row!r:.60}, which is no row.")
+                    raise InputError(
+                        f"{option('truth')} holds {row!s:.60}, which is no row. These pairs are "
+                        "positions from 0: give pairs of ids as a table or a file."
+                    )
         return Links.of(((int(a), int(b), True) for a, b in items), one_list)
     if not one_list or len(items) != len(lists[0].rows):
         each_row = "a group for each row, " * one_list
@@ -117,8 +131,8 @@ def _from_python(given: Any, lists: tuple[TextList, TextList], one_list: bool) -
     return Groups(groups, groups)
 
 
-def _from_file(path: StrPath, lists: tuple[TextList, TextList], one_list: bool) -> Links:
-    read, labelled = read_id_pairs(path, *lists), []
+def _from_table(given: Any, lists: tuple[TextList, TextList], one_list: bool) -> Links:
+    read, labelled = read_id_pairs(given, *lists), []
     for line, pair, label in zip(read.lines, read.pairs, read.labels, strict=True):
         if label is not None and not polarity(label):
             raise InputError(f"{read.source}, line {line}: the label {show(label)} is not 1 or 0.")

@@ -100,7 +100,7 @@ def _words(whole: str) -> list[str]:
 
 
 def _differences(left: list[str], right: list[str]) -> tuple[set[int], set[int]]:
-    """The words of each that the other lacks, or has elsewhere. Marks count only if no word does."""
+    """The words of each that the other lacks, or has elsewhere. Failing any, its marks."""
     first, second = ([word.lower() for word in words[1::2]] for words in (left, right))
     ours, theirs = set(range(len(first))), set(range(len(second)))
     for a, b, size in difflib.SequenceMatcher(None, first, second, False).get_matching_blocks():

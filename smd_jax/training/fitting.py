@@ -120,7 +120,7 @@ def fit(
 
 def _mined(train: Pairs, dev: Pairs | None, settings: Settings) -> mining.Mined:
     """As `mining.mine`, but with the user's own `dev`, if there is one."""
-    _log.info("Every pair is a match, so mismatches are drawn from the texts of other pairs.")
+    _log.info("Only matches are given, so mismatches are drawn from the other texts.")
     mined = mining.mine(train, settings.dev_fraction if dev is None else 0, settings.seed)
     if dev is not None and not mining.all_match(dev):
         return mined._replace(dev=dev, queries=None)

@@ -95,6 +95,8 @@ def fit(
             )
     if not (best.epoch or inherited) and network.reader.by_spelling and readout.outputs == 2:
         calibration = start.keeping_cut(network, [labelled, dev], best.calibration)
+        if calibration != best.calibration:
+            _log.info("Keeping the pretrained cut: the one fitted above is not clearly better.")
         best = dataclasses.replace(best, calibration=calibration)
     network = network.with_params(best.weights)
     if best.dev_terms is None:  # It is from before the checkpoint.

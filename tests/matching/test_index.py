@@ -104,8 +104,18 @@ def test_the_commands_fill_an_index_and_search_it(smd, write, tmp_path):
     assert report["ids"] == [2, 0]
     asked = write("a blanket of wool\noak board\n", "asked.txt")
     lines = smd("match", f"--data={asked}", f"--against={index}", "--top_k=1").stdout.splitlines()
-    assert [line.split("\t")[5:] for line in lines] == [
+    assert [line.split("\t")[4] for line in lines] == ["match_group", "2", "1"]
+    assert [line.split("\t")[6:] for line in lines] == [
         ["match_sku", "match_title", "match_shop"],
         ["", "Wool blanket", "x"],
         ["8", "Oak cutting board", ""],
     ]
+
+
+def test_another_choice_of_columns_is_refused_but_another_name_is_not(add):
+    table = {"id": ["7"], "title": ["1 x"], "brand": ["Acme"]}
+    add(table, column="title")
+    for column in ("id", ["title", "brand"]):
+        with pytest.raises(InputError, match="are from 'title', but"):
+            add(table, column=column)
+    assert add({"name": ["1 x"]}, column="name").ids == add(["1 x"]).ids == [0]

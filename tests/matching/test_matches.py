@@ -40,3 +40,15 @@ def test_several_columns_form_one_record():
     assert match(table, others, column=["name", "size"], top_k=1).rows == [[1], [0], [1]]
     with pytest.raises(InputError, match="no one column 'price'"):
         find_duplicates(table, column=["name", "price"])
+
+
+@pytest.mark.parametrize("prices", [("19.99", "21.50"), ("$1,200", "$1,150"), ("12 €", "9,50 €")])
+def test_below_the_safe_threshold_another_price_is_no_conflict(prices):
+    ours, theirs = ({"name": ["Oak desk OD-120"], "price": [price]} for price in prices)
+    rows = [match(ours, theirs, column=["name", "price"], threshold=x).rows for x in (0.5, 0.94)]
+    assert rows == [[[0]], [[]]]
+
+
+def test_numbers_that_change_columns_make_another_record():
+    frames = {"name": ["Picture frame"] * 2, "width": [30, 40], "height": [40, 30]}
+    assert not find_duplicates(frames, column=list(frames)).groups

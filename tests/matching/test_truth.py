@@ -44,6 +44,7 @@ def test_each_point_of_the_curve_is_what_a_run_at_that_threshold_gives(near):
         ("pairs.csv", "a,b\nf,e\n"),
         ("pairs.csv", "first|second\nb|a\ne|f\n"),
         ("pairs.csv", "id,ltable_id,rtable_id,label\n0,a,b,1\n1,e,f,yes\n2,c,d,0\n3,a,f,\n"),
+        {"first": ["a", "e"], "second": ["b", "f"]},
         ("pairs.tsv", "text1\ttext2\n1 x\t2 x\n20 x\t23 x\n"),
     ],
 )
@@ -117,3 +118,25 @@ def test_the_report_puts_the_doubtful_first_and_marks_what_differs(near, tmp_pat
     page = file.read_text(encoding="utf-8")
     assert page.index("<mark>10</mark> one <mark>three</mark>") < page.index("red &lt;b&gt;")
     assert "<mark>9</mark> one <mark>two</mark>" in page and "alone</" not in page
+
+
+@pytest.mark.parametrize("header", ["sku_a,sku_b\n", "ours,theirs\n", ""])
+def test_ids_need_not_be_called_so(near, write, caplog, header):
+    table = {"sku": [1, 2, 3, 4], "text": ["1 x", "2 x", "9 x", "20 x"]}
+    found = find_duplicates(table, near, threshold=0.9, truth=write(header + "1,2\n"))
+    assert found.metrics["f1"] == 1 and "header" not in caplog.text
+
+
+def test_a_review_finds_its_rows_in_a_list_that_has_been_sorted(near, write):
+    review = write("text1,text2,label,model_score,row,match_row\n1 x,2 x,1,0.95,0,1\n")
+    assert (
+        find_duplicates(TABLE["text"][::-1], near, threshold=0.9, truth=review).metrics["f1"] == 1
+    )
+    with pytest.raises(InputError, match="line 2: '1 x' is not the text of any row"):
+        find_duplicates(TABLE["text"][1:], near, truth=review)
+
+
+@pytest.mark.parametrize("one_to_one", [False, True])
+def test_a_repeat_of_the_true_match_is_right(near, one_to_one):
+    found = match(["1 x"], ["2 y", "2 Y", "9 y"], near, truth=[(0, 1)], one_to_one=one_to_one)
+    assert found.rows[0][0] == 0 and found.metrics["top_1"] == found.metrics["recall"] == 1
