@@ -38,7 +38,7 @@ class Groups:
         return {row: sizes[x] for row, x in enumerate(self.left) if x is not None and x in sizes}
 
     def with_firsts(self, firsts: list[int]) -> "Groups":
-        """`firsts` has the first exact repeat of each row of the second list, which stands for it."""
+        """`firsts` has, for each row of the second list, the repeat that stands for it."""
         pairs = enumerate(zip(firsts, self.right, strict=True))
         right = [x if row == first or x != self.right[first] else None for row, (first, x) in pairs]
         return Groups(self.left, right)

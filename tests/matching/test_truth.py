@@ -44,6 +44,7 @@ def test_each_point_of_the_curve_is_what_a_run_at_that_threshold_gives(near):
         ("pairs.csv", "a,b\nf,e\n"),
         ("pairs.csv", "first|second\nb|a\ne|f\n"),
         ("pairs.csv", "id,ltable_id,rtable_id,label\n0,a,b,1\n1,e,f,yes\n2,c,d,0\n3,a,f,\n"),
+        ("pairs.csv", "one,other,right?\n,,(y/n)\na,b,y\ne,f,y\nc,d,n\n"),
         {"first": ["a", "e"], "second": ["b", "f"]},
         ("pairs.tsv", "text1\ttext2\n1 x\t2 x\n20 x\t23 x\n"),
     ],
@@ -129,9 +130,9 @@ def test_ids_need_not_be_called_so(near, write, caplog, header):
 
 def test_a_review_finds_its_rows_in_a_list_that_has_been_sorted(near, write):
     review = write("text1,text2,label,model_score,row,match_row\n1 x,2 x,1,0.95,0,1\n")
-    assert (
-        find_duplicates(TABLE["text"][::-1], near, threshold=0.9, truth=review).metrics["f1"] == 1
-    )
+    for rows, column in (TABLE["text"][::-1], None), (TABLE, ["text", "kind"]):
+        found = find_duplicates(rows, near, column=column, threshold=0.9, truth=review)
+        assert found.metrics["f1"] == 1
     with pytest.raises(InputError, match="line 2: '1 x' is not the text of any row"):
         find_duplicates(TABLE["text"][1:], near, truth=review)
 
@@ -140,3 +141,9 @@ def test_a_review_finds_its_rows_in_a_list_that_has_been_sorted(near, write):
 def test_a_repeat_of_the_true_match_is_right(near, one_to_one):
     found = match(["1 x"], ["2 y", "2 Y", "9 y"], near, truth=[(0, 1)], one_to_one=one_to_one)
     assert found.rows[0][0] == 0 and found.metrics["top_1"] == found.metrics["recall"] == 1
+
+
+@pytest.mark.parametrize("pairs", ["Our matches,\nours,theirs\na,902.0\n", "theirs,ours\n902,a\n"])
+def test_a_truth_as_people_save_it(near, write, pairs):
+    theirs = {"sku": [901, 902], "text": ["9 y", "1 y"]}
+    assert match(TABLE, theirs, near, truth=write(pairs)).metrics["top_1"] == 1
