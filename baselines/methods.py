@@ -17,6 +17,13 @@ from smd_jax.inference.scorer import Scorer
 from smd_jax.storage import folders
 
 
+class _Frozen:
+    """A model with no `fit`, which a table or an ensemble would otherwise call."""
+
+    def __init__(self, model: Scorer) -> None:
+        self.score = model.score
+
+
 @dataclasses.dataclass(frozen=True)
 class Method:
     """How to make a system: anything with `score(pairs)`, and `fit(pairs)` if it learns.
@@ -57,7 +64,7 @@ METHODS: dict[str, Method] = {
     ),
     "mover": Method(lambda r: smd_jax.Mover(r.vectors_source), ("vectors",)),
     "wmd": Method(lambda r: smd_jax.WordMoversDistance(r.vectors_source), ("vectors",)),
-    "pretrained": Method(lambda r: r.pretrained, ("pretrained",)),
+    "pretrained": Method(lambda r: _Frozen(r.pretrained), ("pretrained",)),
 }
 
 # Each ensemble, with the paper's members.

@@ -5,9 +5,9 @@ from absl import flags
 from smd_jax.tables.layout import Layout
 
 _LEFT = flags.DEFINE_multi_string(
-    "left_column", None, "The first text's column: a name, or 1, 2, ... Repeat it for a record."
+    "left_column", None, "The first text's column, by name or from 1. Several form one record"
 )
-_RIGHT = flags.DEFINE_multi_string("right_column", None, "Likewise for the second text.")
+_RIGHT = flags.DEFINE_multi_string("right_column", None, "Likewise for the second text")
 _LABEL = flags.DEFINE_string("label_column", None, "The column of classes or scores.")
 _SEPARATOR = flags.DEFINE_string(
     "separator", None, "One character, or tab, comma, semicolon, pipe or space. Detected if unset."
@@ -26,4 +26,5 @@ _SKIP_BAD_ROWS = flags.DEFINE_bool(
 def layout(*, prefer_scores: bool = False) -> Layout:
     given = (_LEFT, _RIGHT, _LABEL, _SEPARATOR, _ENCODING, _HEADER, _QUOTED, _SHEET, _SKIP_BAD_ROWS)
     fields = {flag.name.removesuffix("_column"): flag.value for flag in given}
+    fields |= {key: x[0] for key, x in fields.items() if isinstance(x, list) and len(x) == 1}
     return Layout(**fields, prefer_scores=prefer_scores)  # type: ignore[arg-type]

@@ -85,7 +85,8 @@ class Readout:
     calibration: Calibration = Calibration()
     scale: str | None = None
     borrowed: bool = False
-    list_blend: ListBlend | None = None
+    # The repr names a teacher's cache, whose scores of pairs this does not change.
+    list_blend: ListBlend | None = dataclasses.field(default=None, repr=False)
 
     @property
     def limits(self) -> tuple[float, float]:

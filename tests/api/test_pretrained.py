@@ -53,7 +53,7 @@ def test_dedupe_tells_near_misses_from_copies():
 
 
 def test_the_model_needs_no_list_of_negations():
-    asked = ["How do I know if a guy likes me or not?", "How do I know if a guy likes me?"]
+    asked = [f"Can you tell me whether {x}my parcel was sent?" for x in ("or not ", "")]
     denied = ["The shop is open on Sunday", "The shop is not open on Sunday"]
     assert find_duplicates(asked + denied, threshold=0.9).groups == [[0, 1]]
     assert find_duplicates(asked + denied, "mover", threshold=0.9).groups == []

@@ -90,13 +90,8 @@ def test_a_models_report_has_every_part(fast_model, sample, tmp_path):
     page = (tmp_path / "report.html").read_text("utf-8")
     assert low < metrics["accuracy"] < high
     assert f'{metrics["accuracy"]:.4f}</div><div class="soft">{low:.3f} to {high:.3f}' in page
-    titles = [
-        "Confusion matrix",
-        "Calibration",
-        "Learning curves",
-        "Accuracy on dev",
-        "Worst errors",
-    ]
+    titles = ["Precision and recall", "Threshold", "Confusion matrix", "Calibration"]
+    titles += ["Learning curves", "Accuracy on dev", "Worst errors"]
     assert re.findall("<h2>(.*?)</h2>", page) == titles
     assert page.count("<article>") == page.count('class="ribbons"') == 10
     assert not re.search("https?:|<script", page)
