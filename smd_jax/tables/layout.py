@@ -11,7 +11,9 @@ Chosen = str | int | Sequence[str | int] | None  # One column, several, or none.
 
 
 def each_of(chosen: Chosen) -> list[str | int]:
-    return list(chosen) if isinstance(chosen, list | tuple) else [] if chosen is None else [chosen]  # type: ignore[list-item]
+    if isinstance(chosen, Sequence) and not isinstance(chosen, str):
+        return list(chosen)
+    return [] if chosen is None else [chosen]
 
 
 @dataclasses.dataclass(frozen=True)

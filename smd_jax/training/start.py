@@ -42,13 +42,11 @@ def keeping_cut(network: Network, sets: list[Examples], fitted: Calibration) -> 
     for examples in sets:
         rows = np.random.default_rng(0).permutation(len(examples.targets))[:_PAIRS_FOR_START]
         terms = scoring.terms(network, examples.pairs.with_pairs(examples.pairs.pairs[rows]))
-        right = (softmax(fitted(terms))[:, 1] >= [[fitted.threshold], [cut]]) == examples.targets[
-            rows
-        ]
-        gains.append(np.subtract(*right.astype(int)))
-    return (
-        fitted if clear_gain(np.concatenate(gains)) else dataclasses.replace(fitted, threshold=cut)
-    )
+        said = softmax(fitted(terms))[:, 1] >= np.array([[fitted.threshold], [cut]])
+        gains.append(np.subtract(*(said == examples.targets[rows]).astype(int)))
+    if clear_gain(np.concatenate(gains)):
+        return fitted
+    return dataclasses.replace(fitted, threshold=cut)
 
 
 def without_set_biases(network: Network, examples: Examples) -> Examples:
