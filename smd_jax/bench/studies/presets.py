@@ -132,7 +132,8 @@ def plot(runs: Sequence[records.Record], path: Path) -> None:
             if set(row) == sets and (pace := _pace(row)):
                 point = pace, np.mean([np.mean(_figures(cell)) for cell in row.values()])
                 axes.scatter(*point, s=45, color="#c2410c" if method in PRESETS else "#64748b")
-                axes.annotate(method, point, (0, 7), textcoords="offset points", ha="center")
+                rise = -15 if method == "static-cosine" else 7  # It lies beside `mover`.
+                axes.annotate(method, point, (0, rise), textcoords="offset points", ha="center")
         axes.set(xscale="log", xlabel="Raw Quora pairs scored per second")
         axes.set_ylabel(f"Mean test accuracy or Pearson's r, {len(sets)} sets")
         axes.margins(0.15)
