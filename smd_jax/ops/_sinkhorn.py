@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from smd_jax.ops import _arguments, _mass
+from smd_jax.ops import _arguments, _epsilon_scaling, _mass
 
 
 def sinkhorn(
@@ -20,11 +20,16 @@ def sinkhorn(
     epsilon: float | Float[Array, ""] = 0.1,
     iterations: int = 100,
     return_flow: bool = False,
-) -> Float[Array, " *batch"] | tuple[Float[Array, " *batch"], Float[Array, "*batch n m"]]:
+    return_error: bool = False,
+) -> Float[Array, " *batch"] | tuple[Array, ...]:
     """Σ flow × cost, for the flow that minimises that sum less `epsilon` times its entropy.
 
     It is 0, with no flow, if either text is empty or has no mass. Derivatives are those of the
     iterations that ran. A token with no mass counts as padding.
+
+    Where costs are so large beside `epsilon` that the iterations would not converge, they start
+    from a solution that is found by lowering epsilon in steps. That takes longer. It stops at about
+    1e-5 of the costs in float32, which cannot resolve less.
 
     Args:
         cost: The finite cost of moving a unit of mass from each left token to each right token.
@@ -34,6 +39,7 @@ def sinkhorn(
             iterations.
         iterations: How many to run. The flow's column sums are exact; its row sums converge.
         return_flow: Return `(distance, flow)`.
+        return_error: Also return, last, the absolute errors of the flow's row sums, added up.
 
     >>> mask = jnp.ones(2, bool)
     >>> round(float(sinkhorn(jnp.array([[1.0, 5.0], [5.0, 2.0]]), None, None, mask, mask)), 3)
@@ -44,8 +50,9 @@ def sinkhorn(
     if not isinstance(epsilon, jax.Array) and not epsilon > 0:
         raise ValueError(f"epsilon must be positive, got {epsilon}.")
     masses, masks = (left_mass, right_mass), (left_mask, right_mask)
-    distance, flow = _sinkhorn(cost, masses, masks, epsilon, iterations)
-    return (distance, flow) if return_flow else distance
+    distance, flow, error = _sinkhorn(cost, masses, masks, epsilon, iterations)
+    more = [flow] * return_flow + [error] * return_error
+    return (distance, *more) if more else distance
 
 
 @functools.partial(jax.jit, static_argnames="iterations")
@@ -63,8 +70,20 @@ def _sinkhorn(cost: Array, masses: Any, masks: Any, epsilon: Array, iterations: 
     cost, a, b = _arguments.broadcast_batch(cost.astype(wide), a, b, ranks=(2, 1, 1))
     real = (a != 0)[..., :, None] & (b != 0)[..., None, :]
     cost = jnp.where(real, cost, 0)
-    flow = jnp.where(real, jnp.exp(_log_flow(-cost / epsilon, _log(a), _log(b), iterations)), 0)
-    return (flow * cost).sum((-2, -1)).astype(dtype), flow.astype(dtype)
+    log_a, log_b, epsilon = _log(a), _log(b), jnp.asarray(epsilon, wide)
+    settled = jnp.zeros(cost.shape[:-2], wide)
+    if cost.size:
+        fixed = jax.lax.stop_gradient((cost, log_a, log_b, epsilon))
+        find = functools.partial(_epsilon_scaling.start, iterations=iterations)
+        start = jnp.vectorize(find, signature="(n,m),(n),(m),()->(n,m),(n),(m),()")(*fixed)
+        reduced, left, right, reached = start
+        # These have the values of the start, and the derivatives of what the caller gave.
+        cost, epsilon = reduced + (cost - fixed[0]), reached + (epsilon - fixed[3])
+        settled, epsilon = (a * left).sum(-1) + (b * right).sum(-1), epsilon[..., None, None]
+    flow = jnp.where(real, jnp.exp(_log_flow(-cost / epsilon, log_a, log_b, iterations)), 0)
+    error = jnp.abs(flow.sum(-1) - a * real.any(-1)).sum(-1)
+    distance = (flow * cost).sum((-2, -1)) + settled
+    return distance.astype(dtype), flow.astype(dtype), error.astype(dtype)
 
 
 def _log(shares: Float[Array, "... n"]) -> Float[Array, "... n"]:

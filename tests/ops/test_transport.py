@@ -187,3 +187,41 @@ def test_broadcasting_equals_nested_vmap(op):
 def test_a_wrong_mass_shape_is_named(op):
     with pytest.raises(ValueError, match=r"left_mass of shape \[..., 7\], got \[4, 3\]"):
         op(*texts()[:4], left_mass=np.ones((4, 3)))
+
+
+def uneven_problems():
+    draw = np.random.default_rng(0)
+    a, b = draw.random((4, 7)) + 0.1, draw.random((4, 9)) + 0.1
+    a[:, -1] = 0
+    return draw.random((4, 7, 9)), a / a.sum(1)[:, None], b / b.sum(1)[:, None]
+
+
+@pytest.mark.parametrize("scale", [1, 30, 1e3, 1e5, 1e8, -1e8, 1e20])
+def test_sinkhorn_keeps_its_marginals_and_matches_pot_at_every_scale(scale):
+    costs, a, b = uneven_problems()
+    options = {"return_flow": True, "return_error": True}
+    distances, flows, errors = ops.sinkhorn(scale * costs, a, b, a > 0, b > 0, **options)
+    assert_allclose(flows.sum(2), a, atol=1e-3)
+    assert_allclose(flows.sum(1), b, atol=1e-4)
+    assert_allclose(errors, np.abs(flows.sum(2) - a).sum(1), atol=1e-6)
+    for i, cost in enumerate(np.sign(scale) * costs):
+        expected = ot.emd2(a[i], b[i], cost)
+        if abs(scale) < 100:
+            problem = a[i, :-1], b[i], cost[:-1], 0.1 / scale
+            expected = ot.sinkhorn2(
+                *problem, method="sinkhorn_log", numItermax=50_000, stopThr=1e-6
+            )
+        assert_allclose(distances[i] / abs(scale), expected, rtol=3e-3)
+
+
+def test_the_gradient_of_large_costs_is_the_flow():
+    costs, a, b = uneven_problems()
+    gradient = jax.grad(lambda cost: ops.sinkhorn(cost, a, b, a > 0, b > 0).sum())(1e8 * costs)
+    assert_allclose(gradient, list(map(ot.emd, a, b, costs)), atol=0.01)
+
+
+def test_a_few_huge_costs_forbid_their_moves_and_blur_no_others():
+    costs, a, b = uneven_problems()
+    costs[:, 0, :3] = 1e9
+    expected = list(map(ot.emd2, a, b, costs.clip(0, 100)))
+    assert_allclose(ops.sinkhorn(1e3 * costs, a, b, a > 0, b > 0) / 1e3, expected, rtol=3e-3)
