@@ -6,7 +6,7 @@ from jaxtyping import Float
 
 from smd_jax import explaining, ops
 from smd_jax.base import StrPath
-from smd_jax.batching.encoded import EncodedPairs, scoring_batches
+from smd_jax.batching.encoded import IDENTICAL, EncodedPairs, scoring_batches
 from smd_jax.data import AnyPairs, Pairs
 from smd_jax.inference.predictor import NetworkScorer, Predictor
 from smd_jax.models.network import Network
@@ -87,6 +87,12 @@ class WordMoversDistance:
         for rows, batch in scoring_batches(encoded):
             vectors = np.asarray(batch.states)
             vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+            # A word with no vector lies at right angles to those of any other text.
+            void = ~vectors.any(axis=-1, keepdims=True)
+            sides = np.eye(2, dtype="f4")[
+                np.where(np.asarray(batch.kinds) & IDENTICAL, 0, [[0], [1]])
+            ]
+            vectors = np.concatenate([vectors, void * sides], axis=-1)
             distances = _distance(vectors[:, 0], vectors[:, 1], batch.mask[:, 0], batch.mask[:, 1])
             has_tokens = batch.mask.any(axis=-1).all(axis=-1)
             scores[rows] = np.where(has_tokens, 1 - np.asarray(distances) / 2, 0)[: len(rows)]

@@ -28,6 +28,7 @@ class Batch(NamedTuple):
         words: A hash of the word that each token is part of. The paper's model does not read it.
         kinds: Bits that mark the start of a word (1), a number (2), punctuation (4), and every
             token of a pair whose two texts are the same (8). The paper's model does not read it.
+            With static vectors, 128 marks the unknown token.
             For a cross-encoder they mark a sequence's first text (16), its second (32), and all
             from the second on (64).
         states: The tokens' vectors, if they are not to be looked up by `ids`.

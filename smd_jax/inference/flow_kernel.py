@@ -41,7 +41,7 @@ def terms(
     `pairs` must have `states` or `vectors`, and `instructions` must be a set that this CPU has.
     """
     heads, identical = params.get("heads"), pairs.identical
-    tokens = pairs.texts.tokens
+    tokens, filled = pairs.texts.tokens, pairs.sizes[:, 0] > 0
     states: Any = pairs.states if pairs.vectors is None else pairs.vectors
     rows = np.arange(len(tokens.ids)) if pairs.vectors is None else tokens.ids
     problem = _Problem(row_count=len(states), width=padded(states.shape[1]))
@@ -63,6 +63,7 @@ def terms(
         summaries = aligned(len(part), problem.members, problem.relation)
         problem.point_at(similarities=similarities, summaries=summaries)
         problem.run(1, instructions)
+        similarities[identical[part] & (similarities == 0) & filled[part]] = 1
         if heads is None:
             yield part, np.minimum(similarities, 1)[:, None, None]
             continue

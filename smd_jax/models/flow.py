@@ -73,12 +73,20 @@ class FlowModel(ReadsTokens):
 
     def similarity(self, batch: Batch) -> Float[Array, " pairs"]:
         """The untrained score. It needs the `embedding` and `encoder` parameters only."""
-        return flow_features.untrained_similarity(self.states(batch), batch.mask)
+        return _or_one(flow_features.untrained_similarity(self.states(batch), batch.mask), batch)
 
     def _run(self, batch: Batch, train: bool) -> tuple[Array, Array]:
         features = flow_features.find_features(self.states(batch), batch)
         corrections = self.heads(features, batch.mask, train)
-        return self.start(features.similarity[:, None]), corrections
+        return self.start(_or_one(features.similarity, batch)[:, None]), corrections
+
+
+def _or_one(similarity: Float[Array, " pairs"], batch: Batch) -> Float[Array, " pairs"]:
+    """A text is like itself, even if none of its words has a vector."""
+    if batch.kinds is None:
+        return similarity
+    identical = (batch.kinds[:, 0, 0] & IDENTICAL > 0) & batch.mask[:, 0, 0]
+    return jnp.where(identical & (similarity == 0), 1, similarity)
 
 
 class _Head(nn.Module):

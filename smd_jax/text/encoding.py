@@ -3,13 +3,14 @@
 import dataclasses
 import functools
 import re
+import zlib
 from collections.abc import Sequence
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 from smd_jax.text.input_warnings import InputWarnings
-from smd_jax.text.spellings import STARTS_WORD, Spellings
+from smd_jax.text.spellings import STARTS_WORD, VOID, Spellings
 from smd_jax.text.subwords import SubwordTokenizer
 from smd_jax.text.tokens import Tokens, normalise
 from smd_jax.text.vectors import Tokenizer
@@ -34,7 +35,8 @@ class DistinctWords:
             np.zeros((max(len(sizes), 1), size + more), np.float32),
             np.arange(len(sizes)),
         )
-        vectors[: len(rows), :size] = table[ids[firsts]]
+        rows = rows[sizes > 0]
+        vectors[rows, :size] = table[ids[firsts[rows]]]
         for place in range(1, sizes.max(initial=0)):
             rows = rows[sizes[rows] > place]
             vectors[rows, :size] += table[ids[firsts[rows] + place]]
@@ -65,7 +67,9 @@ class EncodedTexts:
         # The first piece tells `5` from `$5`, whose vectors differ although their hashes do not.
         spellings = self.words[first] + self.tokens.ids[first]
         _, examples, ids = np.unique(spellings, return_index=True, return_inverse=True)
-        pieces, _ = Tokens(self.tokens.ids, np.append(first, len(self.kinds))).take(examples)
+        pieces, places = Tokens(self.tokens.ids, np.append(first, len(self.kinds))).take(examples)
+        real = self.kinds[places] & VOID == 0
+        pieces = Tokens(pieces.ids[real], np.append(0, np.cumsum(real))[pieces.offsets])
         tokens = Tokens(ids.astype(np.int32), np.searchsorted(first, self.tokens.offsets))
         kinds = np.bitwise_or.reduceat(self.kinds, first)
         return EncodedTexts(tokens, self.words[first], kinds, DistinctWords(pieces))
@@ -151,7 +155,10 @@ class TextReader:
         unreadable = self._spellings.mostly_unknown(tokens, len(before) + len(after))
         example = texts[unreadable[0]] if len(unreadable) else ""
         InputWarnings(int(cut.sum()), room, int(empty.sum()), len(unreadable), example).report()
-        return EncodedTexts(tokens, *self._spellings.words_and_kinds(tokens))
+        encoded = EncodedTexts(tokens, *self._spellings.words_and_kinds(tokens))
+        if self.contextual or not isinstance(self.tokenizer, SubwordTokenizer):
+            return encoded
+        return _with_voids(encoded, self.tokenizer.is_void(tokens.ids), texts)
 
     def unreadable(self, tokens: Tokens) -> Int[np.ndarray, " texts"]:
         """The texts of which the model knows few words."""
@@ -161,6 +168,17 @@ class TextReader:
     def _spellings(self) -> Spellings:
         before, after = self.frame()
         return Spellings(self.tokenizer, [*before, *after], self.reading.old_words)
+
+
+def _with_voids(
+    encoded: EncodedTexts, void: Bool[np.ndarray, " tokens"], texts: Sequence[str]
+) -> EncodedTexts:
+    """Unknown tokens add nothing to a word's vector, and make it equal to no other text's word."""
+    if not void.any():
+        return encoded
+    salts = np.repeat([zlib.crc32(text.encode()) for text in texts], encoded.tokens.lengths)
+    words = encoded.words + salts * np.isin(encoded.words, encoded.words[void])
+    return EncodedTexts(encoded.tokens, words, encoded.kinds | (VOID * void).astype(np.int32))
 
 
 def _spaced(mark: re.Match[str]) -> str:

@@ -11,7 +11,7 @@ from smd_jax.text.tokens import Tokens
 from smd_jax.text.vectors import Tokenizer
 
 # Bits of a token's kind.
-STARTS_WORD, NUMBER, PUNCTUATION = 1, 2, 4
+STARTS_WORD, NUMBER, PUNCTUATION, VOID = 1, 2, 4, 128
 # The pretrained model's tokens are whole words, and their kinds hold their length from this bit up.
 LENGTH_SHIFT = 8
 # More bits, for what is known of an id wherever it stands.

@@ -90,6 +90,12 @@ class SubwordTokenizer:
         """True for the unknown token, and for the raw bytes that stand for a rare character."""
         return np.isin(ids, self._unknown_ids)
 
+    def is_void(self, ids: Int[np.ndarray, " tokens"]) -> Bool[np.ndarray, " tokens"]:
+        """True for the unknown token and a lone space before it, which say nothing of a word."""
+        if (unknown := self._unknown_token) is None or not (void := ids == unknown).any():
+            return np.zeros(len(ids), bool)
+        return void | (np.append(void[1:], False) & (ids == self._tokenizer.token_to_id("▁")))
+
     def is_foreign(self, ids: Int[np.ndarray, " tokens"]) -> Bool[np.ndarray, " tokens"]:
         """True for pieces of other scripts in a Latin vocabulary, which can spell but not read."""
         foreign = np.array([bool(_OTHER_SCRIPT.search(self.spell(i))) for i in ids.tolist()], bool)
@@ -204,6 +210,10 @@ class SubwordTokenizer:
 
     @functools.cached_property
     def _unknown_ids(self) -> list[int]:
-        pieces = [str(self._model.get("unk_token")), *(f"<0x{b:02X}>" for b in range(256))]
-        ids = [self._model.get("unk_id"), *map(self._tokenizer.token_to_id, pieces)]
-        return [i for i in ids if i is not None]
+        raw = map(self._tokenizer.token_to_id, (f"<0x{byte:02X}>" for byte in range(256)))
+        return [i for i in (self._unknown_token, *raw) if i is not None]
+
+    @functools.cached_property
+    def _unknown_token(self) -> int | None:
+        named = self._tokenizer.token_to_id(str(self._model.get("unk_token")))
+        return self._model.get("unk_id", named)

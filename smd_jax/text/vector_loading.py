@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
+import ml_dtypes  # noqa: F401  It teaches NumPy, and so safetensors, bfloat16.
 import numpy as np
 
 from smd_jax.base import InputError, StrPath, option

@@ -48,6 +48,8 @@ class Vectors:
         """Each word's vector (the sum of its pieces, or zero), and whether it has one."""
         tokens = Tokens.of(self.tokenizer.encode_words(words))
         known = ~self.tokenizer.is_unknown(tokens.ids)
+        if isinstance(self.tokenizer, SubwordTokenizer):
+            known &= ~self.tokenizer.is_void(tokens.ids)
         owners = np.repeat(np.arange(len(words)), tokens.lengths)[known]
         vectors = np.zeros((len(words), self.size), np.float32)
         np.add.at(vectors, owners, self.table[tokens.ids[known]].astype(np.float32))

@@ -1,13 +1,16 @@
 import gzip
 import hashlib
 import socket
+import subprocess
+import sys
 
+import ml_dtypes
 import numpy as np
 import pytest
 import safetensors.numpy
 import tokenizers
 
-from smd_jax import InputError
+from smd_jax import InputError, Mover, PairModel, WordMoversDistance
 from smd_jax.storage.downloads import Remote
 from smd_jax.text import Vectors, load_vectors, vector_loading
 
@@ -87,3 +90,38 @@ def test_a_failed_download_says_how_to_go_on(monkeypatch):
         monkeypatch.setitem(vector_loading.DOWNLOADS, "glove-100", remote)
         with pytest.raises(InputError, match="`vectors` a file of your own"):
             load_vectors("glove-100")
+
+
+def test_bfloat16_needs_no_other_import_first(tmp_path):
+    static_folder(tmp_path, {"embeddings": TABLE.astype(ml_dtypes.bfloat16)})
+    script = (
+        f"from smd_jax.text import load_vectors as load; print(load({str(tmp_path)!r}).table[3])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[6. 7.]\n"
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        tokenizers.models.Unigram([("<unk>", 0), ("▁", -2), ("▁tea", -1), ("▁cup", -1)], 0),
+        tokenizers.models.BPE(
+            {"<unk>": 0, "▁": 1, "t": 2, "▁t": 3}, [("▁", "t")], unk_token="<unk>"
+        ),
+        tokenizers.models.WordLevel({"<unk>": 0, "▁": 1, "▁tea": 2, "▁cup": 3}, unk_token="<unk>"),
+        tokenizers.models.WordPiece({"<unk>": 0, "▁": 1, "▁tea": 2, "##s": 3}, unk_token="<unk>"),
+    ],
+)
+def test_unknown_pieces_add_no_likeness(tmp_path, model):
+    static_folder(tmp_path, {"embeddings": np.random.default_rng(0).random((4, 64), np.float32)})
+    tokenizer = tokenizers.Tokenizer(model)
+    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.Metaspace()
+    tokenizer.save(str(tmp_path / "tokenizer.json"))
+    for scorer in (Mover(tmp_path), WordMoversDistance(tmp_path)):
+        found = scorer.score([("猫咪", "汽车"), ("tea", "tea"), ("猫咪", "猫咪")])
+        at_right_angles = 0 if isinstance(scorer, Mover) else 1 - 0.5**0.5
+        assert found == pytest.approx([at_right_angles, 1, 1], abs=1e-3)
+    model = PairModel("flow", vectors=str(tmp_path), epochs=0)
+    model.fit([("tea", "tea"), ("tea", "猫咪")] * 5, [4.5, 0.5] * 5)
+    pairs = [("猫咪", "汽车"), ("猫咪", "猫咪")]
+    assert model.score(pairs) == pytest.approx([0.5, 4.5], abs=0.1)
+    assert model.apply(model.params, model.encode(pairs)) == pytest.approx(model.score(pairs))
