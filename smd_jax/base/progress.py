@@ -13,9 +13,43 @@ Advance = Callable[[float], None]
 
 _log = logging.getLogger(__name__)
 _SECONDS_BETWEEN_LINES = 15
-# Speed is that of the latest work, since a job may start by compiling or by reading a cache.
-_RECENT_SECONDS = 60
+# Speed is that of the latest work, since a job may start by reading a cache.
+_RECENT_SECONDS, _LEAST_SECONDS = 60, 1
 _quiet = contextvars.ContextVar("quiet", default=False)
+_compilations = 0
+
+
+def note_compiling() -> None:
+    """The step of work that is under way will then say nothing of the speed."""
+    global _compilations
+    _compilations += 1
+
+
+class _Pace:
+    def __init__(self, total: float | None, unit: str) -> None:
+        self._total, self._unit, self._done = total, unit, 0.0
+        self._time, self._compilations = time.monotonic(), _compilations
+        self._marks = collections.deque([(0.0, 0.0)])  # Seconds and amounts, less any compiling.
+
+    def advance(self, amount: float) -> str:
+        """What to show, once so much more is done."""
+        now, marks = time.monotonic(), self._marks
+        if self._compilations == _compilations:
+            marks.append((marks[-1][0] + now - self._time, marks[-1][1] + amount))
+        while len(marks) > 1 and marks[1][0] < marks[-1][0] - _RECENT_SECONDS:
+            marks.popleft()
+        self._time, self._compilations, self._done = now, _compilations, self._done + amount
+        seconds, timed = marks[-1][0] - marks[0][0], marks[-1][1] - marks[0][1]
+        done = (
+            f"{self._done / self._total:.0%}" if self._total else f"{self._done:,.0f} {self._unit}"
+        )
+        if seconds < _LEAST_SECONDS or not timed:
+            return done
+        status = f"{done}, {timed / seconds:,.0f} {self._unit}/s"
+        if not self._total:
+            return status
+        left = timedelta(seconds=round(max(self._total - self._done, 0) * seconds / timed))
+        return f"{status}, {left} left"
 
 
 @contextlib.contextmanager
@@ -34,19 +68,7 @@ def progress(title: str, total: float | None, unit: str) -> Iterator[Advance]:
     if _quiet.get() or not _log.isEnabledFor(logging.INFO):
         yield lambda amount: None
         return
-    last_line = time.monotonic()
-    marks = collections.deque([(last_line, 0.0)])  # Times, and how much was done by each.
-
-    def pace(amount: float) -> str:
-        now, done = time.monotonic(), marks[-1][1] + amount
-        marks.append((now, done))
-        while marks[1][0] < now - _RECENT_SECONDS:
-            marks.popleft()
-        speed = (done - marks[0][1]) / max(now - marks[0][0], 1e-9)
-        if not total or not speed:
-            return f"{done:,.0f} {unit}, {speed:,.0f} {unit}/s"
-        left = timedelta(seconds=round(max(total - done, 0) / speed))
-        return f"{done / total:.0%}, {speed:,.0f} {unit}/s, {left} left"
+    last_line, pace = time.monotonic(), _Pace(total, unit).advance
 
     def log_line(amount: float) -> None:
         nonlocal last_line

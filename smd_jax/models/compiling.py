@@ -9,11 +9,20 @@ from typing import Any, TypeVar
 import jax
 
 from smd_jax import ops
+from smd_jax.base import progress
 
 Work = TypeVar("Work")
 
 # XLA's older CPU code generator compiles our models in 60% of the time, and they run as fast.
 _QUICK_ON_CPU = {"xla_cpu_use_fusion_emitters": False}
+
+
+def _note(event: str, duration_secs: float, **kwargs: Any) -> None:
+    if event.startswith("/jax/core/compile/"):
+        progress.note_compiling()
+
+
+jax.monitoring.register_event_duration_secs_listener(_note)
 
 
 def precision(name: str) -> AbstractContextManager[Any]:

@@ -11,7 +11,7 @@ import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
 from jaxtyping import Array, Float
 
-from smd_jax.base import InputError, TextPairs, option
+from smd_jax.base import InputError, TextPairs, forks, option
 from smd_jax.batching.encoded import Batch, EncodedPairs, padded_length
 from smd_jax.models import compiling, cross, flow, paper, sentence, word_flow
 from smd_jax.models.encoders import loading
@@ -61,6 +61,7 @@ class Network:
         given |= {} if module is None else {"module": module}
         symmetric = bool(settings.symmetric or family.symmetric)
         built = family.build(settings, encoder, symmetric=symmetric, **given)
+        forks.check()
         params = jax.tree.map(jnp.asarray, params)
         reading = dataclasses.replace(reading or Reading(), joined=family.joins_texts)
         reader = dataclasses.replace(encoder.reader(settings.max_tokens), reading=reading)
@@ -69,6 +70,7 @@ class Network:
     @classmethod
     def pretrained(cls, settings: Settings, outputs: int, module: nn.Module | None = None) -> Self:
         """A network that has only the parameters that come trained. See `with_missing_params`."""
+        forks.check()
         encoder, params = loading.pretrained(settings, FAMILIES[settings.relation].joins_texts)
         return cls.assemble(settings, outputs, encoder, params, module)
 
@@ -123,6 +125,7 @@ class Network:
         return jax.tree.map(np.shape, needed) == jax.tree.map(np.shape, self.params)
 
     def encode(self, pairs: TextPairs) -> EncodedPairs:
+        forks.check()
         return self.family.encode(pairs, self.reader, self.encoder, self.params)
 
     @property
