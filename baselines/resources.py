@@ -114,7 +114,7 @@ class Resources:
     def training(self) -> Pairs:
         """The scored pairs that systems are fitted on."""
         if self._training is not None:
-            return self._training.labelled()
+            return self._training.labelled(keep_minus_one=True)
         try:
             pairs, name = load_split("sts16", "train"), "STS 2012, 2013 and 2015"
         except InputError as error:

@@ -46,7 +46,7 @@ class LinearMap:
 
 def training_pairs(pairs: AnyPairs, scores: Iterable[Any] | None) -> tuple[Pairs, Labels]:
     """The arguments of a system's `fit`, checked, and the range of their scores."""
-    examples = Pairs.of(pairs, scores).labelled()
+    examples = Pairs.of(pairs, scores).labelled(keep_minus_one=True)
     if len(examples) < _FEWEST_PAIRS:
         raise InputError(
             f"{examples.source} has {len(examples)} scored pairs. Fitting needs {_FEWEST_PAIRS}."

@@ -45,7 +45,9 @@ def main() -> None:
     from smd_jax.tables import names, writing
 
     truth = list_flags.TRUTH.value
-    table = read_list(source, list_flags.COLUMN.value, list_flags.layout(), besides=truth)
+    column, layout = list_flags.COLUMN.value, list_flags.layout()
+    table = read_list(source, column, layout, besides=truth, original=_DROP.value)
+    table.check_path(out)
 
     from smd_jax.matching import find_duplicates
 

@@ -37,7 +37,8 @@ def main() -> None:
 
     from smd_jax import data
     from smd_jax.api import evaluation
-    from smd_jax.inference.predictor import gives_classes
+    from smd_jax.data.columns import as_trained
+    from smd_jax.inference.predictor import gives_classes, predictor_of
 
     if _REPORT.value is not None:
         from smd_jax.reports import evaluation_page, pages
@@ -46,6 +47,8 @@ def main() -> None:
     scorer = loading.load_scorer(_MODEL.value, _PRECISION.value)
     scores = _TASK.value == "regression" or not gives_classes(scorer)
     layout = data_flags.layout(prefer_scores=scores)
+    training = getattr(predictor_of(scorer), "training", None) or {}
+    layout = layout if _TASK.value else as_trained(layout, training.get("label_column"))
     pairs = data.load_split(_DATA.value, _SPLIT.value, layout, seed=loading.seed_of(scorer))
     task, positive = _TASK.value, _POSITIVE.value
     if _REPORT.value is None:

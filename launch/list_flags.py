@@ -48,7 +48,8 @@ def check_outputs(json: bool, drop: bool = False) -> bool:
     """Whether to write the table. Without --out, it gives way to the JSON and to the metrics."""
     from smd_jax.tables import writing
 
-    writing.check_format(OUT.value)
+    if not drop:  # Which writes any kind of file that it has read.
+        writing.check_format(OUT.value)
     taken = "--json" if json else "--truth" if TRUTH.value else None
     if taken and (OUT.value == "-" or (drop and not OUT.value)):
         raise InputError(f"{taken} takes standard output, so give the table a file with --out.")

@@ -10,7 +10,7 @@ Examples:
 
 import json
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from absl import flags
@@ -88,7 +88,9 @@ def main() -> None:
         others = [*left.names, *(f"match_{name}" for name in theirs)]
         ours = ["row", "rank", "match_row", "score", *["match_group"] * bool(saved)]
         header = names.beside(ours, others, str.lower)
-        writing.write_table(out, header, (x[: len(header)] for x in _lines(found, left, right)))
+        writing.write_table(
+            out, header, _lines(found, left, saved.row if saved else right.rows.__getitem__)
+        )
     if _JSON.value:
         more = {key: x for key in ("metrics", "ids") if (x := getattr(found, key)) is not None}
         print(json.dumps({"matches": found.rows, "scores": found.scores, **more, "version": 1}))
@@ -98,11 +100,13 @@ def main() -> None:
     _log.info("%s of %s rows have a match.", f"{matched:,}", f"{len(found.rows):,}")
 
 
-def _lines(found: "Matches", left: "TextList", right: "TextList") -> Iterator[list[Any]]:
+def _lines(
+    found: "Matches", left: "TextList", right: Callable[[int], list[str]]
+) -> Iterator[list[Any]]:
     for row, (others, scores) in enumerate(zip(found.rows, found.scores, strict=True)):
         for rank, (other, score) in enumerate(zip(others, scores, strict=True), 1):
             group = [found.ids[row][rank - 1]] if found.ids else []
-            yield [row, rank, other, score, *group, *left.rows[row], *right.rows[other]]
+            yield [row, rank, other, score, *group, *left.rows[row], *right(other)]
 
 
 if __name__ == "__main__":

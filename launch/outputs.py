@@ -1,4 +1,4 @@
-"""One check for every command: that nothing it writes replaces something that it reads."""
+"""Checks for every command: that it can write its outputs, and that none replaces an input."""
 
 import os
 import re
@@ -24,6 +24,15 @@ def refuse_overwriting_inputs(arguments: Sequence[str]) -> None:
         raise InputError(f"Two outputs are both {twice}. Give each a name of its own.")
     for out in filter(os.path.exists, _values(_OUTPUTS)):
         spare_inputs(out, *_flagfiles(arguments, set()))
+
+
+def refuse_unwritable() -> None:
+    """So that no work is done in vain."""
+    for out in _values((*_OUTPUTS, "tensorboard", "work")):
+        if out not in ("", "-"):
+            from smd_jax.storage.atomic import check_writable
+
+            check_writable(out)
 
 
 def spare_inputs(out: StrPath | None, *more: str) -> None:

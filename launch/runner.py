@@ -43,6 +43,7 @@ def run(main: Callable[..., None], arguments: Sequence[str] | None = None) -> No
             raise InputError(f"Unexpected argument '{words[0]}'. Flags are written --name=value.")
         _expand_home()
         outputs.refuse_overwriting_inputs(arguments)
+        outputs.refuse_unwritable()
         _start_logging()
         if command not in ("smd bench", "smd study"):  # They report the time that compiling takes.
             compile_cache.enable()

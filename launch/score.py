@@ -5,13 +5,13 @@ Examples:
   smd score --model=model --data=pairs.csv --out=scores.csv
 """
 
+import codecs
 import collections
 import ctypes
 import itertools
 import json
 import shutil
 import sys
-import tempfile
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -68,7 +68,14 @@ def main(words: list[str]) -> None:
     chunks = iter([data.Chunk(data.Pairs([(words[0], words[1])]), [], [[]])] if words else [])
     if _DATA.value:
         layout, seed = data_flags.layout(), loading.seed_of(scorer)
-        chunks = data.iter_split(_DATA.value, "test", layout, seed=seed, chunk_size=_PAIRS_AT_ONCE)
+        chunks = data.iter_split(
+            _DATA.value,
+            "test",
+            layout,
+            seed=seed,
+            chunk_size=_PAIRS_AT_ONCE,
+            whole=_KEEP_COLUMNS.value,
+        )
     first, has_labels = next(chunks), gives_classes(scorer)
     header = ["text1", "text2", "score", "label"][: 3 + has_labels]
     header = first.header(*header) if _KEEP_COLUMNS.value else header
@@ -106,25 +113,28 @@ def _scored(scorer: "Scorer", chunks: Iterable["Chunk"], has_labels: bool) -> It
 
 def _print_json(header: list[str], rows: Iterable[Row], has_labels: bool) -> None:
     """The two lists wait in files, so that memory stays flat and a failure prints nothing."""
+    from smd_jax.storage import scratch
     from smd_jax.tables import writing
 
-    with tempfile.TemporaryFile("w+") as scores, tempfile.TemporaryFile("w+") as labels:
+    with scratch.file() as scores, scratch.file() as labels:
 
         def noted() -> Iterator[Row]:
             for i, row in enumerate(rows):
-                scores.write(", " * bool(i) + json.dumps(row[2]))
-                labels.write(", " * bool(i) + json.dumps(row[3]) if has_labels else "")
+                scores.write(b", " * bool(i) + json.dumps(row[2]).encode())
+                labels.write(b", " * bool(i) + json.dumps(row[3]).encode() if has_labels else b"")
                 yield row
 
         if _OUT.value:
             writing.write_table(_OUT.value, header, noted())
         else:
             collections.deque(noted(), 0)
+        scores.flush()
+        labels.flush()
         between, end = ('], "labels": [', "]}") if has_labels else ('], "labels": null', "}")
         for before, values in (('{"scores": [', scores), (between, labels)):
             values.seek(0)
             sys.stdout.write(before)
-            shutil.copyfileobj(values, sys.stdout)
+            shutil.copyfileobj(codecs.getreader("ascii")(values), sys.stdout)
         print(end)
 
 

@@ -102,6 +102,7 @@ def _check_outputs(methods: list[str]) -> None:
     from baselines import ensembles
     from baselines.reports.table import check_suffix
     from smd_jax.storage import folders
+    from smd_jax.storage.atomic import check_writable
 
     if _OUT.value is not None:
         check_suffix(_OUT.value)
@@ -110,7 +111,7 @@ def _check_outputs(methods: list[str]) -> None:
         if flag.value == "" or (flag.value and os.path.isfile(flag.value)):
             raise InputError(f"--{flag.name} takes a folder to write, not {flag.value!r}.")
         if flag.value:
-            folders.check_writable(Path(flag.value), flag.value)
+            check_writable(flag.value)
     if _SAVE.value:
         if not {"average", "regression"} & set(methods):
             raise InputError("--save saves an ensemble. Add regression or average to --methods.")
@@ -126,13 +127,10 @@ def _check_outputs(methods: list[str]) -> None:
 
 def _check_table_place(file: Path) -> None:
     from smd_jax.data.named import NAMED
-    from smd_jax.storage import folders
+    from smd_jax.storage.atomic import check_file
     from smd_jax.tables.opening import SUFFIXES
 
-    if file.is_dir():
-        raise InputError(f"{file} is a folder. Give the name of a file to write.")
-    if not file.exists():
-        folders.check_writable(file.parent, file)
+    check_file(file)
     for flag in (_DATA, _TRAIN):
         is_path = flag.value and flag.value not in NAMED
         beside_sets = is_path and Path(str(flag.value)).resolve() == file.resolve().parent

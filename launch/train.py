@@ -71,7 +71,9 @@ def main() -> None:
 
     from smd_jax import PairModel, data
     from smd_jax.data import datasets
+    from smd_jax.data.columns import as_trained
     from smd_jax.data.groups import matching_pairs
+    from smd_jax.data.named import NAMED
     from smd_jax.inference.predictor import gives_classes
     from smd_jax.saving import model_folder
     from smd_jax.storage import folders
@@ -100,9 +102,13 @@ def main() -> None:
             layout = dataclasses.replace(layout, left=_COLUMN.value)
         dataset = data.load_dataset(_DATA.value, layout, seed=seed, keep_unlabelled=taught)
     splits = {"dev": dataset.dev, "test": dataset.test}
+    train = dataset.train or data.Pairs([])
+    held_out = as_trained(layout, train.label_column, train.labels)
     for split, source in (("dev", _DEV.value), ("test", _TEST.value)):
         if source:
-            splits[split] = data.load_split(source, split, layout, seed=seed).labelled()
+            own = layout if source in NAMED else held_out
+            pairs = data.load_split(source, split, own, seed=seed)
+            splits[split] = pairs.labelled(keep_minus_one=True)
 
     model.fit(
         dataclasses.replace(dataset, dev=splits["dev"], test=splits["test"]),

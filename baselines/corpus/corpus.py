@@ -11,6 +11,7 @@ from baselines.corpus.lines import open_text
 from baselines.corpus.parallel import Result, map_chunks
 from smd_jax.base import InputError, StrPath
 from smd_jax.base.progress import progress
+from smd_jax.storage import scratch
 from smd_jax.storage.compression import check_expansion
 from smd_jax.text.tokens import normalise
 
@@ -54,9 +55,9 @@ def open_corpus(path: StrPath) -> contextlib.AbstractContextManager[Corpus]:
 @contextlib.contextmanager
 def corpus_of(paragraphs: Iterable[str], name: str) -> Iterator[Corpus]:
     """A corpus of these paragraphs, among which an empty string ends a document."""
-    with tempfile.TemporaryDirectory(prefix="smd-corpus-") as folder:
+    with scratch.folder() as folder:
         file, tokens, characters = Path(folder) / "paragraphs.txt", 0, 0
-        with file.open("w", encoding="utf-8") as out:
+        with scratch.writing(), file.open("w", encoding="utf-8") as out:
             for paragraph in map(normalise, paragraphs):
                 characters += out.write(paragraph + "\n")
                 tokens += paragraph.count(" ") + bool(paragraph)

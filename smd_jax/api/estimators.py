@@ -2,7 +2,6 @@
 
 import dataclasses
 import inspect
-import tempfile
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,7 +13,9 @@ from sklearn.utils.validation import check_is_fitted
 from smd_jax.api.pair_model import PairModel
 from smd_jax.base import InputError, StrPath
 from smd_jax.data import Pairs, in_memory
+from smd_jax.data.pairs import has_minus_one, without_marks
 from smd_jax.models.settings import Settings
+from smd_jax.storage import scratch
 from smd_jax.tables.spelling import PLAIN_NO, PLAIN_YES, class_key, clean_label, polarity
 
 # The class of the estimator settles the task.
@@ -59,7 +60,7 @@ class _PairEstimator(BaseEstimator):
         """Holds the model as its saved folder, which any later release opens on any device."""
         state = dict(super().__getstate__())
         if "model_" in state:
-            with tempfile.TemporaryDirectory() as place:
+            with scratch.folder() as place, scratch.writing():
                 folder = Path(place) / "model"
                 state["model_"].save(folder)
                 state["model_"] = {file.name: file.read_bytes() for file in folder.iterdir()}
@@ -68,7 +69,7 @@ class _PairEstimator(BaseEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = {**dict.fromkeys(_SETTINGS), **state}  # Settings may have been added since.
         if "model_" in state:
-            with tempfile.TemporaryDirectory() as place:
+            with scratch.folder() as place, scratch.writing():
                 for name, content in state["model_"].items():
                     (Path(place) / name).write_bytes(content)
                 state["model_"] = PairModel.load(place)
@@ -80,8 +81,8 @@ class _PairEstimator(BaseEstimator):
         given = {name: v.item() if isinstance(v, np.generic) else v for name, v in given.items()}
         return PairModel(self.preset, init_from=self.init_from, task=self._task, **given | changes)
 
-    def _examples(self, X: Any, y: Any) -> tuple[Pairs, np.ndarray]:
-        """The pairs that have a label, and those labels in their own type."""
+    def _examples(self, X: Any, y: Any, known: Any = ()) -> tuple[Pairs, np.ndarray]:
+        """The pairs that have a label, and those labels in their own type. `known` are classes."""
         column = None
         if in_memory.is_table(X):
             scores = self._task == "regression"
@@ -97,11 +98,14 @@ class _PairEstimator(BaseEstimator):
         pairs = Pairs.of(X, column.named())
         # Unlike a file, an array has no need to spell a missing label, so `NA` is a class.
         spelt = [None if value is None else str(value) for value in column.named()]
-        pairs = dataclasses.replace(pairs, labels=spelt).labelled()
-        return pairs, np.asarray([value for value in column.values if value is not None])
+        if self._task == "classification" and not has_minus_one(map(str, known)):
+            spelt = without_marks(spelt)
+        pairs = dataclasses.replace(pairs, labels=spelt).labelled(keep_minus_one=True)
+        values = zip(column.values, spelt, strict=True)
+        return pairs, np.asarray([value for value, label in values if label is not None])
 
     def _scored(self, X: Any, y: Any, weights: Any) -> tuple[Pairs, np.ndarray, Any]:
-        pairs, targets = self._examples(X, y)
+        pairs, targets = self._examples(X, y, getattr(self, "classes_", ()))
         if weights is not None and len(weights) != len(pairs):
             raise InputError("Give one weight for each pair, and leave out those with no label.")
         return pairs, targets, weights

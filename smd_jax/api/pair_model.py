@@ -14,7 +14,7 @@ from smd_jax.api.evaluation import evaluate
 from smd_jax.base import InputError, StrPath, option
 from smd_jax.batching.encoded import Batch
 from smd_jax.data import AnyPairs, Dataset, Labels, Pairs, in_memory
-from smd_jax.data.pairs import with_labels
+from smd_jax.data.pairs import with_labels, without_marks
 from smd_jax.data.unlabelled import from_python
 from smd_jax.inference.predictor import NetworkScorer
 from smd_jax.inference.scorer import Scorer
@@ -218,8 +218,15 @@ class PairModel(NetworkScorer):
             pairs = _within_groups(pairs, labels, group_column, column)
         elif column is not None:
             raise InputError(f"{option('column')} needs a {option('group_column')}.")
-        dataset = _dataset(pairs, labels, dev, self.settings.task == "regression")
-        dataset, teaching = _teaching(dataset, teacher, unlabelled, teacher_pairs, teacher_minutes)
+        scores = self.settings.task == "regression"
+        dataset, teaching = _teaching(
+            _dataset(pairs, labels, dev, scores),
+            teacher,
+            unlabelled,
+            teacher_pairs,
+            teacher_minutes,
+            scores,
+        )
         with open_board(tensorboard) as record:
             self._trained = fitting.fit(
                 dataset,
@@ -280,7 +287,12 @@ def _within_groups(table: Any, labels: Any, group_column: str, column: Any) -> P
 
 
 def _teaching(
-    dataset: Dataset, teacher: Any, unlabelled: Any, pairs: int | None, minutes: float | None
+    dataset: Dataset,
+    teacher: Any,
+    unlabelled: Any,
+    pairs: int | None,
+    minutes: float | None,
+    scores: bool,
 ) -> tuple[Dataset, "Teaching | None"]:
     """With a teacher, the training pairs that have no label go to it."""
     if teacher is None:
@@ -296,6 +308,8 @@ def _teaching(
         raise InputError(f"{option('unlabelled')} has no text.")
     if (train := dataset.train) is not None:
         labels = train.labels or [None] * len(train)
+        labels = labels if scores else without_marks(labels)
+        train = dataclasses.replace(train, labels=labels)
         bare = bare + [train.texts[i] for i, label in enumerate(labels) if label is None]
         dataset = dataclasses.replace(dataset, train=with_labels(train) or None)
     scorer = PairModel.load(teacher) if isinstance(teacher, str | os.PathLike) else teacher

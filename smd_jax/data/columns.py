@@ -5,12 +5,13 @@ import logging
 import re
 import statistics
 from collections.abc import Iterable
+from typing import Any
 
 from smd_jax.base import InputError, option
 from smd_jax.tables import names
 from smd_jax.tables.layout import Chosen, Layout, each_of
 from smd_jax.tables.rows import Table
-from smd_jax.tables.spelling import clean_label, number, polarity, show
+from smd_jax.tables.spelling import class_key, clean_label, number, polarity, show
 
 _log = logging.getLogger(__name__)
 _CODE = re.compile(r"[!-~]*\d[!-~]*")
@@ -29,6 +30,29 @@ class Columns:
     right: list[int]
     label: int | None
     negatives: list[int] | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class AsTrained(Layout):
+    """The layout of dev or test pairs, whose labels are in the column that training used.
+
+    Attributes:
+        trained_on: That column's name.
+        known: The training labels, if only a column of such labels may stand in for it.
+    """
+
+    trained_on: str = ""
+    known: frozenset[str] | None = None
+
+
+def as_trained(layout: Layout, column: str | None, labels: Iterable[Any] | None = None) -> Layout:
+    if not column:
+        return layout
+    known = None if labels is None else frozenset(map(class_key, filter(None, set(labels))))
+    fields: dict[str, Any] = vars(layout) | {"trained_on": column, "known": known}
+    # Another split may have its label at another number, or have none.
+    fields["label"] = layout.label if known is None else None
+    return AsTrained(**fields)
 
 
 def record(fields: Iterable[str]) -> str:
@@ -61,7 +85,7 @@ def find_columns(table: Table, layout: Layout, *, labelled: bool = True) -> Colu
     if table.header and label is None and names.name_key(table.header[right[0]]) == "positive":
         negatives = names.negative_columns(table.header)
     if label is None and labelled and not negatives:
-        label = _find_label(table, [*left, *right], layout.prefer_scores)
+        label = _find_label(table, [*left, *right], layout)
     for column, choice in ((left[0], choices[0][:1]), (right[0], choices[1][:1])):
         if has_namesake(table, column) and not "".join(map(str, choice)).isdecimal():
             raise InputError(
@@ -172,9 +196,15 @@ def _may_be_text(table: Table, column: int) -> bool:
     return not names.is_label_name(name) or any(len(value.split()) > 3 for value in values)
 
 
-def _find_label(table: Table, texts: list[int], prefer_scores: bool) -> int | None:
-    others = [i for i in _all(table) if i not in texts]
+def _find_label(table: Table, texts: list[int], layout: Layout) -> int | None:
+    others, prefer_scores = [i for i in _all(table) if i not in texts], layout.prefer_scores
     found = _labels_by_name(table, others, prefer_scores)
+    if isinstance(layout, AsTrained) and table.header:
+        key = names.name_key(layout.trained_on)
+        if same := [i for i in others if names.name_key(table.header[i]) == key]:
+            return same[0]
+        if layout.known is not None:
+            return next((i for i in found if _stands_in(table, i, layout)), None)
     by_name = bool(found)
     if not by_name:
         found = _labels_by_content(table, others, prefer_scores)
@@ -187,6 +217,15 @@ def _find_label(table: Table, texts: list[int], prefer_scores: bool) -> int | No
         chosen = describe(table, found[0]) + rival
         _log.info("%s: the label is %s (%s chooses).", table.source, chosen, option("Layout.label"))
     return found[0]
+
+
+def _stands_in(table: Table, column: int, layout: AsTrained) -> bool:
+    """Whether a column with another usual name for a label holds the kind that training had."""
+    known, values = layout.known or frozenset(), _values(table, column)
+    keys = set(map(class_key, table.classes.get(column) or values)) - {"-1"}
+    if _is_yes_no(list(known - {"-1"})):
+        return _is_yes_no(list(keys))
+    return keys <= known or (_has_fractions(list(known)) and _has_fractions(values))
 
 
 def _labels_by_name(table: Table, columns: list[int], prefer_scores: bool) -> list[int]:

@@ -1,7 +1,9 @@
 """Turns a name, a file or a folder into pairs."""
 
+import contextlib
 import dataclasses
 import functools
+import itertools
 import logging
 import os
 import zlib
@@ -11,8 +13,9 @@ from typing import Any
 
 from smd_jax.base import InputError, StrPath
 from smd_jax.data import discovery, quora, text_lists, two_tables
+from smd_jax.data.columns import as_trained
 from smd_jax.data.named import NAMED, SAMPLE
-from smd_jax.data.pairs import Pairs, join, with_labels
+from smd_jax.data.pairs import Pairs, has_minus_one, join, with_labels, without_marks
 from smd_jax.data.reading import Chunk, iter_chunks, iter_pairs, read_pairs
 from smd_jax.data.text_lists import TextList
 from smd_jax.storage.downloads import fetch
@@ -70,9 +73,14 @@ def load_dataset(
     if splits.keys() == {"train"} and quora.is_release(splits["train"], layout):
         splits = quora.split_release(splits["train"], seed)
         task, symmetric = _traits("quora", layout)
-    train = splits.pop("train", None)
-    train = train.labelled() if train is not None and not keep_unlabelled else train
-    dev, test = (splits[split].labelled() if split in splits else None for split in _SPLITS[1:])
+    train, keep = splits.pop("train", None), layout.prefer_scores
+    if train is not None:
+        keep = keep or has_minus_one(without_marks(train.labels or []))
+        train = train if keep_unlabelled else train.labelled(keep_minus_one=keep)
+    dev, test = (
+        splits[split].labelled(keep_minus_one=keep) if split in splits else None
+        for split in _SPLITS[1:]
+    )
     return Dataset(name, train, dev, test, task, symmetric)
 
 
@@ -101,6 +109,9 @@ def load_split(
     if split not in splits:
         raise InputError(f"{name} has no file with '{split}' in its name. Give one file instead.")
     _warn_of_unused(files, splits)
+    if split != "train" and "train" in splits and isinstance(read, functools.partial):
+        with contextlib.suppress(InputError):  # A fault in a file that was not asked for.
+            read = _reader_like(next(iter_pairs(splits["train"][0], layout)), layout)
     return _read_joined(discovery.by_set_name(splits[split]), name, read)
 
 
@@ -111,11 +122,16 @@ def iter_split(
     *,
     seed: int = 0,
     chunk_size: int = 8192,
+    whole: bool = False,
 ) -> Iterator[Chunk]:
-    """What `load_split` gives, in one chunk or more. A file is streamed, with its other columns."""
+    """What `load_split` gives, in one chunk or more. A file is streamed, with its other columns.
+
+    With `whole`, JSON is first read through for keys that only late records have, and cells keep
+    all that is needed to write them out again.
+    """
     is_file = os.path.exists(name_or_path) and not os.path.isdir(name_or_path)
     if name_or_path == "-" or (is_file and not _is_name(name_or_path)):
-        return iter_chunks(name_or_path, layout, chunk_size, others=True)
+        return iter_chunks(name_or_path, layout, chunk_size, others=True, whole=whole)
     pairs = load_split(name_or_path, split, layout, seed=seed)
     return iter([Chunk(pairs, [], [[]] * len(pairs))])
 
@@ -187,23 +203,31 @@ def _folder_splits(folder: Path, layout: Layout) -> dict[str, Pairs]:
     files, read = _folder_files(folder, layout)
     found = discovery.by_split(files) or {"train": files}
     _warn_of_unused(files, found)
-    # GLUE and Kaggle publish huge test files with no labels.
-    of_texts = isinstance(read, functools.partial)
-    if (
-        of_texts
-        and "train" in found
-        and "test" in found
-        and not _has_labels(found["test"][0], layout)
-    ):
-        _log.warning("%s has no labels, so it is not used.", found.pop("test")[0])
-    return {
-        split: _read_joined(discovery.by_set_name(paths), str(folder), read)
-        for split, paths in found.items()
-    }
+    splits: dict[str, Pairs] = {}
+    for split in filter(found.__contains__, _SPLITS):
+        paths = found[split]
+        if "train" in splits and isinstance(read, functools.partial):
+            read = _reader_like(splits["train"], layout)
+            # GLUE and Kaggle publish huge test files with no labels.
+            if split == "test":
+                paths = [file for file in paths if _has_labels(file, read.keywords["layout"])]
+        if paths:
+            splits[split] = _read_joined(discovery.by_set_name(paths), str(folder), read)
+    return splits
+
+
+def _reader_like(train: Pairs, layout: Layout) -> "functools.partial[Pairs]":
+    return functools.partial(
+        read_pairs, layout=as_trained(layout, train.label_column, train.labels)
+    )
 
 
 def _has_labels(file: Path, layout: Layout) -> bool:
-    return next(iter_pairs(file, layout, chunk_size=1)).labels is not None
+    """It warns if not."""
+    chunks = itertools.takewhile(lambda pairs: pairs.labels, iter_pairs(file, layout))
+    if not (found := any(any(without_marks(pairs.labels or [])) for pairs in chunks)):
+        _log.warning("%s has no labels, so it is not used.", file)
+    return found
 
 
 def _warn_of_unused(files: list[Path], splits: Mapping[str, list[Path]]) -> None:

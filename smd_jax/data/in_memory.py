@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from smd_jax.base import InputError
+from smd_jax.data import nesting
 from smd_jax.data.columns import Columns, find_columns, record
 from smd_jax.tables import names
 from smd_jax.tables.layout import Layout, each_of
@@ -81,6 +82,8 @@ def read_table(
         raise InputError(f"The columns of {SOURCE} differ in length.")
     if not any(map(len, columns)):
         return [], None
+    if flat := _flattened(frame, columns):
+        frame, columns = flat, list(map(flat.column, range(len(flat.header))))
     found = _find(frame.header, columns, labelled, prefer_scores)
 
     def read(side: list[int]) -> list[str]:
@@ -170,10 +173,36 @@ def _frame(table: Any) -> _Frame:
     if isinstance(table, Mapping):
         return _Frame(list(table), list(table.values()).__getitem__)
     if hasattr(table, "column_names"):
+        if features is None:  # An Arrow table may have the names that a dataset gave its classes.
+            known = names.class_names(getattr(getattr(table, "schema", None), "metadata", None))
+            features = {name: LabelColumn([], classes) for name, classes in known.items()}
         return _Frame(list(table.column_names), table.column, features)
     if hasattr(table, "iloc"):  # By position, since pandas lets names repeat.
         return _Frame(list(table.columns), lambda i: table.iloc[:, i])
     return _Frame(list(table.columns), lambda i: table[table.columns[i]])
+
+
+def _flattened(frame: _Frame, columns: list[Any]) -> _Frame | None:
+    """If the texts lie within lists."""
+    first = [_listed(_plain(column[:1])[0]) for column in columns]
+    header = list(map(str, frame.header))
+    flat = [i for i, value in enumerate(first) if isinstance(value, str)]
+    if len(flat) > 1 or not (found := nesting.plan(header, first)):
+        return None
+    rows: list[Any] = []
+    for position, row in enumerate(zip(*map(_plain, columns), strict=True)):
+        try:
+            rows += found[1](list(map(_listed, row)))
+        except ValueError as error:
+            raise InputError(f"Row {position} of {SOURCE}: {error}.") from None
+    return _Frame(found[0], lambda i: [row[i] for row in rows], frame.features)
+
+
+def _listed(value: Any) -> Any:
+    """pandas holds Parquet's lists as arrays."""
+    if isinstance(value, dict):
+        return {key: _listed(item) for key, item in value.items()}
+    return value.tolist() if isinstance(value, np.ndarray) else value
 
 
 def _plain(column: Any) -> list[Any]:
@@ -236,7 +265,7 @@ def _texts(column: list[Any], name: Any) -> list[str]:
 def _label_column(column: list[Any], feature: Any) -> LabelColumn:
     values = [None if _is_missing(value) or not _is_scalar(value) else value for value in column]
     class_names = getattr(feature, "names", None)
-    # Beside other plain numbers, -1 is a label like any other.
+    # Beside other plain numbers, `Pairs.labelled` decides what -1 is.
     if class_names or (feature is not None and set(values) == {_UNLABELLED}):
         values = [None if value == _UNLABELLED else value for value in values]
     return LabelColumn(values, class_names)

@@ -1,6 +1,7 @@
 """From labels as people spell them to the numbers that a model trains on."""
 
 import dataclasses
+import functools
 import logging
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -24,6 +25,7 @@ class Labels:
     Attributes:
         classes: Their names, in the user's spelling. Of two, the second is the positive one.
         low, high: The range of the scores.
+        numbered: The classes from number 0 on, if the training file numbered and named them.
 
     >>> Labels.infer(Pairs.of([("a", "b"), ("a", "a")], ["no", "yes"])).classes
     ('no', 'yes')
@@ -32,6 +34,7 @@ class Labels:
     classes: tuple[str, ...] | None
     low: float = 0.0
     high: float = 1.0
+    numbered: tuple[str, ...] | None = dataclasses.field(default=None, compare=False, repr=False)
 
     @classmethod
     def infer(cls, pairs: Pairs, task: str | None = None, positive: str | None = None) -> "Labels":
@@ -51,7 +54,10 @@ class Labels:
             pairs.labelled()  # Raises the error that says what is missing.
         spellings = [label for label in dict.fromkeys(pairs.labels or ()) if label is not None]
         if (task or _infer_task(pairs, spellings)) == "classification":
-            return cls(_order(_classes(pairs, spellings), positive))
+            names = pairs.class_names or ()
+            if positive and positive in map(str, range(len(names))) and positive not in names:
+                positive = names[int(positive)]
+            return cls(_order(_classes(pairs, spellings), positive, names), numbered=names or None)
         if positive is not None:
             raise InputError(
                 f"{option('positive')} needs two classes, but {pairs.source} holds scores."
@@ -76,13 +82,14 @@ class Labels:
             scores = _look_up(pairs, spellings, number, "is not a number, as a score must be")
             return np.array([scores[label] for label in labels], np.float32)
         fault = f"is not one of the model's classes ({_listing(self.classes)})"
-        indices = _look_up(pairs, spellings, _class_finder(self.classes), fault)
+        indices = _look_up(pairs, spellings, self._finder(self.classes, pairs), fault)
         return np.array([indices[label] for label in labels], np.int32)
 
     def to_json(self) -> dict[str, Any]:
         """A dictionary of plain values, which `from_json` reads."""
         classes = None if self.classes is None else list(self.classes)
-        return {"classes": classes, "low": self.low, "high": self.high}
+        numbered = {"numbered": list(self.numbered)} if self.numbered else {}
+        return {"classes": classes, "low": self.low, "high": self.high, **numbered}
 
     @classmethod
     def from_json(cls, value: Mapping[str, Any]) -> "Labels":
@@ -93,8 +100,32 @@ class Labels:
                     return cls(None, float(low), float(high))
             case {"classes": [_, _, *_] as classes}:
                 if all(isinstance(name, str) for name in classes):
-                    return cls(tuple(classes))
+                    return cls(tuple(classes), numbered=tuple(value.get("numbered", ())) or None)
         raise InputError(f"The saved labels are damaged: {value!r:.80}.")
+
+    def _finder(self, classes: tuple[str, ...], pairs: Pairs) -> Callable[[str], int | None]:
+        """Where one side has class numbers and the other names them, the numbers are the link."""
+        find, links = _class_finder(classes), {}
+        if pairs.class_names and all(number(name) is not None for name in classes):
+            links = {class_key(name): str(i) for i, name in enumerate(pairs.class_names)}
+        elif self.numbered and not pairs.class_names:
+            links = {str(i): name for i, name in enumerate(self.numbered)}
+        if any(number(name) is not None for name in pairs.class_names or self.numbered or ()):
+            return find
+        used = {class_key(label or "") for label in set(pairs.labels or ())}
+        turned = [x for x in links.items() if x[0] in used and polarity(x[0]) * polarity(x[1]) < 0]
+        if turned and len(classes) == 2:
+            _warn_of_link(pairs.source, *turned[0])
+        return lambda label: find(links.get(class_key(label), label))
+
+
+@functools.lru_cache(maxsize=1)  # One job reads the same labels several times.
+def _warn_of_link(source: str, label: str, meaning: str) -> None:
+    _log.warning(
+        "%s: took the label %s for the model's class %s, as the named classes are numbered. If it "
+        "means the opposite, write the labels as yes and no.",
+        *(source, show(label), show(meaning)),
+    )
 
 
 def _infer_task(pairs: Pairs, spellings: list[str]) -> str:
@@ -109,6 +140,8 @@ def _infer_task(pairs: Pairs, spellings: list[str]) -> str:
         return "classification"
     few = len(values) == 3 and max(values) - min(values) == 2
     task, other = ("classification", "regression") if few else ("regression", "classification")
+    if few and -1 in values:
+        _log.warning("-1 is as common as 0 and 1, so it is a class. If not, leave it blank.")
     _log.info(
         "The labels are whole numbers from %g to %g: took them for %s. If not, pass %s.",
         *(min(values), max(values), "classes" if few else "scores", option("task", other)),
@@ -150,9 +183,11 @@ def _classes(pairs: Pairs, spellings: list[str]) -> list[str]:
     return classes
 
 
-def _order(classes: list[str], positive: str | None) -> tuple[str, ...]:
+def _order(classes: list[str], positive: str | None, numbered: tuple[str, ...]) -> tuple[str, ...]:
     numeric = all(number(name) is not None for name in classes)
     classes = sorted(classes, key=lambda name: (numeric and number(name), class_key(name)))
+    if not numeric and set(classes) <= set(numbered):
+        classes.sort(key=numbered.index)
     if positive is not None:
         index = _class_finder(tuple(classes))(positive)
         if len(classes) != 2 or index is None:

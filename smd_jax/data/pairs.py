@@ -1,5 +1,6 @@
 """Pairs of texts, with their labels and the places they came from."""
 
+import collections
 import dataclasses
 import logging
 import numbers
@@ -10,7 +11,7 @@ import numpy as np
 
 from smd_jax.base import InputError, TextPairs, option
 from smd_jax.data import in_memory
-from smd_jax.tables.spelling import clean_label
+from smd_jax.tables.spelling import class_key, clean_label, number
 
 _log = logging.getLogger(__name__)
 
@@ -25,6 +26,8 @@ class Pairs:
         source: The file or data set, for messages.
         lines: The line on which each pair starts.
         groups: The set that each pair came from, where several files were joined.
+        label_column: The name of the column that the labels are from.
+        class_names: If the file holds class numbers and names them, those names, from class 0 on.
     """
 
     texts: list[tuple[str, str]]
@@ -32,6 +35,8 @@ class Pairs:
     source: str = "the input"
     lines: list[int] | None = None
     groups: list[str] | None = None
+    label_column: str | None = dataclasses.field(default=None, compare=False)
+    class_names: tuple[str, ...] | None = dataclasses.field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         for name in ("labels", "lines", "groups"):
@@ -72,7 +77,7 @@ class Pairs:
         if labels is None:
             return pairs
         spelt = [_label(item, i) for i, item in enumerate(_items(labels, "labels"))]
-        return dataclasses.replace(pairs, labels=spelt)
+        return dataclasses.replace(pairs, labels=spelt, label_column=None, class_names=None)
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -87,26 +92,30 @@ class Pairs:
         def pick(values: list[Any] | None) -> Any:
             return None if values is None else [values[i] for i in chosen]
 
-        return Pairs(
-            pick(self.texts), pick(self.labels), self.source, pick(self.lines), pick(self.groups)
-        )
+        lists = {name: pick(getattr(self, name)) for name in ("texts", "labels", "lines", "groups")}
+        return dataclasses.replace(self, **lists)
 
-    def labelled(self) -> "Pairs":
-        """The pairs that have a label. Warns of those left out, and refuses to leave none."""
+    def labelled(self, *, keep_minus_one: bool = False) -> "Pairs":
+        """The pairs that have a label. Warns of those left out, and refuses to leave none.
+
+        Among classes, -1 marks a pair that has none, unless `keep_minus_one` is set.
+        """
         if self.labels is None:
             column = f"Name their column with {option('Layout.label')}."
             hint = column if self.lines else "Pass them."
             hint += " If every pair is a match, label them all 1."
             hint += f" To train on a list with categories, give {option('group_column')}."
             raise InputError(f"Found no labels in {self.source}. {hint}")
-        kept = [i for i, label in enumerate(self.labels) if label is not None]
+        labels = self.labels if keep_minus_one else without_marks(self.labels)
+        kept = [i for i, label in enumerate(labels) if label is not None]
         if not kept:
             raise InputError(f"No pair in {self.source} has a label.")
         if len(kept) == len(self):
             return self
         _log.warning(
-            "Left out %s of %s pairs for having no label (the first: %s).",
-            *(f"{len(self) - len(kept):,}", f"{len(self):,}", self.where(self.labels.index(None))),
+            "Left out %s of %s pairs for having no label%s (the first: %s).",
+            *(f"{len(self) - len(kept):,}", f"{len(self):,}"),
+            *(", as -1 says" * (labels != self.labels), self.where(labels.index(None))),
         )
         return self.take(kept)
 
@@ -117,6 +126,28 @@ class Pairs:
 
 
 AnyPairs = Pairs | TextPairs
+
+
+def without_marks(labels: list[str | None]) -> list[str | None]:
+    """The labels, with None for -1 if that stands alone or beside classes.
+
+    Beside 1 alone it is a class. So it is beside 0 and 1, if it is about as common as they are.
+    """
+    counts = collections.Counter(label for label in labels if label is not None)
+    marks = {label for label in counts if number(label) == -1}
+    keys = {class_key(label) for label in counts.keys() - marks}
+    if not marks:
+        return labels
+    if keys == {"0", "1"}:
+        is_mark = not 1 / 4 < sum(map(counts.__getitem__, marks)) / counts.total() <= 1 / 2
+    else:
+        words = len(keys) != 1 and all(number(key) is None for key in keys)
+        is_mark = words or keys in ({"0", "1", "2"}, {"1", "2"}, {"1", "2", "3"})
+    return [None if label in marks else label for label in labels] if is_mark else labels
+
+
+def has_minus_one(labels: Iterable[str | None] | None) -> bool:
+    return any(number(label or "") == -1 for label in set(labels or ()))
 
 
 def with_labels(pairs: Pairs) -> Pairs:
@@ -134,6 +165,8 @@ def join(sets: Mapping[str, Pairs], source: str) -> Pairs:
         source=source,
         lines=[line for part in parts for line in part.lines or range(1, len(part) + 1)],
         groups=[name for name, part in sets.items() for _ in range(len(part))],
+        label_column=next((part.label_column for part in parts if part.label_column), None),
+        class_names=next((part.class_names for part in parts if part.class_names), None),
     )
 
 

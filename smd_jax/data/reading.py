@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 from smd_jax.base import InputError, StrPath
 from smd_jax.data.columns import Columns, describe, find_columns, record
+from smd_jax.data.nesting import flattened
 from smd_jax.data.pairs import Pairs
 from smd_jax.tables.cells import NotText
-from smd_jax.tables.escaping import unescape
+from smd_jax.tables.escaping import restore, unescape
 from smd_jax.tables.layout import DETECT, Layout
-from smd_jax.tables.names import beside, name_key
+from smd_jax.tables.names import beside, is_own_header, name_key
 from smd_jax.tables.opening import open_table
 from smd_jax.tables.rows import Table, Tally, characters
 from smd_jax.tables.spelling import clean_label
@@ -75,19 +76,21 @@ def iter_pairs(path: StrPath, layout: Layout = DETECT, chunk_size: int = 8192) -
     return (chunk.pairs for chunk in iter_chunks(path, layout, chunk_size, others=False))
 
 
-def iter_chunks(path: StrPath, layout: Layout, chunk_size: int, *, others: bool) -> Iterator[Chunk]:
-    """With `others`, each pair comes with the rest of its row."""
+def iter_chunks(
+    path: StrPath, layout: Layout, chunk_size: int, *, others: bool, whole: bool = False
+) -> Iterator[Chunk]:
+    """With `others`, each pair comes with the rest of its row. `whole` is as in `open_table`."""
     if chunk_size < 1:
         raise InputError(f"`chunk_size` must be at least 1, not {chunk_size}.")
     name = ORGANISERS_NAME.fullmatch(Path(path).name)
     if name is None or layout.label is not None:
-        return _chunks(path, layout, chunk_size, others=others)
+        return _chunks(path, layout, chunk_size, others, whole)
     if name["role"] == "gs":
         partner = f"{name['task']}.input.{name['set']}"
         raise InputError(f"{path} holds only scores. Give {partner}, with this file beside it.")
     unset = {key: v for key, v in _ORGANISERS_LAYOUT.items() if getattr(layout, key) is None}
     layout = dataclasses.replace(layout, **unset)  # type: ignore[arg-type]
-    chunks = _chunks(path, layout, chunk_size, others=others, labelled=False)
+    chunks = _chunks(path, layout, chunk_size, others, whole, labelled=False)
     return _with_gold(chunks, gold) if (gold := gold_file(path)) else chunks
 
 
@@ -99,9 +102,10 @@ def gold_file(path: StrPath) -> Path | None:
 
 
 def _chunks(
-    path: StrPath, layout: Layout, size: int, *, others: bool, labelled: bool = True
+    path: StrPath, layout: Layout, size: int, others: bool, whole: bool, *, labelled: bool = True
 ) -> Iterator[Chunk]:
-    with open_table(path, layout) as table:
+    with open_table(path, layout, whole=whole) as opened:
+        table = flattened(opened)
         columns = find_columns(table, layout, labelled=labelled)
         kept = _other_columns(table, columns) if others else {}
         if others:  # Each row is to give one pair.
@@ -131,14 +135,16 @@ def _collect(
     table: Table, most: int, columns: Columns, kept: dict[int, str], faults: _Faults
 ) -> Chunk:
     texts, labels, lines, others, size = [], [], [], [], 0
-    restore = unescape if table.escaped else str
+    read = (restore if table.file and table.file.whole else unescape) if table.escaped else str
+    keep_guard = not is_own_header(table.header or [])
+    classes = None if columns.label is None else table.classes.get(columns.label)
     sides = (first, *_), (second, *_) = columns.left, columns.right
     of_records = len(columns.left + columns.right) > 2
     for line, cells in table.rows:
         if of_records:
-            left, right = (record(restore(cells[i]) for i in side) for side in sides)
+            left, right = (record(read(cells[i]) for i in side) for side in sides)
         else:
-            left, right = restore(cells[first]), restore(cells[second])
+            left, right = read(cells[first]), read(cells[second])
         if not (left.strip() and right.strip()):
             for column in () if of_records else (first, second):
                 if isinstance(cells[column], NotText):
@@ -156,20 +162,42 @@ def _collect(
         texts.append((left, right))
         lines.append(line)
         if columns.negatives is not None:
-            wrong = [restore(cells[i]) for i in columns.negatives if cells[i].strip()]
+            wrong = [read(cells[i]) for i in columns.negatives if cells[i].strip()]
             texts += ((left, text) for text in wrong)
             lines += [line] * len(wrong)
             labels += ["1", *"0" * len(wrong)]
         if columns.label is not None:
-            labels.append(clean_label(restore(cells[columns.label])))
+            label = clean_label(str(read(cells[columns.label])))
+            labels.append(label if classes is None else _class(label, classes, table, line))
         if kept:
-            others.append([unescape(cells[i]) if table.escaped else cells[i] for i in kept])
+            others.append(
+                [restore(cells[i], keep_guard) if table.escaped else cells[i] for i in kept]
+            )
         size += characters(cells) if kept else len(left) + len(right)
         if len(lines) >= most or size > MAX_ROW_CHARACTERS:
             break
     labelled = columns.label is not None or columns.negatives is not None
-    pairs = Pairs(texts, labels if labelled else None, table.source, lines)
+    name = table.header[columns.label] if table.header and columns.label is not None else None
+    pairs = Pairs(
+        texts,
+        labels if labelled else None,
+        table.source,
+        lines,
+        None,
+        name,
+        tuple(classes or ()) or None,
+    )
     return Chunk(pairs, list(kept.values()), others or [[]] * len(pairs))
+
+
+def _class(label: str | None, names: list[str], table: Table, line: int) -> str | None:
+    """The name that the file gives to a class number."""
+    if label is None or label == "-1":
+        return None
+    if names and not (label.isdecimal() and int(label) < len(names)):
+        fault = f"the label is {label}, but the file names only {len(names)} classes, from 0"
+        raise InputError(f"{table.source}, line {line}: {fault}.")
+    return names[int(label)] if names else label
 
 
 def _is_total(cells: list[str], text: str) -> bool:

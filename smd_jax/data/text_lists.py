@@ -4,19 +4,20 @@ import dataclasses
 import functools
 import logging
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from smd_jax.base import InputError, StrPath, option
 from smd_jax.data import columns, in_memory
-from smd_jax.storage.atomic import atomic_file
+from smd_jax.storage.atomic import atomic_file, check_file
 from smd_jax.tables import names, opening
 from smd_jax.tables.cells import NotText
-from smd_jax.tables.escaping import escape, unescape
+from smd_jax.tables.escaping import escape, restore
 from smd_jax.tables.layout import DETECT, Chosen, Layout, each_of
+from smd_jax.tables.originals import Original
 from smd_jax.tables.rows import Table
 from smd_jax.tables.streams import table_suffix
-from smd_jax.tables.writing import write_table
+from smd_jax.tables.writing import check_format, write_table
 
 _log = logging.getLogger(__name__)
 
@@ -29,6 +30,7 @@ class TextList:
     rows: list[list[str]]
     fields: list[int]
     source: str = "the list"
+    original: Original | None = None
 
     @functools.cached_property
     def texts(self) -> list[str]:
@@ -46,10 +48,20 @@ class TextList:
         [position] = columns.resolve_each(table, name, flag)
         return [row[position] for row in self.rows]
 
-    def write(self, path: str | None, rows: Iterable[int]) -> None:
-        """Writes these rows as the input had them. With no path, prints them."""
-        chosen = (self.rows[row] for row in rows)
+    def check_path(self, path: str | None) -> None:
+        """Refuses one that `write` has no format for."""
+        if not (path and self.original and self.original.is_like(path)):
+            check_format(path)
+        elif path != "-":
+            check_file(path)
+
+    def write(self, path: str | None, rows: Sequence[int]) -> None:
+        """Writes or prints these rows. Into a file of the input's kind, it copies them."""
         printing = path in (None, "-")
+        if not printing and self.original and self.original.is_like(str(path)):
+            self.original.write(str(path), set(range(len(self.rows))).difference(rows))
+            return
+        chosen = (self.rows[row] for row in rows)
         plain = self.header is None and len(self.rows[0]) == 1
         plain = plain and (printing or str(path).lower().endswith(".txt"))
         if table_suffix(path or "") in opening.JSON_SUFFIXES:
@@ -75,19 +87,23 @@ def read_file(
     argument: str = "column",
     or_else: Chosen = None,
     besides: str | None = None,
+    original: bool = False,
 ) -> TextList:
     """A table, or a file with a text on each line.
 
     `column` is a name or a number from 1, or several, and `argument` is what set it. With no
     `column`, those that are named `or_else` come first, and the one named `besides` is passed over.
+    With `original`, the file's own bytes are kept, for `TextList.write`.
     """
     named = [*each_of(column or or_else), *each_of(besides)]
-    with opening.open_table(path, dataclasses.replace(layout, left=named), 1) as table:
+    with opening.open_table(path, dataclasses.replace(layout, left=named), 1, whole=True) as table:
         fields = text_columns(table, column, option(argument), or_else, besides)
-        # Any one field of a record may be missing.
-        return TextList(
-            table.header, rows(table, *fields * (len(fields) == 1)), fields, table.source
-        )
+        kept = None
+        if original:
+            kept = Original.of(table, every := list(table.rows))
+            table = dataclasses.replace(table, rows=iter(every))
+        cells = rows(table, *fields, required=len(fields) == 1)  # A record may lack any one field.
+        return TextList(table.header, cells, fields, table.source, kept)
 
 
 def as_list(
@@ -108,15 +124,16 @@ def as_list(
     return TextList(header, list(map(list, zip(*cells, strict=True))), fields)
 
 
-def rows(table: Table, *texts: int) -> list[list[str]]:
-    """Every row's cells. Those in the columns `texts` must be texts."""
-    found = []
+def rows(table: Table, *texts: int, required: bool = True) -> list[list[str]]:
+    """Every row's cells. If `required`, those in the columns `texts` must be texts."""
+    found, ours = [], names.is_own_header(table.header or [])
+    guarded = [not (ours or column in texts) for column in range(len(table.sample[0]))]
     for line, cells in table.rows:
-        for position in texts:
+        for position in texts if required else ():
             if isinstance(cells[position], NotText):
                 name = columns.describe(table, position)
                 raise InputError(f"{table.source}, line {line}: {name} is missing or not a text.")
-        found.append(list(map(unescape, cells)) if table.escaped else cells)
+        found.append(list(map(restore, cells, guarded)) if table.escaped else cells)
     return found
 
 

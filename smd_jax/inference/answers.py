@@ -10,6 +10,7 @@ from jaxtyping import Float, Int, Shaped
 
 from smd_jax.base import InputError, option
 from smd_jax.data import Labels, Pairs, metrics
+from smd_jax.data.pairs import has_minus_one
 from smd_jax.inference import thresholds
 from smd_jax.inference.predictor import gives_classes, labels_of, predictor_of
 from smd_jax.inference.scorer import Scorer, predict
@@ -43,8 +44,9 @@ def pairs_for(scorer: Scorer, pairs: Any, labels: Sequence[Any] | None, task: st
 
 def answer(scorer: Scorer, pairs: Pairs, task: str | None, positive: str | None) -> Answers:
     """Runs the scorer on the pairs that have a label."""
-    examples = pairs.labelled()
     own = labels_of(scorer)
+    known_to_it = own is not None and (has_minus_one(own.classes) if own.classes else own.low < 0)
+    examples = pairs.labelled(keep_minus_one=task == "regression" or known_to_it)
     known = _known_classes(own, examples, task)
     predictor = predictor_of(scorer)
     if predictor and predictor.readout.scale:

@@ -2,7 +2,6 @@
 
 import collections
 import logging
-from pathlib import Path
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from smd_jax.matching.index import KIND, Index, Indices, is_index, locked
 from smd_jax.matching.links import LinkFinder, group_texts
 from smd_jax.matching.results import Duplicates
 from smd_jax.storage import folders
+from smd_jax.storage.atomic import check_writable
 
 _log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ def add(
     path: StrPath,
 ) -> tuple[Duplicates, dict[int, str]]:
     """Also returns the text to keep from each group, by its id."""
-    folders.check_writable(Path(path).resolve().parent, path)
+    check_writable(path, replaced=True)
     with locked(path):
         folders.check_replaceable(path, KIND)
         if is_index(path):

@@ -2,23 +2,15 @@
 
 import dataclasses
 import logging
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
 from jaxtyping import Int
 
-from smd_jax.text.tokens import normalise
+from smd_jax.matching.exact import Repeats, repeat_key
 
 _log = logging.getLogger(__name__)
-_SPACE_BEFORE_MARK = re.compile(r" (?=[,.;:?!](?: |$))")
-
-
-def repeat_key(text: str) -> str:
-    """What exact repeats share: all but their case, spacing, Unicode form and closing marks."""
-    plain = _SPACE_BEFORE_MARK.sub("", normalise(text).lower())
-    return plain.rstrip(" .?!。") or plain
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,14 +26,15 @@ class Distinct:
         return rows[texts >= 0]
 
     @classmethod
-    def of(cls, rows: Sequence[str], key: Callable[[str], str]) -> Self:
-        """Texts with equal keys count as one, and those with an empty key as blank."""
-        texts: list[str] = []
-        index, of_row = {"": -1}, []
-        for text in rows:
-            of_row.append(index.setdefault(key(text), len(texts)))
-            if of_row[-1] == len(texts):
-                texts.append(text)
+    def of(cls, rows: Sequence[str], *, repeats: bool = True) -> Self:
+        """Equal texts count as one, and with `repeats` so do all exact repeats."""
+        if repeats:
+            seen = Repeats()
+            numbers, texts = {text: seen.add(text) for text in dict.fromkeys(rows)}, seen.texts
+        else:
+            texts = list(filter(repeat_key, dict.fromkeys(rows)))
+            numbers = {text: number for number, text in enumerate(texts)}
+        of_row = [numbers.get(text, -1) for text in rows]
         if blank := of_row.count(-1):
             _log.warning(
                 "%s row(s) have no text, such as row %d. They match nothing.",

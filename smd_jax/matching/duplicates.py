@@ -12,7 +12,7 @@ from smd_jax.base import InputError, StrPath, option
 from smd_jax.data.text_lists import TextList, as_list
 from smd_jax.matching import arrivals, quality
 from smd_jax.matching import review as reviews
-from smd_jax.matching.distinct import Distinct, repeat_key
+from smd_jax.matching.distinct import Distinct
 from smd_jax.matching.duplicate_scorer import DuplicateScorer, Model
 from smd_jax.matching.grouping import Group, Grouping
 from smd_jax.matching.links import LinkFinder, group_texts
@@ -94,7 +94,7 @@ def _in_list(
     truth: Truth | None,
     review: StrPath | None,
 ) -> Duplicates:
-    distinct = Distinct.of(listed.texts, repeat_key)
+    distinct = Distinct.of(listed.texts)
     sweeps = truth is not None or review is not None
     finder = LinkFinder(distinct.texts, scorer, threshold, guards, remember=sweeps)
     groups_at = sweep(finder, distinct, neighbours, scorer.repeat_score)

@@ -5,7 +5,7 @@ import functools
 import itertools
 import re
 
-from smd_jax.matching.distinct import repeat_key
+from smd_jax.matching.exact import repeat_key
 from smd_jax.text import vocabulary
 from smd_jax.text.tokens import normalise
 

@@ -14,11 +14,14 @@ from jaxtyping import Float, Int
 
 from smd_jax.base import InputError, StrPath, option
 from smd_jax.data.text_lists import TextList
-from smd_jax.matching.distinct import Distinct, repeat_key
+from smd_jax.matching.distinct import Distinct
 from smd_jax.matching.duplicate_scorer import DuplicateScorer
 from smd_jax.matching.embeddings import TextEmbeddings
+from smd_jax.matching.exact import Repeats
 from smd_jax.matching.grouping import Group
 from smd_jax.storage import folders
+from smd_jax.tables import cells
+from smd_jax.tables.records import DECODER
 from smd_jax.text import input_warnings
 
 _log = logging.getLogger(__name__)
@@ -47,6 +50,7 @@ class Index:
         ids: The lasting id of each text's group, which is the position of its first text.
         keepers, scores: The text to keep from that group, and the score against it.
         additions: For the digest of each list that was added, the rows that were there before.
+        values: By row and column, the JSON of each cell that was more than a plain text.
     """
 
     source: str
@@ -58,6 +62,7 @@ class Index:
     scores: Float[np.ndarray, " texts"]
     embeddings: TextEmbeddings | None
     additions: dict[str, int]
+    values: dict[str, dict[str, str]] = dataclasses.field(default_factory=dict)
 
     @classmethod
     def empty(cls, path: StrPath, scorer: DuplicateScorer, threshold: float, guards: bool) -> Self:
@@ -69,7 +74,7 @@ class Index:
     def load(cls, path: StrPath) -> Self:
         with folders.loading(path, KIND, VERSION) as manifest:
             arrays = folders.read_arrays(Path(path, _ARRAYS))
-            names, rows = folders.read_json(Path(path, _ROWS))
+            names, rows, *values = folders.read_json(Path(path, _ROWS))
             firsts = np.unique(arrays["of_row"], return_index=True)[1]
             distinct = Distinct([rows[row][-1] for row in firsts.tolist()], arrays["of_row"])
             table = TextList(names, rows, [-1], str(path))
@@ -77,7 +82,16 @@ class Index:
             ids, keepers, scores = arrays["ids"], arrays["keepers"], arrays["scores"]
             rule, additions = manifest["rule"], manifest["additions"]
             return cls(
-                str(path), rule, table, distinct, ids, keepers, scores, embeddings, additions
+                str(path),
+                rule,
+                table,
+                distinct,
+                ids,
+                keepers,
+                scores,
+                embeddings,
+                additions,
+                *values,
             )
 
     def save(self) -> None:
@@ -87,7 +101,7 @@ class Index:
         arrays["vectors"] = arrays["vectors"].astype(np.float16)
         fields = {"rule": self.rule, "rows": len(self.table.rows), "additions": self.additions}
         with folders.write_folder(self.source, KIND, VERSION, fields) as draft:
-            folders.write_json(draft / _ROWS, [self.table.names, self.table.rows])
+            folders.write_json(draft / _ROWS, [self.table.names, self.table.rows, self.values])
             folders.write_arrays(draft / _ARRAYS, arrays)
 
     def check(self, scorer: DuplicateScorer, **given: Any) -> None:
@@ -118,19 +132,14 @@ class Index:
         self._add_columns(names)
         places = [names.index(name) if name in names else None for name in self.table.names[:-1]]
         rows = [
-            (*("" if i is None else str(row[i]) for i in places), text)
+            (*("" if i is None else _spelt(row[i]) for i in places), text)
             for row, text in zip(listed.rows, listed.texts, strict=True)
         ]
         digest = hashlib.sha256(json.dumps([listed.rows, listed.fields]).encode()).hexdigest()
         before = self.additions.setdefault(digest, len(self.table.rows))
 
-        arrived, texts = Distinct.of(listed.texts, repeat_key), self.distinct.texts
-        known = {repeat_key(text): number for number, text in enumerate(texts)}
-        numbers = [known.get(repeat_key(text)) for text in arrived.texts]
-        for i, text in enumerate(arrived.texts):
-            if numbers[i] is None:
-                numbers[i] = len(texts)
-                texts.append(text)
+        arrived, known = Distinct.of(listed.texts, repeats=False), Repeats(self.distinct.texts)
+        numbers = list(map(known.add, arrived.texts))
         held = np.flatnonzero(np.isin(self.distinct.of_row, np.array(numbers, np.int64)))
         position = {tuple(self.table.rows[row]): row for row in held.tolist()}
         positions, of_row = np.full(len(rows), -1), self.distinct.of_row.tolist()
@@ -139,8 +148,19 @@ class Index:
             if positions[i] == len(of_row):
                 self.table.rows.append(list(rows[i]))
                 of_row.append(numbers[arrived.of_row[i]])
-        self.distinct = Distinct(texts, np.array(of_row, np.int64))
+                named = zip(names, listed.rows[i], strict=True)
+                if typed := {name: cells.to_json(x) for name, x in named if type(x) is not str}:
+                    self.values[str(positions[i])] = typed
+        self.distinct = Distinct(known.texts, np.array(of_row, np.int64))
         return positions, before
+
+    def row(self, row: int) -> list[str]:
+        """Those of the user's columns, with the values that they came with."""
+        typed = self.values.get(str(row), {})
+        return [
+            cells.Typed.of(text, DECODER.decode(typed[name])) if name in typed else text
+            for name, text in zip(self.table.names[:-1], self.table.rows[row], strict=False)
+        ]
 
     def groups_of(self, texts: Indices) -> Iterator[Group]:
         """Those that hold any of these texts."""
@@ -213,6 +233,10 @@ def locked(path: StrPath) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def _spelt(cell: str) -> str:
+    return cells.spell(cell.value) if isinstance(cell, cells.NotText) else str(cell)
 
 
 def _probe(scorer: DuplicateScorer) -> np.ndarray:

@@ -12,6 +12,7 @@ from smd_jax.inference.neighbours import Found, nearest
 from smd_jax.matching import guards
 from smd_jax.matching.duplicate_scorer import DuplicateScorer, IndexPairs, Scores
 from smd_jax.matching.embeddings import TextEmbeddings
+from smd_jax.matching.exact import differ_in_form
 from smd_jax.matching.grouping import Group, Grouping
 from smd_jax.matching.pair_scores import PairScores, in_turn
 from smd_jax.models.readout import SAFE_SCORE
@@ -137,6 +138,8 @@ class LinkFinder:
         """`lenient` allows for the prices and pages that true copies of a record disagree on."""
         texts, unreadable = (self._texts[first], self._texts[second]), self.embeddings.unreadable
         assert self._scorer.network is not None
+        if differ_in_form(*texts):
+            return True
         if (reader := self._scorer.network.reader).by_spelling:
             # It sees a changed number too, but one miss in a thousand would delete many orders.
             if not all(map(guards.may_hold_number, texts)):

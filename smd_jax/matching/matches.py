@@ -16,9 +16,10 @@ from smd_jax.matching import index as indexes
 from smd_jax.matching import quality
 from smd_jax.matching import review as reviews
 from smd_jax.matching.boilerplate import without_own_boilerplate
-from smd_jax.matching.distinct import Distinct, repeat_key
+from smd_jax.matching.distinct import Distinct
 from smd_jax.matching.duplicate_scorer import DuplicateScorer, IndexPairs, Model, Scores
 from smd_jax.matching.duplicates import NEIGHBOURS
+from smd_jax.matching.exact import Repeats
 from smd_jax.matching.links import SPELT_SHARE, LinkFinder
 from smd_jax.matching.rarity import ranks
 from smd_jax.matching.results import Matches
@@ -95,11 +96,11 @@ def match(
         second = as_list(against, against_column, "against_column", column, whole=truth is not None)
         if second is not against:
             second = dataclasses.replace(second, source="the second list")
-        right, known = Distinct.of(second.texts, repeat_key), None
+        right, known = Distinct.of(second.texts), None
     facts = None if truth is None else read_truth(truth, first, second)
     if review is not None:
         reviews.check_path(review)
-    left = Distinct.of(first.texts, lambda text: repeat_key(text) and text)
+    left = Distinct.of(first.texts, repeats=False)
     if neighbours is None:
         neighbours = _SHORT_LIST if len(right.texts) <= _SHORT_LIST else max(NEIGHBOURS, 2 * top_k)
 
@@ -169,8 +170,7 @@ def _scored(
         return _Scored(np.zeros((0, 2), np.int64), np.zeros(0), np.zeros(0, bool))
     vectors = finder.embeddings.vectors
     _, indices = nearest(vectors[len(right) :], vectors[: len(right)], min(k, len(right)))
-    numbers = {repeat_key(text): number for number, text in enumerate(right)}
-    repeats = np.array([numbers.get(repeat_key(text), -1) for text in left])
+    repeats = np.array(list(map(Repeats(right).find, left)))
     rows, places = np.nonzero(indices >= 0)
     pairs = np.stack([rows, indices[rows, places]], axis=1)
     if k < len(right):  # Those that are found by spelling displace the furthest by meaning.

@@ -6,7 +6,7 @@ from pathlib import Path
 from smd_jax.base import InputError, StrPath
 from smd_jax.data.overwriting import refuse_overwrite
 from smd_jax.explaining import markup
-from smd_jax.storage.atomic import atomic_file
+from smd_jax.storage.atomic import atomic_file, check_file
 
 _STYLES = """
 .smd .chart{width:100%;max-width:30em;display:block;stroke-linejoin:round}
@@ -22,6 +22,7 @@ def check_path(path: StrPath, *inputs: str | None) -> None:
     if Path(path).is_dir() or Path(path).suffix.lower() not in ("", ".html", ".htm"):
         raise InputError(f"Cannot write the report to '{path}'. Name a file that ends in .html.")
     refuse_overwrite(path, *inputs)
+    check_file(path)
 
 
 def write_page(path: StrPath, title: str, body: Iterable[str], styles: str) -> None:

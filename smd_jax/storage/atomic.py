@@ -16,8 +16,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from smd_jax.base import InputError, StrPath
+from smd_jax.storage import scratch
 
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _STREAM = re.compile(r"/dev/std(out|err)|/(?:dev|proc/self)/fd/(\d+)")
 
 
@@ -25,21 +25,20 @@ _STREAM = re.compile(r"/dev/std(out|err)|/(?:dev|proc/self)/fd/(\d+)")
 def atomic_file(path: StrPath) -> Iterator[Path]:
     """Yields a path to write, which replaces `path` if the block ends without an error."""
     given = Path(path)
-    if given.is_dir():
-        raise InputError(f"{path} is a folder. Give the name of a file to write.")
+    check_file(path)
     if stream := _STREAM.fullmatch(os.path.abspath(path)):
         # It may lead to a file that the shell has opened to append to.
-        with tempfile.NamedTemporaryFile() as file:
-            yield Path(file.name)
+        with scratch.folder() as folder:
+            with scratch.writing():
+                (whole := Path(folder, "whole")).touch()
+                yield whole
             number = {"out": 1, "err": 2}.get(stream[1]) or int(stream[2])
-            with open(number, "wb", closefd=False) as out:
+            with whole.open("rb") as file, open(number, "wb", closefd=False) as out:
                 shutil.copyfileobj(file, out)
         return
     if given.exists() and not given.is_file():  # A pipe or a device cannot be replaced.
         yield given
         return
-    if given.exists() and not os.access(given, os.W_OK):  # A rename would not ask.
-        raise InputError(f"{path} is read-only. Give another file to write.")
     target = given.resolve()
     with _draft(target, Path.touch, path) as draft:
         yield draft
@@ -70,6 +69,39 @@ def atomic_folder(path: StrPath) -> Iterator[Path]:
                 draft.rename(target)
 
 
+def check_file(path: StrPath) -> None:
+    """Refuses a path at which no file can be written."""
+    if os.path.isdir(path):
+        raise InputError(f"{path} is a folder. Give the name of a file to write.")
+    check_writable(path)
+
+
+def check_writable(path: StrPath, *, replaced: bool = False) -> None:
+    """Refuses a file or a folder that can be neither made nor replaced.
+
+    It tries, since permissions do not tell of a read-only disk or of a name that is too long.
+    A folder that is to be `replaced` needs room beside it too.
+    """
+    if _STREAM.fullmatch(os.path.abspath(path)):
+        return
+    if os.path.exists(path) and not os.access(path, os.W_OK):  # A rename would not ask.
+        raise InputError(f"{path} is read-only. Write somewhere else.")
+    if os.path.exists(path) and not (
+        replaced or os.path.isfile(path)
+    ):  # It may be written in place.
+        return
+    target = Path(os.path.realpath(path))
+    nearest = next(filter(os.path.exists, target.parents), target)
+    try:
+        with contextlib.suppress(FileNotFoundError):
+            target.lstat()
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        if error.errno != errno.ENAMETOOLONG and error.errno not in scratch.NO_ROOM:
+            error.strerror = f"{nearest} is not a folder that you can write to"
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+
+
 def set_aside(path: StrPath) -> Path | None:
     """The folder that was at `path`, if a kill came between the two steps of replacing it."""
     drafts = _drafts(Path(path).resolve())
@@ -93,7 +125,7 @@ def _draft(target: Path, create: Callable[[Path], None], shown: StrPath) -> Iter
         _flush(target.parent)
     except OSError as error:
         about_draft = str(error.filename).startswith(str(draft))
-        if about_draft or (error.errno in _NO_ROOM and not error.filename):
+        if about_draft or (error.errno in scratch.NO_ROOM and not error.filename):
             raise OSError(error.errno, error.strerror, os.fspath(shown)) from error
         raise
 

@@ -17,7 +17,7 @@ import safetensors.numpy
 
 from smd_jax.base import InputError, StrPath
 from smd_jax.storage import checksums
-from smd_jax.storage.atomic import atomic_folder, set_aside
+from smd_jax.storage.atomic import atomic_folder, check_writable, set_aside
 
 _log = logging.getLogger(__name__)
 
@@ -51,7 +51,7 @@ def write_folder(
 def check_replaceable(path: StrPath, kind: str) -> None:
     """Refuses a destination that holds anything but an earlier folder of this kind."""
     folder = Path(path)
-    check_writable(folder.resolve().parent, path)
+    check_writable(path, replaced=True)
     if not folder.exists():
         return
     if not folder.is_dir():
@@ -77,13 +77,6 @@ def check_replaceable(path: StrPath, kind: str) -> None:
             f"{path} holds {stranger}, which is not part of a saved {kind}, so the folder will not "
             "be replaced. Choose another one."
         )
-
-
-def check_writable(folder: Path, output: object) -> None:
-    """Refuses an output whose folder can be neither written to nor made."""
-    nearest = next(p for p in (folder, *folder.resolve().parents) if p.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise InputError(f"Cannot write {output}: {nearest} is not a folder that you can write to.")
 
 
 def read_manifest(path: StrPath) -> dict[str, Any]:

@@ -6,17 +6,26 @@ from typing import Any, Self
 
 import numpy as np
 
+_FLOAT_DIGITS = 17
+
 
 class Number(str):
-    """A number whose spelling gives its value."""
+    """A number, spelt as JSON spells it."""
 
     __slots__ = ()
 
 
 class Typed(str):
-    """How a number, a date, a boolean or a null would be spelt in a CSV file."""
+    """How a number, a date, a boolean or a null would be spelt in a CSV file.
+
+    Attributes:
+        origin: If it is from Parquet, its Arrow array and its position there.
+        number_format: If it is from a sheet, its format there, or the number of a built-in one.
+    """
 
     value: Any
+    origin: tuple[Any, int] | None = None
+    number_format: str | int | None = None
 
     @classmethod
     def of(cls, spelling: str, value: Any) -> Self:
@@ -29,7 +38,12 @@ class NotText(Typed):
     """Empty, in place of a list, an object or bytes, or of a key that a record lacks."""
 
 
+class AsWritten(Typed):
+    """A text whose `value` still has the leading spaces, line ends and guard of its CSV file."""
+
+
 NULL = Typed.of("", None)
+ABSENT = NotText.of("", None)  # For a key that a JSON record lacks.
 
 
 def value_of(cell: Any) -> Any:
@@ -37,12 +51,11 @@ def value_of(cell: Any) -> Any:
     if type(cell) is str:
         return cell
     if isinstance(cell, Typed):
-        return value_of(cell.value)
+        return cell.value if isinstance(cell.value, float) else value_of(cell.value)
     if isinstance(cell, Number):
-        whole = cell.lstrip("-").isdecimal()
-        return str(cell) if len(cell) > 100 else int(cell) if whole else value_of(float(cell))
+        return _number(str(cell))
     if isinstance(cell, float | np.floating):
-        # By way of `str`, a float32 keeps its short spelling. JSON and Excel have no NaN.
+        # By way of `str`, a float32 keeps its short spelling. A result of NaN is a blank.
         return float(str(cell)) if math.isfinite(cell) else None
     if isinstance(cell, list | tuple):
         return [value_of(item) for item in cell]
@@ -54,5 +67,34 @@ def value_of(cell: Any) -> Any:
 def spell(value: Any) -> str:
     """A plain value for a format that has no type for it."""
     if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False, default=spell)
+        return to_json(value)
     return "" if value is None else value.hex() if isinstance(value, bytes) else str(value)
+
+
+_encode = json.JSONEncoder(ensure_ascii=False, default=spell).encode
+
+
+def to_json(cell: Any) -> str:
+    """A number that was read from JSON keeps its spelling, at any depth."""
+    if isinstance(cell, Number):
+        return str(cell)
+    if isinstance(cell, Typed):
+        return to_json(cell.value)
+    if isinstance(cell, list | tuple):
+        return f"[{', '.join(map(to_json, cell))}]"
+    if isinstance(cell, dict):
+        members = (f"{_encode(key)}: {to_json(x)}" for key, x in cell.items() if x is not ABSENT)
+        return f"{{{', '.join(members)}}}"
+    return _encode(value_of(cell))
+
+
+def _number(spelling: str) -> int | float | str:
+    """One that a float would round or overflow stays text."""
+    if spelling.lstrip("-").isdecimal():
+        return int(spelling) if len(spelling) <= 100 else spelling
+    if not spelling[-1].isdecimal():  # NaN or Infinity.
+        return float(spelling)
+    digits = spelling.lower().partition("e")[0].replace(".", "").strip("-0")
+    value = float(spelling)
+    fits = len(digits) <= _FLOAT_DIGITS and math.isfinite(value) and bool(value) == bool(digits)
+    return value if fits else spelling

@@ -3,19 +3,23 @@
 import contextlib
 import csv
 import dataclasses
+import io
 import itertools
 import re
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from smd_jax.base import InputError, option
 from smd_jax.tables import grids, headers, names
-from smd_jax.tables.layout import Layout
+from smd_jax.tables.cells import AsWritten
+from smd_jax.tables.layout import Layout, each_of
 from smd_jax.tables.rows import SAMPLE_CHARACTERS, Row, Table, Tally, characters, take_sample
 from smd_jax.tables.streams import MAX_ROW_CHARACTERS, Source, table_suffix
 
 _SEPARATORS = "\t;|,"  # Ties go to the one that is least likely to be part of a text.
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
+_LINE_END = re.compile(r"\r\n?")
 
 
 class _QuotingError(InputError):
@@ -27,6 +31,11 @@ class _Dialect:
     separator: str
     quoted: bool
 
+    @property
+    def options(self) -> dict[str, Any]:
+        quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
+        return {"delimiter": self.separator, "quoting": quoting}
+
 
 def read_delimited(source: Source, layout: Layout, texts: int) -> Table:
     # The module's limit is global and only 128 kB. It is raised here and never lowered.
@@ -37,9 +46,9 @@ def read_delimited(source: Source, layout: Layout, texts: int) -> Table:
     if separator == "\t" and layout.quoted is None:
         rows = _parse_tabs(source, layout, texts)
     else:
-        rows = _parse(source.lines(), source.name, _Dialect(separator, layout.quoted is not False))
+        rows = _read(source, _Dialect(separator, layout.quoted is not False))
     table = grids.read_grid(rows, source.name, layout, texts, tabs=separator == "\t")
-    return dataclasses.replace(table, escaped=True)
+    return dataclasses.replace(table, escaped=True, kind=".tsv" if separator == "\t" else ".csv")
 
 
 def _one_column(source: Source, layout: Layout) -> Table:
@@ -50,7 +59,7 @@ def _one_column(source: Source, layout: Layout) -> Table:
     if layout.quoted or (is_table and layout.quoted is None):
         # Unless told otherwise, quotes that are not those of a CSV file are text.
         with contextlib.suppress(*[] if layout.quoted else [_QuotingError]):
-            rows = list(_parse(source.lines(), source.name, _Dialect("\0", True)))
+            rows = list(_read(source, _Dialect("\0", True)))
     while rows and not rows[-1][1][0].strip():
         rows.pop()
     if not rows:
@@ -58,12 +67,13 @@ def _one_column(source: Source, layout: Layout) -> Table:
     top = headers.find_top_of_column([cells for _, cells in rows[:200]], layout, guess=is_table)
     header, body = grids.split_top(rows, top, source.name)
     sample = [cells for _, cells in take_sample(iter(body))]
-    return Table(source.name, header, sample, iter(body), escaped=is_table)
+    kind = ".csv" if is_table else ".txt"
+    return Table(source.name, header, sample, iter(body), escaped=is_table, kind=kind)
 
 
 def _parse_tabs(source: Source, layout: Layout, texts: int) -> Iterator[Row]:
     """Looks ahead to settle the quoting only at the first field that starts with a quote."""
-    lines, held, count = source.lines(), [], 0
+    lines, held, count = source.lines(own_ends=source.whole), [], 0
 
     def until_a_quote() -> Iterator[str]:
         nonlocal count
@@ -77,18 +87,52 @@ def _parse_tabs(source: Source, layout: Layout, texts: int) -> Iterator[Row]:
     yield from _parse(until_a_quote(), source.name, _Dialect("\t", False))
     if held:
         dialect = _Dialect("\t", _is_quoted(source, layout, texts))
-        yield from _parse(itertools.chain(held, lines), source.name, dialect, first=count + 1)
+        parse = _parse_exactly if source.whole else _parse
+        yield from parse(itertools.chain(held, lines), source.name, dialect, first=count + 1)
+
+
+def _read(source: Source, dialect: _Dialect) -> Iterator[Row]:
+    parse = _parse_exactly if source.whole else _parse
+    return parse(source.lines(own_ends=source.whole), source.name, dialect)
+
+
+def _parse_exactly(
+    lines: Iterable[str], source: str, dialect: _Dialect, first: int = 1
+) -> Iterator[Row]:
+    """As `_parse`, but cells remember their leading spaces and their own line ends.
+
+    Spaces do not count if the first row has one after each separator.
+    """
+    taken: list[str] = []
+
+    def noted() -> Iterator[str]:
+        for text in lines:
+            taken.append(text)
+            yield text
+
+    spaced = None
+    for line, cells in _parse(noted(), source, dialect, first):
+        record, joined, written = "".join(taken[line - first :]), "".join(cells), cells
+        first += len(taken)
+        taken.clear()
+        skipped = record.count(" ") - joined.count(" ")
+        if spaced is None and len(cells) > 1:
+            spaced = min(record.count(f"{dialect.separator} "), skipped) >= len(cells) - 1
+        if skipped and not spaced:
+            again = next(csv.reader(io.StringIO(record, newline=""), **dialect.options))
+            if [cell.lstrip(" ") for cell in again] == [cell.lstrip(" ") for cell in cells]:
+                written = again
+        if written is not cells or "\r" in joined:
+            plain = (_LINE_END.sub("\n", cell) for cell in cells)
+            both = zip(plain, written, strict=True)
+            cells = [cell if cell == own else AsWritten.of(cell, own) for cell, own in both]
+        yield line, cells
 
 
 def _parse(lines: Iterable[str], source: str, dialect: _Dialect, first: int = 1) -> Iterator[Row]:
     """The rows that are not blank."""
-    reader = csv.reader(
-        lines,
-        delimiter=dialect.separator,
-        quoting=csv.QUOTE_MINIMAL if dialect.quoted else csv.QUOTE_NONE,
-        skipinitialspace=dialect.separator not in "\t\0",
-        strict=True,
-    )
+    skips = dialect.separator not in "\t\0"
+    reader = csv.reader(lines, skipinitialspace=skips, strict=True, **dialect.options)
     line = first
     try:
         for cells in reader:
@@ -129,14 +173,16 @@ def _merit(source: Source, separator: str, layout: Layout, texts: int) -> tuple[
         share = widths.count(grids.commonest(widths)) / (len(rows) + broken) if widths else 0.0
         named = headers.find_named_header(rows, layout, texts) is not None
         telling = len(rows) > 2 or not broken
-        if texts > 1 or (telling and not _is_prose(source, rows, separator, named)):
+        if texts > 1 or (telling and not _is_prose(source, rows, separator, named, layout)):
             best = max(best, (named, share))
         if not broken:
             break
     return best
 
 
-def _is_prose(source: Source, rows: list[list[str]], separator: str, named: bool) -> bool:
+def _is_prose(
+    source: Source, rows: list[list[str]], separator: str, named: bool, layout: Layout
+) -> bool:
     """Whether the marks that split these rows are more likely part of a text on each line."""
     widths, tab = list(map(len, rows)), separator == "\t"
     usual = grids.commonest(widths)
@@ -151,9 +197,25 @@ def _is_prose(source: Source, rows: list[list[str]], separator: str, named: bool
     if named or spaced:
         return not (named and (is_table or even or not spaced))
     short = all(map(headers.is_short, rows[top]))
+    asked = layout.header or any(str(column).isdecimal() for column in each_of(layout.left))
+    if not (is_table or tab or asked or _shows_columns(source, rows[top:], separator)):
+        return True
     if even and (is_table or tab or len(rows) > 2):
         return not (top == 0 or short)
     return not (is_table and top == 0 and (short or tab))
+
+
+def _shows_columns(source: Source, rows: list[list[str]], separator: str) -> bool:
+    """For a file whose name does not say that it is a table.
+
+    To split a line in error would hide the part in which it differs from another. So a text file
+    needs a header above sentences, and a pipe must not be split within numbers or times.
+    """
+    if headers.names_sentences(rows):
+        return True
+    within_number = re.compile(rf"\d{re.escape(separator)}\d")
+    split = sum(bool(within_number.search(separator.join(row))) for row in rows)
+    return not table_suffix(source.name) and 2 * split < len(rows)
 
 
 def _first_rows(source: Source, dialect: _Dialect) -> tuple[list[list[str]], bool]:

@@ -1,6 +1,7 @@
 """Tells titles, the header and data apart at the top of a separated file."""
 
 import dataclasses
+import re
 import statistics
 from collections.abc import Sequence
 
@@ -72,6 +73,15 @@ def find_named_header(rows: Sequence[Cells], layout: Layout, texts: int = 2) -> 
 def is_short(cell: str) -> bool:
     """A word or two that end no sentence."""
     return 0 < len(cell.split()) <= 2 and not cell.rstrip().endswith(tuple(".?!。？"))
+
+
+def names_sentences(rows: Sequence[Cells]) -> bool:
+    """Whether the first row is of plain names, and a column of sentences is below one of them."""
+    first, body = rows[0], rows[1:]
+    plain = all(is_short(cell) and not re.search(r"^\W*\d|\d\d|\d\W", cell) for cell in first)
+    below = [{row[i] for row in body if i < len(row)} for i in range(len(first))]
+    fresh = not any(name in column for name, column in zip(first, below, strict=True))
+    return plain and fresh and any(_is_wordy(list(column)) for column in below)
 
 
 def _names_one_text(row: Cells, wanted: set[str]) -> bool:

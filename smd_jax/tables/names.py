@@ -1,8 +1,10 @@
 """The column names that people use, and what each one means."""
 
+import contextlib
+import json
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 _NOUNS = ("sentence", "text", "question", "string", "sent", "phrase", "title", "s", "q", "t", "")
 _SIDES = (("1", "2"), ("a", "b"), ("left", "right"), ("first", "second"), ("one", "two"))
@@ -86,6 +88,23 @@ def beside(own: Sequence[str], others: Sequence[str], key: Callable[[str], str])
             name = f"input_{name}"
         header.append(name)
     return header
+
+
+def is_own_header(header: Sequence[str]) -> bool:
+    """Whether it is that of our scores, groups or matches, in which every cell is guarded."""
+    return ",".join(header[:3]) in ("text1,text2,score", "group,row,keep", "row,rank,match_row")
+
+
+def class_names(metadata: Mapping[bytes, bytes] | None) -> dict[str, list[str]]:
+    """By column, those that Hugging Face Datasets keeps in the metadata of an Arrow schema."""
+    with contextlib.suppress(AttributeError, LookupError, TypeError, ValueError):
+        features = json.loads((metadata or {})[b"huggingface"])["info"]["features"]
+        return {
+            name: list(map(str, kind.get("names") or ()))
+            for name, kind in features.items()
+            if isinstance(kind, dict) and kind.get("_type") == "ClassLabel"
+        }
+    return {}
 
 
 def is_text_name(name: str) -> bool:

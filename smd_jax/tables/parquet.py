@@ -1,17 +1,18 @@
 """Parquet files, read and written a batch at a time."""
 
 import contextlib
+import dataclasses
 import itertools
-import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import IO, Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from smd_jax.base import InputError
 from smd_jax.storage.compression import check_expansion
-from smd_jax.tables import cells
+from smd_jax.tables import cells, names
 from smd_jax.tables.rows import Row, Table, characters
 from smd_jax.tables.streams import MAX_ROW_CHARACTERS, Source
 
@@ -22,15 +23,35 @@ _MISFITS = (pa.ArrowException, OverflowError, TypeError, ValueError)
 def read_parquet(file: IO[bytes], source: Source) -> Table:
     """A row's line is its number, from 1. One that holds only nulls is blank, and is skipped."""
     with _damage(source):
-        reader = pq.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
+        reader = _open(file)
         header, metadata = reader.schema_arrow.names, reader.metadata
         sizes = (metadata.row_group(i).total_byte_size for i in range(metadata.num_row_groups))
         check_expansion(source.name, source.size, sum(sizes))
-    return Table.of(source.name, header, _rows(reader, source), "has no rows")
+    table = Table.of(source.name, header, _rows(reader, source), "has no rows")
+    known = names.class_names(reader.schema_arrow.metadata)
+    classes = {column: known[name] for column, name in enumerate(header) if name in known}
+    return dataclasses.replace(table, kind=".parquet", classes=classes)
+
+
+def filtered(content: bytes, lines: Collection[int]) -> bytes:
+    """The file less these rows, with its own types, metadata and compression."""
+    reader = _open(pa.BufferReader(content))
+    table, first = reader.read(), reader.metadata.row_group(0)
+    kept = np.setdiff1d(np.arange(len(table)), np.array(list(lines)) - 1)
+    codec = first.column(0).compression.replace("UNCOMPRESSED", "NONE").removesuffix("_RAW")
+    pq.write_table(
+        pa.Table.from_arrays(
+            [_take(column, kept) for column in table.columns], schema=table.schema
+        ),
+        written := pa.BufferOutputStream(),
+        compression=codec,
+        use_deprecated_int96_timestamps=bool(_int96_columns(reader)),
+    )
+    return bytes(written.getvalue())
 
 
 def write_parquet(path: str, header: Sequence[str], rows: Iterator[Sequence[Any]]) -> None:
-    """A column's type depends on all its values, so the batches first wait beside `path`."""
+    """Takes cells. A column's type depends on them all, so the batches first wait beside `path`."""
     types: list[set[Any]] = [set() for _ in header]
     with open(f"{path}.batches", "w+b") as waiting:
         count = 0
@@ -49,6 +70,24 @@ def write_parquet(path: str, header: Sequence[str], rows: Iterator[Sequence[Any]
                 writer.write(pa.table(list(map(_cast, columns, schema.types)), schema=schema))
 
 
+def _open(file: Any) -> Any:
+    """Spark's INT96 times are read in nanoseconds, unless one is too late or too early for that."""
+    options = {"buffer_size": 1 << 20, "pre_buffer": False}
+    reader = pq.ParquetFile(file, **options)
+    if times := _int96_columns(reader):
+        coarse = pq.ParquetFile(file, coerce_int96_timestamp_unit="us", **options)
+        try:
+            for batch in coarse.iter_batches(columns=times):
+                batch.cast(pa.schema(map(reader.schema_arrow.field, batch.schema.names)))
+        except pa.ArrowInvalid:
+            return coarse
+    return reader
+
+
+def _int96_columns(reader: Any) -> list[str]:
+    return [x.path for x in reader.schema if x.physical_type == "INT96" and x.path == x.name]
+
+
 @contextlib.contextmanager
 def _damage(source: Source) -> Iterator[None]:
     try:
@@ -63,34 +102,30 @@ def _damage(source: Source) -> Iterator[None]:
 def _rows(reader: Any, source: Source) -> Iterator[Row]:
     line = size = 0
     with _damage(source):
-        classes = _class_columns(reader.schema_arrow)
         for batch in reader.iter_batches(_READ_ROWS, use_threads=False):
             batch.validate(full=True)
             batch_size = batch.nbytes
             size += batch_size  # A dictionary can expand further than the metadata says.
             check_expansion(source.name, source.size, size)
-            columns = map(_cells, batch.columns, (name in classes for name in batch.schema.names))
+            columns = map(_with_origins if source.whole else _cells, batch.columns)
             for row in map(list, zip(*columns, strict=True)):
                 line += 1
                 if batch_size > MAX_ROW_CHARACTERS and characters(row) > MAX_ROW_CHARACTERS:
                     limit = f"{MAX_ROW_CHARACTERS:,} characters"
                     raise InputError(f"{source.name}, line {line}: over the limit of {limit}.")
-                if any(row) or any(cell is not cells.NULL for cell in row):
+                if any(row) or not all(map(_is_null, row)):
                     yield line, row
         if line != reader.metadata.num_rows:
             raise ValueError(f"it has {line:,} of its {reader.metadata.num_rows:,} rows")
 
 
-def _class_columns(schema: Any) -> set[str]:
-    """The columns that Hugging Face Datasets marks as classes, in which -1 means no label."""
-    with contextlib.suppress(AttributeError, LookupError, TypeError, ValueError):
-        features = json.loads(schema.metadata[b"huggingface"])["info"]["features"]
-        kinds = {name: kind for name, kind in features.items() if isinstance(kind, dict)}
-        return {name for name, kind in kinds.items() if kind.get("_type") == "ClassLabel"}
-    return set()
+def _is_null(cell: str) -> bool:
+    if type(cell) is not cells.Typed:
+        return False
+    return cell.value is None or cell.value != cell.value
 
 
-def _cells(column: Any, holds_classes: bool) -> list[str]:
+def _cells(column: Any) -> list[str]:
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
     try:
@@ -100,11 +135,11 @@ def _cells(column: Any, holds_classes: bool) -> list[str]:
     if "string" in str(column.type) or "binary" in str(column.type):
         return [cells.NULL if text is None else text for text in spellings]
     if pa.types.is_integer(column.type):
-        blanks = {None: cells.NULL} | ({"-1": cells.Typed.of("", -1)} if holds_classes else {})
-        return [blanks[text] if text in blanks else cells.Number(text) for text in spellings]
+        return [cells.NULL if text is None else cells.Number(text) for text in spellings]
     values: list[Any] = spellings
     if pa.types.is_floating(column.type):  # By its spelling, a float32 3.8 stays 3.8.
-        values = [None if text in (None, "nan") else float(text) for text in spellings]
+        values = [None if text is None else float(text) for text in spellings]
+        spellings = ["" if text == "nan" else text for text in spellings]
     else:
         with contextlib.suppress(*_MISFITS):  # Python has no nanoseconds, and no year 10000.
             values = column.to_pylist()
@@ -114,8 +149,33 @@ def _cells(column: Any, holds_classes: bool) -> list[str]:
     ]
 
 
-def _array(values: Sequence[Any]) -> Any:
+def _with_origins(column: Any) -> list[str]:
+    """Python has no type for many of Arrow's, so such cells are written from the array itself."""
+    found = _cells(column)
+    for position, cell in enumerate(found if column.type != pa.string() else ()):
+        if cell is cells.NULL or not isinstance(cell, cells.Typed):
+            found[position] = cell = cells.Typed.of(cell, cells.value_of(cell))
+        cell.origin = column, position
+    return found
+
+
+def _take(column: Any, rows: np.ndarray) -> Any:
+    try:
+        return column.take(rows)
+    except pa.ArrowNotImplementedError:  # Views of strings can only be sliced.
+        runs = np.split(rows, np.flatnonzero(np.diff(rows) != 1) + 1)
+        parts = (column.slice(run[0], len(run)).chunks for run in runs if len(run))
+        return pa.chunked_array(itertools.chain(*parts), column.type)
+
+
+def _array(column: Sequence[Any]) -> Any:
     """Values of several kinds become text, where Arrow would make 1.0 of True."""
+    if all(getattr(cell, "origin", None) for cell in column):
+        arrays = {id(cell.origin[0]): cell.origin[0] for cell in column}
+        starts = dict(zip(arrays, np.cumsum([0, *map(len, arrays.values())]), strict=False))
+        rows = [starts[id(cell.origin[0])] + cell.origin[1] for cell in column]
+        return _take(pa.chunked_array(arrays.values()), np.array(rows))
+    values = list(map(cells.value_of, column))
     kinds = set(map(type, values)) - {type(None)}
     if len(kinds) <= 1 or kinds == {int, float}:
         with contextlib.suppress(*_MISFITS):

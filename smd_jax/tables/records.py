@@ -1,5 +1,6 @@
 """JSON Lines and JSON arrays, decoded one record at a time."""
 
+import dataclasses
 import itertools
 import json
 import math
@@ -8,16 +9,17 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from smd_jax.base import InputError
-from smd_jax.tables.cells import NULL, NotText, Number, Typed
+from smd_jax.tables.cells import ABSENT, NULL, NotText, Number, Typed
 from smd_jax.tables.layout import Layout
-from smd_jax.tables.rows import NOT_TEXT, Row, Table, Tally, take_sample
+from smd_jax.tables.names import is_text_name
+from smd_jax.tables.rows import Row, Table, Tally, take_sample
 from smd_jax.tables.streams import BLOCK, MAX_ROW_CHARACTERS, Source
 
 _SPACE = re.compile(r"[\s\ufeff]*")
-_ARRAY = re.compile(r"\s*\[\s*[\[{\]]")
+ARRAY = re.compile(r"\s*\[\s*[\[{\]]")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 # Numbers keep their spelling, as they do in a CSV file.
-_DECODER = json.JSONDecoder(
+DECODER = json.JSONDecoder(
     parse_int=Number, parse_float=Number, parse_constant=Number, strict=False
 )
 
@@ -28,9 +30,10 @@ def read_records(file: Source, layout: Layout, texts: int) -> Table:
     """Objects give their keys as the header. Lists are rows with no header."""
     source, records = file.name, _records(file, texts)
     start = list(itertools.islice(records, 2))
-    if len(start) == 1:
-        line, value = start[0]
-        records, start = ((line, record) for record in _unwrap(value, texts)), []
+    kind = ".json" if len(start) == 1 or ARRAY.match(next(file.text())) else ".jsonl"
+    wrapped = unwrap(start[0][1], texts)[0] if len(start) == 1 else None
+    if wrapped is not None:
+        records, start = zip(itertools.repeat(start[0][0]), wrapped), []
     records = itertools.chain(start, records)
     start = take_sample(records, _size)
     if not start:
@@ -38,12 +41,17 @@ def read_records(file: Source, layout: Layout, texts: int) -> Table:
     records = itertools.chain(start, records)
     header: list[str] | None
     if isinstance(start[0][1], dict):
-        header = list({key: 0 for _, value in start if isinstance(value, dict) for key in value})
+        # A key may first come in the last record, and so finding them all takes a pass of its own.
+        keyed: Iterable[Any] = (
+            value for _, value in (_records(file, texts) if file.whole else start)
+        )
+        header = list({key: 0 for x in wrapped or keyed if isinstance(x, dict) for key in x})
         rows = _object_rows(records, header, source)
     else:
         rows = _list_rows(records, source)
         header = next(rows)[1] if layout.header else None
-    return Table.of(source, header, rows, "has a header but no rows")
+    table = Table.of(source, header, rows, "has a header but no rows")
+    return dataclasses.replace(table, kind=kind)
 
 
 def _size(record: Any) -> int:
@@ -51,28 +59,41 @@ def _size(record: Any) -> int:
     return sum(len(v) for v in values if isinstance(v, str)) if isinstance(values, Iterable) else 0
 
 
-def _unwrap(value: Any, texts: int) -> Iterable[Any]:
-    """The records of a file that is one object: `{"pairs": [...]}`, or one list for each column."""
+def unwrap(value: Any, texts: int) -> tuple[list[Any], list[str | None]]:
+    """The records of a file that is one object: `{"pairs": [...]}`, or one list for each column.
+
+    Also gives the keys of the parts that have a member for each record. None is `value` itself.
+    """
     is_list = isinstance(value, list) and all(type(item) is str or item is None for item in value)
     if is_list and (texts == 1 or len(value) > 3):  # Else it is one pair, with its label.
-        return value
+        return value, [None]
     if not isinstance(value, dict) or not value:
-        return [value]
+        return [value], []
     parts = list(value.values())
     if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
         names = list(map(str, value["columns"]))
         if all(isinstance(row, list) and len(row) == len(names) for row in value["data"]):
-            return [dict(zip(names, row, strict=True)) for row in value["data"]]
-    tables = [p for p in parts if isinstance(p, list) and p and isinstance(p[0], dict | list)]
+            index = ["index"] * isinstance(value.get("index"), list)
+            return [dict(zip(names, row, strict=True)) for row in value["data"]], ["data", *index]
+    lists = {key: part for key, part in value.items() if isinstance(part, list) and part}
+    tables = [key for key, part in lists.items() if isinstance(part[0], dict | list)]
     if len(tables) == 1:
-        return tables[0]
+        return value[tables[0]], [tables[0]]
     if all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts):
-        return [dict(zip(value, row, strict=True)) for row in zip(*parts, strict=True)]
+        return [dict(zip(value, row, strict=True)) for row in zip(*parts, strict=True)], list(value)
     if all(isinstance(part, dict) and part.keys() == parts[0].keys() for part in parts):
         if all(key.isdecimal() for key in parts[0]):  # What pandas writes by default.
-            return [{name: part[key] for name, part in value.items()} for key in parts[0]]
-        return parts
-    return [value]
+            return [{name: x[key] for name, x in value.items()} for key in parts[0]], list(value)
+        return parts, [None]
+    if (
+        texts == 1
+        and len(lists) == 1
+        and not any(map(is_text_name, filter(None, value.keys() - lists)))
+    ):
+        [(key, part)] = lists.items()
+        if all(type(item) is str for item in part):
+            return [{key: item} for item in part], [key]
+    return [value], []
 
 
 def _object_rows(records: Iterable[Record], header: list[str], source: str) -> Iterator[Row]:
@@ -82,7 +103,7 @@ def _object_rows(records: Iterable[Record], header: list[str], source: str) -> I
             raise InputError(f"{source}, line {line}: expected an object, like the first record.")
         if not known.issuperset(record):
             late.add(line)
-        yield line, _cells([record.get(key, NOT_TEXT) for key in header], source, line)
+        yield line, _cells([record.get(key, ABSENT) for key in header], source, line)
     late.warn(source)
 
 
@@ -114,7 +135,7 @@ def _spell(value: Any) -> str:
 
 def _records(file: Source, texts: int) -> Iterator[Record]:
     start = next(file.text())
-    in_array, bare_texts = _ARRAY.match(start), texts == 1 and re.match(r'\s*\[\s*"', start)
+    in_array, bare_texts = ARRAY.match(start), texts == 1 and re.match(r'\s*\[\s*"', start)
     # A list of bare texts is one value, but is held whole in any case.
     scanner = _Scanner(file.text(), file.name, math.inf if bare_texts else MAX_ROW_CHARACTERS)
     while scanner.peek():
@@ -142,7 +163,7 @@ class _Scanner:
     def value(self) -> Record:
         while True:
             try:
-                value, end = _DECODER.raw_decode(self._buffer, self._position)
+                value, end = DECODER.raw_decode(self._buffer, self._position)
             except RecursionError:
                 raise self._error("lists or objects are nested too deeply") from None
             except json.JSONDecodeError as error:

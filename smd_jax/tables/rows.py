@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from smd_jax.base import InputError
-from smd_jax.tables.cells import NotText
+from smd_jax.tables.streams import Source
 
 Row = tuple[int, list[str]]  # The line on which it starts, and its cells.
 
@@ -17,18 +17,28 @@ SAMPLE_CHARACTERS = 1 << 22
 
 _log = logging.getLogger(__name__)
 
-NOT_TEXT = NotText.of("", None)  # The cell for a key that a JSON record lacks.
-
 
 @dataclasses.dataclass(frozen=True)
 class Table:
-    """An open table. `sample` repeats the first of `rows`, for telling the columns apart."""
+    """An open table.
+
+    Attributes:
+        sample: The first of `rows` again, for telling the columns apart.
+        escaped: Whether cells may have been through `escaping.escape`.
+        kind: The usual suffix of a file with such content, whatever this one's name is.
+        sheet: The name of the sheet, if it is in a workbook.
+        classes: For each column of class numbers, the names that the file gives them.
+    """
 
     source: str
     header: list[str] | None
     sample: list[list[str]]
     rows: Iterator[Row]
-    escaped: bool = False  # Whether cells may have been through `escaping.escape`.
+    escaped: bool = False
+    kind: str = ""
+    sheet: str = ""
+    classes: dict[int, list[str]] = dataclasses.field(default_factory=dict)
+    file: Source | None = None
 
     @classmethod
     def of(cls, source: str, header: list[str] | None, rows: Iterator[Row], fault: str) -> "Table":

@@ -1,10 +1,12 @@
 """A quick pass over a workbook's XML, for what calamine cannot be asked.
 
 It holds a sheet as one full rectangle with a copy of every text, so a small file could exhaust the
-memory. And it gives a blank for an error, and for a formula that was never calculated.
+memory. And it gives a blank for an error, and for a formula that was never calculated, and
+knows nothing of number formats.
 """
 
 import array
+import functools
 import html
 import posixpath
 import re
@@ -14,12 +16,15 @@ from xml.etree import ElementTree
 
 from smd_jax.base import InputError
 from smd_jax.storage.compression import check_expansion
+from smd_jax.tables.references import column_number
 from smd_jax.tables.streams import FORMATS, MAX_ROW_CHARACTERS, Source
 
 MAX_CELLS = 30_000_000
 
+_BOOK = "xl/workbook.xml"
 _TAG = rb"(?:\w+:)?"
 _FILLED_CELL = re.compile(rb' r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
+_STYLED_CELL = re.compile(rb'<%sc r="([A-Z]+)(\d+)"[^>]*? s="(\d+)"' % _TAG)
 _SHARED_TEXT = re.compile(rb' t="s"[^>]*>\s*<%sv>(\d+)' % _TAG)
 _MAY_BE_ODD = re.compile(rb't="e"|[<:]f[ >]')
 _CELL = re.compile(
@@ -28,39 +33,91 @@ _CELL = re.compile(
 )
 
 OddCells = dict[int, dict[int, str]]  # By line from 1 and column from 0.
+NumberFormats = dict[int, dict[int, str | int]]
+
+
+class Package:
+    """The parts of a workbook, by their paths in lower case.
+
+    Attributes:
+        names: The name of each in the archive.
+        sheets: The part of each sheet, by its name.
+    """
+
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self.archive = archive
+        self.names = {name.lower().replace("\\", "/"): name for name in archive.namelist()}
+
+    def read(self, part: str) -> bytes:
+        return self.archive.read(self.names[part])
+
+    def links(self, part: str) -> dict[str, tuple[str, str]]:
+        """The kind and the path of each part that this one refers to, by its id."""
+        folder, name = posixpath.split(part)
+        if (listing := f"{folder}/_rels/{name}.rels") not in self.names:
+            return {}
+        return {
+            link.attrib["Id"]: (
+                posixpath.basename(link.attrib["Type"]),
+                posixpath.normpath(posixpath.join("/", folder, link.attrib["Target"]))[1:].lower(),
+            )
+            for link in ElementTree.fromstring(self.read(listing))
+        }
+
+    @functools.cached_property
+    def sheets(self) -> dict[str | None, str]:
+        links = self.links(_BOOK)
+        return {
+            sheet.get("name"): links[link][1]
+            for sheet in ElementTree.fromstring(self.read(_BOOK)).iterfind(".//{*}sheet")
+            for key, link in sheet.items()
+            if key.endswith("}id") and link
+        }
+
+    @functools.cached_property
+    def uncalculated(self) -> bool:
+        """Libraries that cannot calculate store 0 for every formula, and ask Excel to do it."""
+        return b'fullCalcOnLoad="1"' in self.read(_BOOK)
+
+    def is_result(self, saved: str | None) -> bool:
+        return bool(saved) and not (self.uncalculated and saved == "0")
 
 
 class Scanner:
     def __init__(self, archive: zipfile.ZipFile, source: Source) -> None:
-        self._archive, self._source = archive, source
-        self._names = {name.lower().replace("\\", "/"): name for name in archive.namelist()}
-        if "xl/workbook.xml" not in self._names:
+        self._package, self._source = Package(archive), source
+        if _BOOK not in self._package.names:
             raise InputError(
                 f"{source.name} is a zip archive, or a workbook that is not xlsx. Unpack it, or "
                 f"save it as {FORMATS}."
             )
         self._size = sum(item.file_size for item in archive.infolist())
         check_expansion(source.name, source.size, self._size)
-        book, links = self._read("xl/workbook.xml"), self._read("xl/_rels/workbook.xml.rels")
-        targets = {link.get("Id"): link.attrib["Target"] for link in ElementTree.fromstring(links)}
-        self._parts = {
-            sheet.get("name"): posixpath.normpath(posixpath.join("/xl", targets[link]))[1:]
-            for sheet in ElementTree.fromstring(book).iterfind(".//{*}sheet")
-            for key, link in sheet.items()
-            if key.endswith("}id")
-        }
-        # Libraries that cannot calculate store 0 for every formula, and ask Excel to do it.
-        self._uncalculated = b'fullCalcOnLoad="1"' in book
         self._text_sizes = array.array("q")
-        if "xl/sharedstrings.xml" in self._names:
+        if "xl/sharedstrings.xml" in self._package.names:
             for block in self._blocks("xl/sharedstrings.xml", b"si"):
                 self._text_sizes.extend(map(len, re.split(rb"<%ssi\b" % _TAG, block)[1:]))
+
+    def number_formats(self, sheet: str) -> NumberFormats:
+        """Those of the cells that have one."""
+        if "xl/styles.xml" not in self._package.names:
+            return {}
+        styles = ElementTree.fromstring(self._package.read("xl/styles.xml"))
+        codes = {x.get("numFmtId"): x.get("formatCode") for x in styles.iterfind("{*}numFmts/*")}
+        ids = (style.get("numFmtId", "0") for style in styles.iterfind("{*}cellXfs/*"))
+        formats = {b"%d" % style: codes.get(x) or int(x) for style, x in enumerate(ids)}
+        found: NumberFormats = {}
+        for block in self._blocks(self._package.sheets[sheet], b"c"):
+            for column, line, style in _STYLED_CELL.findall(block):
+                if code := formats.get(style):
+                    found.setdefault(int(line), {})[_number(column) - 1] = code
+        return found
 
     def scan(self, sheet: str) -> OddCells:
         """Refuses a sheet that is too large. Gives the text of its errors and bare formulas."""
         height, width, size = 0, 0, self._size
         odd: OddCells = {}
-        for block in self._blocks(self._parts[sheet], b"c"):
+        for block in self._blocks(self._package.sheets[sheet], b"c"):
             if places := _FILLED_CELL.findall(block):
                 columns, lines = zip(*places, strict=True)
                 height = max(height, *map(int, lines))
@@ -82,7 +139,7 @@ class Scanner:
             blank = not value and b't="str"' not in attributes
             if b't="e"' in attributes:
                 text = value
-            elif formula and (blank or (self._uncalculated and value == b"0")):
+            elif formula and (blank or (self._package.uncalculated and value == b"0")):
                 text = b"=" + formula
             else:
                 continue
@@ -90,14 +147,11 @@ class Scanner:
                 cells = odd.setdefault(int(place[2]), {})
                 cells[_number(place[1]) - 1] = html.unescape(text.decode())
 
-    def _read(self, part: str) -> bytes:
-        return self._archive.read(self._names[part])
-
     def _blocks(self, part: str, tag: bytes) -> Iterator[bytes]:
         """Pieces that end with an element. Reading to the end checks the part's CRC."""
         ends = rb"(?s:.*)(?:</%s%s>|<%s(?:row|mergeCell|hyperlink) )" % (_TAG, tag, _TAG)
         last_end, rest = re.compile(ends), b""
-        with self._archive.open(self._names[part.lower()]) as stream:
+        with self._package.archive.open(self._package.names[part]) as stream:
             while block := stream.read(1 << 20):
                 rest += block
                 if end := last_end.match(rest):
@@ -110,5 +164,4 @@ class Scanner:
 
 
 def _number(column: bytes) -> int:
-    """1 for A, and 27 for AA."""
-    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(column[-9:])))
+    return column_number(column.decode())

@@ -12,12 +12,12 @@ import os
 import re
 import shutil
 import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, cast
 
 from smd_jax.base import InputError, StrPath, option
+from smd_jax.storage import scratch
 from smd_jax.storage.compression import check_expansion, unpacking
 
 _log = logging.getLogger(__name__)
@@ -47,6 +47,7 @@ class Source:
         size: That of the file as it was given.
         encoding: If it is not given, it is detected at the first bytes that are not ASCII.
         pipe: Where more bytes come from. `stream` is then a copy of those that came so far.
+        whole: Whether its cells are to be written out again, so that readers must lose nothing.
     """
 
     name: str
@@ -54,6 +55,7 @@ class Source:
     size: int
     encoding: str | None
     pipe: IO[bytes] | None = None
+    whole: bool = False
 
     def block(self, offset: int = 0) -> bytes:
         self.stream.seek(offset)
@@ -62,9 +64,12 @@ class Source:
             self.pipe = self.pipe if len(block) == BLOCK else None
         return block
 
-    def text(self) -> Iterator[str]:
-        """The text in blocks, with `\\n` ending its lines and with no byte-order mark."""
-        newlines, line = io.IncrementalNewlineDecoder(None, translate=True), 1
+    def content(self) -> bytes:
+        return b"".join(itertools.takewhile(bool, map(self.block, itertools.count(0, BLOCK))))
+
+    def text(self, *, own_ends: bool = False) -> Iterator[str]:
+        """The text in blocks, with no byte-order mark. Lines end in `\\n`, or as they did."""
+        newlines, line = io.IncrementalNewlineDecoder(None, translate=not own_ends), 1
         decoder = None
         for offset in itertools.count(0, BLOCK):
             block = self.block(offset)
@@ -83,20 +88,21 @@ class Source:
                     line + before.count(b"\n"), f"not {self.encoding} text"
                 ) from None
             text = newlines.decode(text if offset else text.removeprefix("\ufeff"), not block)
-            line += text.partition("\0")[0].count("\n")
+            line += _line_ends(text.partition("\0")[0])
             if "\0" in text:
                 raise self._not_text(line, "holds a NUL character")
             yield text
             if not block:
                 return
 
-    def lines(self) -> Iterator[str]:
+    def lines(self, *, own_ends: bool = False) -> Iterator[str]:
         """Unlike iterating over a file, it bounds a line's length."""
         rest, line = "", 1
-        for text in self.text():
-            whole, end, rest = (rest + text).rpartition("\n")
-            yield from io.StringIO(whole + end, newline="\n")
-            line += whole.count("\n") + len(end)
+        for block in self.text(own_ends=own_ends):
+            text = rest + block
+            end = max(text.rfind("\n"), text.rfind("\r")) + 1
+            yield from io.StringIO(text[:end], newline="")
+            rest, line = text[end:], line + _line_ends(text)
             if len(rest) > MAX_ROW_CHARACTERS:
                 limit = f"{MAX_ROW_CHARACTERS:,} characters"
                 raise InputError(f"{self.name}, line {line}: longer than the limit of {limit}.")
@@ -110,7 +116,7 @@ class Source:
         if not isinstance(self.stream, _Gzip):
             yield self.stream
             return
-        with tempfile.TemporaryFile() as copy:
+        with scratch.file() as copy:
             shutil.copyfileobj(self.stream, copy)
             copy.seek(0)
             yield copy
@@ -120,6 +126,10 @@ class Source:
             f"{self.name}, line {line}: {fault}. The file is damaged, is not a table, or has "
             f"another encoding: name that with {option('Layout.encoding')}."
         )
+
+
+def _line_ends(text: str) -> int:
+    return text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)
 
 
 def detect_encoding(sample: bytes) -> str | None:
@@ -156,7 +166,7 @@ def open_source(path: StrPath, encoding: str | None) -> Iterator[Source]:
             raise InputError(f"Cannot read {path}: {error.strerror}.") from None
         source = Source(name, file, 0, encoding)
         if path == "-" or not file.seekable():
-            source = Source(name, stack.enter_context(tempfile.TemporaryFile()), 0, encoding, file)
+            source = Source(name, stack.enter_context(scratch.file()), 0, encoding, file)
             if source.block().startswith((ZIP, PARQUET, _GZIP)):  # Only text is read as it comes.
                 shutil.copyfileobj(file, source.stream)
                 source.pipe = None

@@ -3,8 +3,10 @@
 import contextlib
 import datetime
 import decimal
+import functools
 import itertools
 import logging
+import math
 import os
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,7 +16,7 @@ from smd_jax.base import InputError, option
 from smd_jax.tables import cells, grids, headers
 from smd_jax.tables.layout import Layout
 from smd_jax.tables.rows import Row, Tally
-from smd_jax.tables.sheet_scan import Scanner
+from smd_jax.tables.sheet_scan import NumberFormats, Scanner
 from smd_jax.tables.spelling import show
 from smd_jax.tables.streams import Source
 
@@ -30,8 +32,8 @@ _DATE_FORMATS = {
 }
 
 
-def read_sheet(file: IO[bytes], source: Source, layout: Layout) -> Iterator[Row]:
-    """The sheet that was asked for, or else the only one that can be meant."""
+def read_sheet(file: IO[bytes], source: Source, layout: Layout) -> tuple[str, Iterator[Row]]:
+    """The sheet that was asked for, or else the only one that can be meant, and its rows."""
     import python_calamine as calamine
 
     with _damage(source), zipfile.ZipFile(file) as archive:
@@ -47,13 +49,15 @@ def read_sheet(file: IO[bytes], source: Source, layout: Layout) -> Iterator[Row]
             odd = scanner.scan(name)
             return _rows(book.get_sheet_by_name(name), odd, source)
 
-        return read(names[0] if len(names) == 1 else _choose(names, read, source.name, layout))
+        name = names[0] if len(names) == 1 else _choose(names, read, source.name, layout)
+        rows = read(name)
+        return name, _with_formats(rows, scanner.number_formats(name)) if source.whole else rows
 
 
 def write_workbook(
     path: str, header: Sequence[str] | None, rows: Iterable[Sequence[Any]], shown: str
 ) -> None:
-    """Takes plain values, and leaves working files beside `path`. No text becomes a formula."""
+    """Takes cells, and leaves working files beside `path`. No text becomes a formula."""
     import xlsxwriter
 
     book = xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": os.path.dirname(path)})
@@ -62,14 +66,14 @@ def write_workbook(
     if header:
         sheet.freeze_panes(1, 0)
         rows = itertools.chain([header], rows)
-    formats = {kind: book.add_format({"num_format": text}) for kind, text in _DATE_FORMATS.items()}
+    style = functools.cache(lambda code: book.add_format({"num_format": code}))
     try:
         for line, row in enumerate(rows):
             if line == _MOST_ROWS or len(row) > _MOST_COLUMNS:
                 fault = f"{_MOST_ROWS:,} rows and {_MOST_COLUMNS:,} columns"
                 raise InputError(f"Cannot write {shown}: a sheet holds {fault}. Choose .csv.")
-            for column, value in enumerate(row):
-                if not _write_cell(sheet, line, column, value, formats):
+            for column, cell in enumerate(row):
+                if not _write_cell(sheet, line, column, cell, style):
                     raise InputError(
                         f"Cannot write {shown}: line {line + 1} has a text of over "
                         f"{_LONGEST_TEXT:,} characters, which no cell holds. Choose .csv."
@@ -152,6 +156,15 @@ def _rows(sheet: Any, odd: dict[int, dict[int, str]], source: Source) -> Iterato
     strange.warn(source.name)
 
 
+def _with_formats(rows: Iterator[Row], formats: NumberFormats) -> Iterator[Row]:
+    for line, row in rows:
+        for column, cell in enumerate(row):
+            if cell and type(cell) is not str:
+                row[column] = typed = cells.Typed.of(cell, cells.value_of(cell))
+                typed.number_format = formats.get(line, {}).get(column, 0)
+        yield line, row
+
+
 def _merged_rows(sheet: Any) -> dict[int, list[tuple[int, int]]]:
     """For each line, its columns that are merged down several rows, and where those start."""
     merged: dict[int, list[tuple[int, int]]] = {}
@@ -173,16 +186,22 @@ def _cell(value: Any) -> str:
     return cells.Typed.of(f"{value:.{_DIGITS}g}" if isinstance(value, float) else str(value), value)
 
 
-def _write_cell(sheet: Any, line: int, column: int, value: Any, formats: dict[Any, Any]) -> bool:
+class _AllDigits(float):
+    """XlsxWriter formats a number to 16 digits, and a float may need 17."""
+
+    def __format__(self, spec: str) -> str:
+        return repr(self).removesuffix(".0").upper()
+
+
+def _write_cell(sheet: Any, line: int, column: int, cell: Any, style: Callable[..., Any]) -> bool:
     """False if it is too long."""
+    value, code = cells.value_of(cell), getattr(cell, "number_format", None)
     if isinstance(value, bool):
         sheet.write_boolean(line, column, value)
-    elif isinstance(value, float) or (
-        isinstance(value, int | decimal.Decimal) and abs(value) < 10**_DIGITS
-    ):
-        sheet.write_number(line, column, value)
-    elif type(value) in formats and _is_excel_date(value):
-        sheet.write_datetime(line, column, value, formats[type(value)])
+    elif _is_excel_number(value) or (code is not None and isinstance(value, int)):
+        sheet.write_number(line, column, _AllDigits(value), style(code) if code else None)
+    elif type(value) in _DATE_FORMATS and (code or _is_excel_date(value)):
+        sheet.write_datetime(line, column, value, style(code or _DATE_FORMATS[type(value)]))
     elif text := cells.spell(value).encode(errors="backslashreplace").decode():
         if len(text.encode("utf-16-le")) > 2 * _LONGEST_TEXT:
             return False
@@ -193,5 +212,14 @@ def _write_cell(sheet: Any, line: int, column: int, value: Any, formats: dict[An
     return True
 
 
+def _is_excel_number(value: Any) -> bool:
+    if isinstance(value, decimal.Decimal):
+        return len(str(value).replace(".", "").strip("-0")) <= _DIGITS and abs(value) < 10**_DIGITS
+    if isinstance(value, int):
+        return abs(value) < 10**_DIGITS
+    return isinstance(value, float) and math.isfinite(value)
+
+
 def _is_excel_date(value: Any) -> bool:
-    return getattr(value, "tzinfo", None) is None and getattr(value, "year", 2000) > 1900
+    exact = getattr(value, "tzinfo", None) is None and getattr(value, "microsecond", 0) % 1000 == 0
+    return exact and getattr(value, "year", 2000) > 1900

@@ -4,24 +4,27 @@ import contextlib
 import gzip
 import io
 import itertools
-import json
+import logging
+import math
 import os
 import re
 import shutil
 import sys
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Any, cast
 
 from smd_jax.base import InputError, StrPath
-from smd_jax.storage.atomic import atomic_file
+from smd_jax.storage import scratch
+from smd_jax.storage.atomic import atomic_file, check_file
 from smd_jax.tables import cells
-from smd_jax.tables.escaping import escape
+from smd_jax.tables.escaping import escape, escape_once
 from smd_jax.tables.streams import table_suffix
+
+_log = logging.getLogger(__name__)
 
 _SUFFIXES = (".csv", ".tsv", ".txt", ".jsonl", ".ndjson", ".json", ".xlsx", ".parquet")
 # A spreadsheet set up for another country would split a bare text at a semicolon.
-_NEEDS_QUOTES = {",": re.compile(r'[,;\t\n"]|^[ \ufeff]'), "\t": re.compile(r'[\t\n"]')}
+_NEEDS_QUOTES = {",": re.compile(r'[,;\t\n\r"]|^[ \ufeff]'), "\t": re.compile(r'[\t\n\r"]')}
 _JSON_LEAVES_BARE = re.compile(r"[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 Header = Sequence[str] | None
@@ -38,7 +41,7 @@ def write_table(path: StrPath | None, header: Header, rows: Rows) -> None:
     if path is None or path == "-":
         if isinstance(sys.stdout, io.TextIOWrapper):  # The locale's encoding may lack characters.
             sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
-        sys.stdout.writelines(_separated(header, rows, "\t"))
+        sys.stdout.writelines(_separated(header, rows, "\t", printed=True))
         return
     suffix = check_format(path)
     if suffix in (".xlsx", ".parquet"):
@@ -52,12 +55,14 @@ def write_table(path: StrPath | None, header: Header, rows: Rows) -> None:
         lines = _separated(header, rows, "," if suffix == ".csv" else "\t")
     # Without a byte-order mark, Excel reads a CSV file in the machine's legacy encoding.
     encoding = "utf-8-sig" if suffix == ".csv" else "utf-8"
-    with _create(path) as file, io.TextIOWrapper(file, encoding, "backslashreplace", "") as text:
+    with create(path) as file, io.TextIOWrapper(file, encoding, "backslashreplace", "") as text:
         text.writelines(lines)
 
 
 def check_format(path: StrPath | None) -> str:
-    """The suffix that chooses the format, if `write_table` knows it."""
+    """The suffix that chooses the format, if `write_table` knows it and can write there."""
+    if path and path != "-":
+        check_file(path)
     suffix = table_suffix(path or "")
     if suffix and suffix not in _SUFFIXES:
         raise InputError(
@@ -67,7 +72,8 @@ def check_format(path: StrPath | None) -> str:
 
 
 @contextlib.contextmanager
-def _create(path: StrPath) -> Iterator[IO[bytes]]:
+def create(path: StrPath) -> Iterator[IO[bytes]]:
+    """A file that appears only when whole, and is compressed if its name ends in `.gz`."""
     with atomic_file(path) as draft, draft.open("wb") as file:
         if not os.fspath(path).lower().endswith(".gz"):
             yield file
@@ -77,19 +83,20 @@ def _create(path: StrPath) -> Iterator[IO[bytes]]:
 
 
 def _write_binary(path: StrPath, header: Header, rows: Rows) -> None:
-    values = ([cells.value_of(cell) for cell in row] for row in rows)
-    with _create(path) as file, tempfile.TemporaryDirectory(prefix="smd-") as scratch:
-        whole = os.path.join(scratch, "whole")
-        if table_suffix(path) == ".xlsx":
-            from smd_jax.tables.workbooks import write_workbook
+    rows = iter(rows)
+    with create(path) as file, scratch.folder() as folder:
+        whole = os.path.join(folder, "whole")
+        with scratch.writing():
+            if table_suffix(path) == ".xlsx":
+                from smd_jax.tables.workbooks import write_workbook
 
-            write_workbook(whole, header, values, os.fspath(path))
-        else:
-            from smd_jax.tables.parquet import write_parquet
+                write_workbook(whole, header, rows, os.fspath(path))
+            else:
+                from smd_jax.tables.parquet import write_parquet
 
-            first = list(itertools.islice(values, 1))
-            names = header or [f"column{i + 1}" for i in range(len(first[0]) if first else 1)]
-            write_parquet(whole, _distinct(names), itertools.chain(first, values))
+                first = list(itertools.islice(rows, 1))
+                names = header or [f"column{i + 1}" for i in range(len(first[0]) if first else 1)]
+                write_parquet(whole, _distinct(names), itertools.chain(first, rows))
         with open(whole, "rb") as written:
             shutil.copyfileobj(written, file)
 
@@ -104,13 +111,18 @@ def _distinct(header: Sequence[str]) -> list[str]:
     return names
 
 
-def _separated(header: Header, rows: Rows, separator: str) -> Iterator[str]:
+def _separated(header: Header, rows: Rows, separator: str, printed: bool = False) -> Iterator[str]:
     needs_quotes = _NEEDS_QUOTES[separator].search
 
     def spell(value: Any) -> str:
         if not isinstance(value, str):
             return "" if value is None else str(value)
-        text = escape(cells.spell(cells.value_of(value)) if type(value) is cells.NotText else value)
+        if type(value) is cells.AsWritten:
+            text = escape_once(value.value, printed=printed)
+        else:
+            text = escape(
+                cells.spell(value.value) if not value and isinstance(value, cells.Typed) else value
+            )
         return '"' + text.replace('"', '""') + '"' if needs_quotes(text) else text
 
     # The header waits for the first row, so that an input which cannot be read prints nothing.
@@ -122,12 +134,18 @@ def _separated(header: Header, rows: Rows, separator: str) -> Iterator[str]:
 
 
 def _records(header: Header, rows: Rows) -> Iterator[str]:
-    keys = _distinct(header or [])
-    encoder = json.JSONEncoder(ensure_ascii=False, default=cells.spell)
+    keys, lost = _distinct(header or []), 0
     for row in rows:
-        values = map(cells.value_of, row)
-        record = encoder.encode(dict(zip(keys, values, strict=True)) if keys else list(values))
+        record = cells.to_json(dict(zip(keys, row, strict=True)) if keys else list(row))
+        lost += sum(map(_is_not_finite, row)) if "null" in record else 0
         yield _JSON_LEAVES_BARE.sub(lambda match: f"\\u{ord(match[0]):04x}", record)
+    if lost:
+        _log.warning("JSON has no NaN or infinity, so %s value(s) became null.", f"{lost:,}")
+
+
+def _is_not_finite(cell: Any) -> bool:
+    value = getattr(cell, "value", None)
+    return isinstance(value, float) and not math.isfinite(value)
 
 
 def _array(records: Iterable[str]) -> Iterator[str]:

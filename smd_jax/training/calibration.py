@@ -22,7 +22,8 @@ _FEWEST_FOR_THRESHOLD = 12
 _FEWEST_FOR_FREE_START = 200
 # By the number of outputs: the mix of them that is to rise with the starting score.
 _RISING = {1: np.array([1.0]), 2: np.array([-1.0, 1.0])}
-_LEAST_SLOPE, _LEAST_MINED_SLOPE, _BY_CHANCE = 0.05, 4.0, 0.001
+_LEAST_SLOPE, _LEAST_MINED_SLOPE = 0.05, 4.0
+_SURE = 3.1  # Standard errors, which chance gives once in a thousand times.
 
 
 def pair_losses(outputs: Outputs, targets: Targets) -> Float[np.ndarray, " pairs"]:
@@ -54,20 +55,24 @@ def fit_start(
     for being alike.
     """
     centre, slope, firmness = similarities.mean(), np.zeros((1, outputs)), 0.002
+    backwards = outputs <= 2 and not mined and _run_backwards(similarities, targets)
+    if backwards:
+        _log.warning(
+            "The labels run backwards: the more alike two texts, the lower they are. So the model "
+            "starts from the reversed similarity, and its high scores will mean unlike."
+        )
+    sign = -1 if backwards else 1
     if len(targets) < _FEWEST_FOR_FREE_START:
-        # A few pairs could tilt the line either way, so they start from "alike is positive".
+        # A few pairs could tilt the line either way, so they start from the usual slope.
         usual = {1: [4.0], 2: [-6.0, 6.0]}
         centre = centre if cut is None else cut
-        slope, firmness = slope + usual.get(outputs, 0.0), 0.3
+        slope, firmness = sign * (slope + usual.get(outputs, 0.0)), 0.3
     terms = np.repeat(similarities[:, None, None] - centre, outputs, axis=2)
     slope, shift = _fit_line(terms, targets, slope, np.zeros(outputs), firmness)
     least = _LEAST_MINED_SLOPE if mined else _LEAST_SLOPE
-    if outputs <= 2 and (rising := _RISING[outputs]) @ slope[0] < least:
-        if not mined and _run_backwards(similarities, targets):
-            _log.warning("The labels run backwards: the more alike two texts, the lower they are.")
-        else:
-            flatter = least * rising[None] / outputs
-            slope, shift = flatter, shift + (slope - flatter)[0] * (similarities.mean() - centre)
+    if outputs <= 2 and (rising := sign * _RISING[outputs]) @ slope[0] < least:
+        flatter = least * rising[None] / outputs
+        slope, shift = flatter, shift + (slope - flatter)[0] * (similarities.mean() - centre)
     return {"kernel": slope.astype("f4"), "bias": (shift - slope[0] * centre).astype("f4")}
 
 
@@ -77,7 +82,7 @@ def _run_backwards(similarities: Float[np.ndarray, " pairs"], targets: Targets) 
 
     if not (np.ptp(similarities) and np.ptp(targets)):
         return False
-    return bool(spearmanr(similarities, targets, alternative="less").pvalue < _BY_CHANCE)
+    return bool(spearmanr(similarities, targets).statistic * np.sqrt(len(targets) - 1) < -_SURE)
 
 
 def calibrate(terms: Terms, targets: Targets, before: Calibration) -> Calibration:

@@ -10,7 +10,9 @@ import numpy as np
 from smd_jax.base import InputError, option
 from smd_jax.data import Dataset, Labels, Pairs, split_off
 from smd_jax.data.named import NAMED
+from smd_jax.data.outliers import without_outliers
 from smd_jax.data.overlap import fingerprint, warn_of_overlap, warn_of_shared_texts
+from smd_jax.data.pairs import has_minus_one
 from smd_jax.inference.answers import Answers
 from smd_jax.models.network import FAMILIES, Network
 from smd_jax.models.readout import Readout
@@ -42,10 +44,11 @@ def fit(
         _log.info("With no labels, the dev figures show agreement with the teacher.")
     if dataset.train is None:
         raise InputError(f"{dataset.name} has no training pairs.")
-    train, given_dev, queries, grouped = dataset.train.labelled(), dataset.dev, None, None
-    if (settings.task or dataset.task) != "regression" and mining.all_match(train):
+    task, queries, grouped = settings.task or dataset.task, None, None
+    train, given_dev, test = _usable(dataset, task, parent)
+    if task != "regression" and mining.all_match(train):
         train, given_dev, queries, grouped = _mined(train, given_dev, settings)
-    labels = _read_labels(train, settings.task or dataset.task, settings.positive, parent)
+    labels = _read_labels(train, task, settings.positive, parent)
     if teaching and by_teacher:
         labels = teaching.teacher.labels or labels
     train, dev = _split(train, given_dev, labels, settings)
@@ -54,9 +57,9 @@ def fit(
     readout = parent.readout if parent and labels is parent.labels else Readout(labels)
     targets = [readout.targets(pairs) for pairs in (train, dev)]
     inherited = parent is not None and readout is parent.readout
-    if dataset.test:
-        labels.encode(dataset.test.labelled())  # A bad label is better found before training.
-        warn_of_overlap(train, dataset.test)
+    if test:
+        labels.encode(test)  # A bad label is better found before training.
+        warn_of_overlap(train, test)
     if settings.symmetric is None:
         symmetric = _is_symmetric(labels, settings, dataset.symmetric)
         if parent and inherited:
@@ -111,11 +114,31 @@ def fit(
     # Any name but a named set's would be a path, which has no place in a model card.
     name = dataset.name if dataset.name in NAMED else None
     training: dict[str, Any] = {"name": name, "pairs": len(train), "dev_pairs": len(dev)}
+    if dataset.train.label_column and not name:
+        training["label_column"] = dataset.train.label_column
     if teaching:
         training |= {"teacher_pairs": len(more), "teacher_labelled": by_teacher}
         training["teacher"] = teaching.teacher.name
     seen = fingerprint(dataset.train.texts, parent.fingerprint if parent else "")
     return Trained(network, readout, settings, best.epoch, history, dev_metrics, training, seen)
+
+
+def _usable(
+    dataset: Dataset, task: str | None, parent: Trained | None
+) -> tuple[Pairs, Pairs | None, Pairs | None]:
+    """The pairs of each split that have a label. Training and dev also lose any wild scores."""
+    assert dataset.train is not None
+    known = parent.readout.labels if parent else None
+    keep = task == "regression" or (known is not None and has_minus_one(known.classes))
+    train = dataset.train.labelled(keep_minus_one=keep)
+    keep = keep or has_minus_one(train.labels)
+    dev, test = (
+        None if pairs is None else pairs.labelled(keep_minus_one=keep)
+        for pairs in (dataset.dev, dataset.test or None)
+    )
+    if task == "classification":
+        return train, dev, test
+    return without_outliers(train), dev and without_outliers(dev, train), test
 
 
 def _mined(train: Pairs, dev: Pairs | None, settings: Settings) -> mining.Mined:
@@ -147,7 +170,7 @@ def _split(
     train: Pairs, dev: Pairs | None, labels: Labels, settings: Settings
 ) -> tuple[Pairs, Pairs]:
     if dev is not None:
-        return train, dev.labelled()
+        return train, dev
     stratify = labels.classes is not None
     rest, held_out = split_off(train, settings.dev_fraction, settings.seed, stratify=stratify)
     if not len(held_out):

@@ -1,7 +1,6 @@
 """Work that a training run can do once, or leave out, without changing what it learns."""
 
 import dataclasses
-import tempfile
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from smd_jax.base.progress import progress
 from smd_jax.batching.encoded import EncodedPairs, in_parts
 from smd_jax.models.network import Network
+from smd_jax.storage import scratch
 
 _TOKENS_AT_ONCE = 16_384
 
@@ -21,15 +21,16 @@ def with_frozen_states(network: Network, pairs: EncodedPairs) -> EncodedPairs:
     tokens = pairs.texts.tokens
     if not network.encoder.costly or pairs.joiner or not len(tokens.ids):
         return pairs
-    with tempfile.TemporaryFile() as file:
-        shape = len(tokens.ids), network.module.vector_size
-        states = np.memmap(file, np.float16, "w+", shape=shape)
-    with progress("Encoding", len(tokens), "texts") as advance:
+    # Written, and only then mapped: on a full disk, a write to a map would kill the process.
+    with scratch.file() as file, progress("Encoding", len(tokens), "texts") as advance:
         for texts in in_parts(tokens.lengths, _TOKENS_AT_ONCE):
             some = pairs.of_texts(texts)
             some = network.encoder.with_states(network.module, network.params, some, lower=True)
-            states[tokens.offsets[texts[0]] : tokens.offsets[texts[-1] + 1]] = some.states
+            file.write(np.asarray(some.states, np.float16).tobytes())
             advance(len(texts))
+        file.flush()
+        shape = len(tokens.ids), network.module.vector_size
+        states = np.memmap(file, np.float16, "r", shape=shape)
     return dataclasses.replace(pairs, states=states)
 
 

@@ -113,3 +113,27 @@ def test_bad_files_are_refused(tmp_path, name, content, column, message):
 
 def test_a_named_set_gives_the_texts_of_its_test_pairs(sample):
     assert read_list("sample").texts == [text for pair in sample.test.texts for text in pair]
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.log", "a"])
+@pytest.mark.parametrize(
+    "template",
+    [
+        "2024-03-0{n} 12:00:01,123 ERROR the connection timed out",
+        "The flat costs {n},200 pounds a month",
+        "{n},200,000 people live in the city",
+    ],
+)
+def test_a_comma_within_a_number_splits_no_line(tmp_path, name, template):
+    lines = [template.format(n=n) for n in range(1, 5)]
+    assert read(tmp_path, name, "\n".join(lines)).texts == lines
+
+
+@pytest.mark.parametrize("mark", ",;|")
+def test_a_text_file_is_a_table_only_with_a_header_or_a_flag(tmp_path, mark):
+    lines = [f"{level}{mark}the disk is nearly full" for level in ("INFO", "WARN", "ERROR")]
+    content, texts = "\n".join(lines), ["the disk is nearly full"] * 3
+    assert read(tmp_path, "a.txt", content).texts == lines
+    assert read(tmp_path, "a.txt", content, "2").texts == texts
+    assert read(tmp_path, "a.txt", f"level{mark}event\n{content}", "event").texts == texts
+    assert read(tmp_path, "a.txt", f"level{mark}event\n{content}").header == ["level", "event"]

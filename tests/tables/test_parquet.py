@@ -47,7 +47,7 @@ def test_what_pandas_and_datasets_add_is_not_a_label(save):
     assert read_pairs(save(__index_level_0__=[1, 0])).labels is None
     features = {"label": {"names": ["no", "yes"], "_type": "ClassLabel"}}
     metadata = {"huggingface": json.dumps({"info": {"features": features}})}
-    assert read_pairs(save(metadata=metadata, label=[-1, 1])).labels == [None, "1"]
+    assert read_pairs(save(metadata=metadata, label=[-1, 1])).labels == [None, "yes"]
 
 
 def test_a_row_of_nulls_is_blank(save):

@@ -21,7 +21,7 @@ from smd_jax.base.imports import require
 from smd_jax.bench.studies import cosines, records
 from smd_jax.data import Pairs, load_dataset, load_split
 from smd_jax.matching import find_duplicates
-from smd_jax.matching.distinct import Distinct, repeat_key
+from smd_jax.matching.distinct import Distinct
 from smd_jax.matching.duplicate_scorer import DuplicateScorer
 from smd_jax.matching.duplicates import NEIGHBOURS, sweep
 from smd_jax.matching.links import LinkFinder
@@ -133,7 +133,7 @@ def _measure(method: str, model: Name, cut: float, test: Questions) -> records.R
 
 def _candidates(questions: Questions, model: Name, cut: float) -> dict[str, float]:
     """The share of duplicates that are exact repeats, or that the search hands to the model."""
-    distinct = Distinct.of(questions.texts, repeat_key)
+    distinct = Distinct.of(questions.texts)
     pairs, _ = LinkFinder(distinct.texts, DuplicateScorer.of(model), cut, True).candidates(
         NEIGHBOURS
     )
@@ -148,7 +148,7 @@ def _within(groups: Iterable[Iterable[int]]) -> Joined:
 
 
 def _ours(texts: list[str], model: Name, lowest: float) -> Sweep:
-    distinct, scorer = Distinct.of(texts, repeat_key), DuplicateScorer.of(model)
+    distinct, scorer = Distinct.of(texts), DuplicateScorer.of(model)
     finder = LinkFinder(distinct.texts, scorer, lowest, True, remember=True)
     groups_at = sweep(finder, distinct, NEIGHBOURS, scorer.repeat_score)
 

@@ -10,7 +10,7 @@ MODULES = (
     *("text/encoding", "text/input_warnings", "text/subwords", "text/tokens", "text/vectors"),
     *("base/__init__", "base/errors", "text/words", "text/spellings", "batching/joining"),
     *("text/characters", "text/markup", "text/vocabulary", "text/word_reader"),
-    *("storage/atomic", "storage/checksums", "storage/folders"),
+    *("storage/atomic", "storage/checksums", "storage/folders", "storage/scratch"),
 )
 
 _ENTRY = '''\
