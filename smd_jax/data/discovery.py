@@ -18,6 +18,11 @@ _NOT_DATA = re.compile(r"^(?:\.|~\$|dataset_infos?\.json)|readme|licen[cs]e", re
 
 
 def pair_files(folder: Path) -> list[Path]:
+    if (folder / "dataset_dict.json").is_file() or any(folder.glob("data-*-of-*.arrow")):
+        raise InputError(
+            f"{folder} is from Hugging Face's save_to_disk. Write each split with to_parquet, or "
+            "give the loaded dataset to PairModel.fit in Python."
+        )
     files = [file for file in sorted(folder.iterdir()) if _holds_pairs(file)]
     if not files:
         raise InputError(f"{folder} holds no {FORMATS} file of pairs.")

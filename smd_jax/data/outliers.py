@@ -11,7 +11,7 @@ _log = logging.getLogger(__name__)
 
 _FAR = 5  # Times the range of the usual scores.
 _TAIL = 0.02  # The most that can be outlying at each end, or else one score.
-_FEWEST = 8
+_FEWEST, _FEWEST_VALUES, _MOST_MARKS = 8, 6, 0.2
 
 
 def without_outliers(pairs: Pairs, beside: Pairs | None = None) -> Pairs:
@@ -19,17 +19,26 @@ def without_outliers(pairs: Pairs, beside: Pairs | None = None) -> Pairs:
     usual = np.sort(_scores(beside or pairs))
     if len(usual) < _FEWEST or np.isnan(usual).any():
         return pairs
-    tail = max(1, int(_TAIL * len(usual)))
-    low, high, scores = usual[tail], usual[-1 - tail], _scores(pairs)
-    far = np.maximum(low - scores, scores - high) > _FAR * (high - low)
+    tail, distinct, scores = max(1, int(_TAIL * len(usual))), np.unique(usual), _scores(pairs)
+    low, high = usual[tail], usual[-1 - tail]
+    if len(distinct) >= _FEWEST_VALUES:  # A mark for "unknown" may be common, but is one value.
+        inner = max(low, distinct[1]), min(high, distinct[-2])
+        if inner[0] < inner[1] and _are_far(usual, *inner).mean() <= _MOST_MARKS:
+            low, high = inner
+    far = _are_far(scores, low, high)
     if low == high or not far.any() or far.all():
         return pairs
+    low, high = usual[~_are_far(usual, low, high)][[0, -1]]
     first = int(far.argmax())
     _log.warning(
         "%s: the label %s is far from the usual %g to %g. Left out %s such pair(s).",
         *(pairs.where(first), show((pairs.labels or [])[first] or ""), low, high, f"{far.sum():,}"),
     )
     return pairs.take(np.flatnonzero(~far))
+
+
+def _are_far(scores: np.ndarray, low: float, high: float) -> np.ndarray:
+    return np.maximum(low - scores, scores - high) > _FAR * (high - low)
 
 
 def _scores(pairs: Pairs) -> np.ndarray:

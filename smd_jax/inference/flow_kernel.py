@@ -14,9 +14,10 @@ from jaxtyping import Float
 
 from smd_jax.batching.encoded import EncodedPairs, Rows
 from smd_jax.inference.kernel_calls import Held, Problem, checked, fields, layer
-from smd_jax.models.flow import zero_correction_for_identical
+from smd_jax.models.flow import with_unknown_words, zero_correction_for_identical
 from smd_jax.models.flow_features import MOVER_SHARE, OF_TEXT, OF_TOKEN
 from smd_jax.ops._library import aligned, padded, widened
+from smd_jax.text.spellings import PUNCTUATION, VOID
 
 # As in ops/cpu/flow.cc.
 _ARRAYS = """pairs offsets ids words kinds rows states directions lengths projected project mark
@@ -41,7 +42,11 @@ def terms(
     `pairs` must have `states` or `vectors`, and `instructions` must be a set that this CPU has.
     """
     heads, identical = params.get("heads"), pairs.identical
-    tokens, filled = pairs.texts.tokens, pairs.sizes[:, 0] > 0
+    tokens, kinds = pairs.texts.tokens, pairs.texts.kinds
+    void, words = (
+        np.diff(np.append(0, np.cumsum(counted))[tokens.offsets])
+        for counted in (kinds & VOID > 0, kinds & PUNCTUATION == 0)
+    )
     states: Any = pairs.states if pairs.vectors is None else pairs.vectors
     rows = np.arange(len(tokens.ids)) if pairs.vectors is None else tokens.ids
     problem = _Problem(row_count=len(states), width=padded(states.shape[1]))
@@ -63,7 +68,9 @@ def terms(
         summaries = aligned(len(part), problem.members, problem.relation)
         problem.point_at(similarities=similarities, summaries=summaries)
         problem.run(1, instructions)
-        similarities[identical[part] & (similarities == 0) & filled[part]] = 1
+        if void.any():
+            counts = void[pairs.pairs[part]], words[pairs.pairs[part]]
+            similarities[:] = with_unknown_words(similarities, *counts, identical[part])
         if heads is None:
             yield part, np.minimum(similarities, 1)[:, None, None]
             continue

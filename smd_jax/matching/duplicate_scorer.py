@@ -45,6 +45,11 @@ _SHARES_MEASURED = np.array([*range(20, 90, 5), *range(90, 100, 2)]) / 100
 # Each text is tokenised once for a chunk of pairs, so chunks are as large as memory allows.
 _PAIRS_AT_ONCE, _CHARACTERS_AT_ONCE = 2_000_000, 10_000_000
 _PAIRS_FOR_SCORER = 65_536
+_REWORDINGS = [
+    *("How do I close my account?", "How can I close my account?"),
+    *("A man is playing a guitar", "A man plays the guitar"),
+    *("Steel kettle, 1.7 litres", "Steel kettle 1.7 l"),
+]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -88,7 +93,10 @@ class DuplicateScorer:
         if positive is not None and not (predictor and predictor.readout.outputs > 1):
             raise InputError(f"{option('positive')} names a class, but this model has none.")
         if predictor:
-            return cls._of_predictor(predictor, positive)
+            scorer = cls._of_predictor(predictor, positive)
+            if positive is None and _starts_reversed(predictor):
+                scorer._refuse_if_reversed(predictor.readout.classes)
+            return scorer
         function, labels = functools.partial(_on_scorer, model), getattr(model, "labels", None)
         if isinstance(labels, Labels) and labels.classes is None:
             return cls(function, labels.high, _on_scale(SCALE_THRESHOLD, labels))
@@ -115,6 +123,18 @@ class DuplicateScorer:
         symmetric = network.module.symmetric
         blend = readout.list_blend if alike == 1 else None
         return cls(function, top, threshold, symmetric, network, labels is None, borrowed, blend)
+
+    def _refuse_if_reversed(self, classes: Sequence[Any] | None) -> None:
+        """It would take the least alike texts for duplicates."""
+        alike = np.arange(len(_REWORDINGS)).reshape(-1, 2)
+        unlike = np.stack([alike[:, 0], np.roll(alike[:, 1], 1)], axis=1)
+        with input_warnings.gathered(silent=True):
+            if self.score(_REWORDINGS, alike).mean() >= self.score(_REWORDINGS, unlike).mean():
+                return
+        mend = "Train it on labels that rise with likeness"
+        if classes:
+            mend = f"Give {option('positive', classes[0])} if that class means a match"
+        raise InputError(f"This model gives its high scores to texts that are unlike. {mend}.")
 
     @property
     def pretrained(self) -> bool:
@@ -195,6 +215,13 @@ class DuplicateScorer:
     def warning_once(self) -> contextlib.AbstractContextManager[None]:
         """For a whole job. `TextEmbeddings` warns for a network, and counts each text once."""
         return input_warnings.gathered(silent=self.network is not None)
+
+
+def _starts_reversed(predictor: Predictor) -> bool:
+    layer = predictor.network.params.get(str(predictor.network.family.start_layer))
+    if not (layer and predictor.readout.labels) or predictor.readout.outputs > 2:
+        return False
+    return bool(np.diff(np.asarray(layer["kernel"])[0], prepend=0)[-1] < 0)
 
 
 def _terms(network: Network, texts: list[str], pairs: IndexPairs, advance: Advance) -> Terms:

@@ -11,12 +11,20 @@ from smd_jax.text.tokens import normalise
 _SPACE_BEFORE_MARK = re.compile(r" (?=[,.;:?!](?: |$))")
 # Raised, lowered and circled characters, and fractions. `normalise` makes plain ones of them.
 _SHIFTED = "²³¹¼-¾\u2070-\u209c\u2150-\u215f\u2460-\u2473"
-_SHIFTED_NUMBER = re.compile(rf"\w+[{_SHIFTED}]+")
-_SAME_IF_PLAIN = re.compile(r"\d*(?:[ckm]?m|ft|in|yd|mi)[²³]|\d*(?:[a-z][₀-₉]*)+")  # m², H₂O
-_ADDRESS = re.compile(r"(?:\w\.[A-Za-z]{2,}(?::\d+)?|(?<!\S)[~.]*)(/[^\s<>\"]*[A-Za-z0-9])")
-_CODE = re.compile(r"[A-Za-z0-9]+(?:[-_][A-Za-z0-9]+)*")
-_AMOUNT = re.compile(r"\d+(?:x\d+)*-?[a-z]{1,4}")  # 16GB, 5000mAh
-_SHORTEST_ID = 4
+_SHIFTED_NUMBER = re.compile(rf"(?:\b\w+?|[)\]])(?:[{_SHIFTED}]+|\^-?\d+)")
+_SAME_IF_PLAIN = re.compile(
+    r"\d*(?:(?:[ckm]?m|ft|in|yd|mi)(?:[²³]|\^[23])|[a-z]+[₀-₉]+)"
+)  # m², H₂O
+_PLAIN_MARKS = str.maketrans("−⁄", "-/", "^")
+_PATH = re.compile(
+    r"""(?: ://[^\s/?#]+ | \w\.[a-z]{2,}(?::\d+)?(?=/) | (?<!\S)[~.]*(?=/) | \w(?=/\S*\.[a-z]) )
+        ([/?#][^\s<>"]*[A-Za-z0-9])""",
+    re.VERBOSE,
+)
+_WORD = re.compile(r"[A-Za-z0-9]+(?:[-_][A-Za-z0-9]+)*")
+_UNIT = re.compile(r"\d ?([mM](?:Wh?|V|J|Pa|Hz)|[KMGT][bB](?:ps)?)\b")  # A milliwatt, a megabit.
+# Unlike `covid-19`, `16gb` and a UUID, whose case says nothing.
+_CODE = re.compile(r"(?=.{6})(?!\d+(?:x\d+)*-?[a-z]{1,4}$|[0-9a-f-]{36}$).*(?:\d\d\d|\d[a-z])")
 
 
 def repeat_key(text: str) -> str:
@@ -32,9 +40,7 @@ def differ_in_form(left: str, right: str) -> bool:
     """
     if left == right:
         return False
-    if not (left.isascii() and right.isascii()) and (
-        _lose_shift(left, right) or _lose_shift(right, left)
-    ):
+    if _loses_shift(left, right) or _loses_shift(right, left):
         return True
     ours, theirs = _cased_parts(left), _cased_parts(right)
     recased = [
@@ -42,11 +48,13 @@ def differ_in_form(left: str, right: str) -> bool:
     ]
     if not recased:
         return False
-    if any(a[0] == "/" or _mixed_differently(a, b) for a, b in recased):
+    if any(a[0] in "/?#" or _are_ids(a, b) for a, b in recased):
         return True
-    # A code in capitals is the same code, if the words around it have changed their case too.
-    codes = [(a, b) for a, b in recased if _is_code(a)]
-    return len(codes) == len(recased)
+    # A code or a unit is still the same, if the words around it have changed their case too.
+    units = [_UNIT.findall(text) for text in (left, right)]
+    if len(units[0]) == len(units[1]) and sum(map(str.__ne__, *units)) >= len(recased):
+        return True
+    return all(_CODE.match(a.lower()) for a, _ in recased)
 
 
 class Repeats:
@@ -78,34 +86,35 @@ class Repeats:
         return -1
 
 
-def _lose_shift(text: str, other: str) -> bool:
-    """Whether `other` has a shifted number of `text` only in plain or otherwise shifted form."""
+def _loses_shift(text: str, other: str) -> bool:
+    """Whether `other` has a power or a fraction of `text` only in another form."""
+    if text.isascii() and "^" not in text:
+        return False
     composed, plain = unicodedata.normalize("NFC", other).lower(), normalise(other).lower()
-    found = _SHIFTED_NUMBER.findall(unicodedata.normalize("NFC", text).lower())
-    return any(
-        part not in composed and normalise(part) in plain and not _SAME_IF_PLAIN.fullmatch(part)
-        for part in found
-    )
+    plain = plain.replace("−", "-")
+    for part in _SHIFTED_NUMBER.findall(unicodedata.normalize("NFC", text).lower()):
+        lost = part not in composed and normalise(part).translate(_PLAIN_MARKS) in plain
+        raised = "^" in part and re.search("[²³¹\u2070-\u207f]", composed)  # 10^2 is 10².
+        if lost and not raised and not _SAME_IF_PLAIN.fullmatch(part):
+            return True
+    return False
 
 
 @functools.lru_cache(maxsize=32_768)
 def _cased_parts(text: str) -> dict[str, str]:
-    """Its words, codes and paths, by their spelling in lower case."""
+    """Its words and paths, by their spelling in lower case."""
     text = normalise(text)
-    paths = _ADDRESS.findall(text) if "/" in text else []
-    return {part.lower(): part for part in (*_CODE.findall(text), *paths)}
+    paths = _PATH.findall(text) if "/" in text else []
+    return {part.lower(): part for part in (*_WORD.findall(text), *paths)}
 
 
-def _is_code(word: str) -> bool:
-    has_digit = any(map(str.isdecimal, word))
-    return has_digit and len(word) >= _SHORTEST_ID and not _AMOUNT.fullmatch(word.lower())
-
-
-def _mixed_differently(first: str, second: str) -> bool:
-    """Ids such as `aB3xQ` and `abcXYZ`, as opposed to `iPhone` and `IPHONE`."""
-    mixed = [bool(re.search(r"[a-z]\d*[A-Z]|[A-Z]\d*[A-Z]\d*[a-z]", x)) for x in (first, second)]
-    if _is_code(first):
-        return all(mixed) or (
-            any(mixed) and bool(re.search(r"\d[A-Za-z].*\d|\w\d+[a-zA-Z]", first))
-        )
-    return all(mixed) and first[1:] != second[1:] and first.isalpha()
+def _are_ids(first: str, second: str) -> bool:
+    """Two spellings of one word, as `aB3xQ` and `Ab3Xq` are, and `iPhone` and `IPHONE` are not."""
+    humps = [len(re.findall(r"[a-z]\d*[A-Z]|[A-Z]\d*[A-Z]\d*[a-z]", x)) for x in (first, second)]
+    if 6 <= len(first) <= 4 * max(humps):  # No name changes its case so often.
+        return True
+    if any(word.islower() or word.isupper() for word in (first, second)):
+        return any(humps) and bool(re.search(r"[A-Za-z]\d+[A-Za-z].*\d", first))
+    if re.search(r"\d", first):
+        return any(humps) and not re.fullmatch(r"[A-Za-z]{4,}\d+|\d+[A-Za-z]{1,4}", first)
+    return all(humps) and first[1:] != second[1:] and first.isalpha()

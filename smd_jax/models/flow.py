@@ -5,7 +5,7 @@ from typing import Any
 
 import flax.linen as nn
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Bool, Float, Int
 
 from smd_jax.base import TextPairs
 from smd_jax.batching.encoded import IDENTICAL, Batch, EncodedPairs
@@ -19,6 +19,7 @@ from smd_jax.models.flow_features import FlowFeatures, Mask, masked_softmax, oth
 from smd_jax.models.layers import Dense, drop_channels
 from smd_jax.models.settings import Settings
 from smd_jax.text.encoding import TextReader
+from smd_jax.text.spellings import PUNCTUATION, VOID
 
 
 class FlowModel(ReadsTokens):
@@ -73,20 +74,35 @@ class FlowModel(ReadsTokens):
 
     def similarity(self, batch: Batch) -> Float[Array, " pairs"]:
         """The untrained score. It needs the `embedding` and `encoder` parameters only."""
-        return _or_one(flow_features.untrained_similarity(self.states(batch), batch.mask), batch)
+        return _of_known(flow_features.untrained_similarity(self.states(batch), batch.mask), batch)
 
     def _run(self, batch: Batch, train: bool) -> tuple[Array, Array]:
         features = flow_features.find_features(self.states(batch), batch)
         corrections = self.heads(features, batch.mask, train)
-        return self.start(_or_one(features.similarity, batch)[:, None]), corrections
+        return self.start(_of_known(features.similarity, batch)[:, None]), corrections
 
 
-def _or_one(similarity: Float[Array, " pairs"], batch: Batch) -> Float[Array, " pairs"]:
-    """A text is like itself, even if none of its words has a vector."""
+def _of_known(similarity: Float[Array, " pairs"], batch: Batch) -> Float[Array, " pairs"]:
     if batch.kinds is None:
         return similarity
-    identical = (batch.kinds[:, 0, 0] & IDENTICAL > 0) & batch.mask[:, 0, 0]
-    return jnp.where(identical & (similarity == 0), 1, similarity)
+    words = batch.mask & (batch.kinds & PUNCTUATION == 0)
+    void = (batch.mask & (batch.kinds & VOID > 0)).sum(-1)
+    return with_unknown_words(similarity, void, words.sum(-1), batch.kinds[:, 0, 0] & IDENTICAL > 0)
+
+
+def with_unknown_words(
+    similarity: Float[Any, " pairs"],
+    void: Int[Any, "pairs 2"],
+    words: Int[Any, "pairs 2"],
+    identical: Bool[Any, " pairs"],
+) -> Float[Any, " pairs"]:
+    """Words with no vector are like no others, so they take their share out of the similarity.
+
+    A text is still like itself. The arrays may be NumPy's or JAX's.
+    """
+    xp = similarity.__array_namespace__()
+    known = xp.sqrt(xp.prod(xp.maximum(1 - void / xp.maximum(words, 1), 0), axis=1))
+    return xp.where(identical & xp.any(void > 0, axis=1), 1, similarity * known)
 
 
 class _Head(nn.Module):

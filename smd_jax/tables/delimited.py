@@ -195,10 +195,12 @@ def _is_prose(
     line = next(itertools.islice(filter(str.strip, source.lines()), top, None))
     spaced = not tab and line.count(separator) == line.count(f"{separator} ")
     if named or spaced:
-        return not (named and (is_table or even or not spaced))
+        alike = len({cell[:1].isupper() for cell in rows[top]}) == 1  # Unlike `Question, please`.
+        return not (named and (is_table or (even and alike) or not spaced))
     short = all(map(headers.is_short, rows[top]))
     asked = layout.header or any(str(column).isdecimal() for column in each_of(layout.left))
-    if not (is_table or tab or asked or _shows_columns(source, rows[top:], separator)):
+    tabular = is_table or (tab and table_suffix(source.name) != ".log")
+    if not (tabular or asked or _shows_columns(source, rows[top:], separator)):
         return True
     if even and (is_table or tab or len(rows) > 2):
         return not (top == 0 or short)

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import itertools
+import json
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import IO, Any
 
@@ -27,7 +28,9 @@ def read_parquet(file: IO[bytes], source: Source) -> Table:
         header, metadata = reader.schema_arrow.names, reader.metadata
         sizes = (metadata.row_group(i).total_byte_size for i in range(metadata.num_row_groups))
         check_expansion(source.name, source.size, sum(sizes))
-    table = Table.of(source.name, header, _rows(reader, source), "has no rows")
+        ids = _range_index(reader) if source.whole else None
+    header += [ids[0]] if ids else []
+    table = Table.of(source.name, header, _rows(reader, source, ids and ids[1]), "has no rows")
     known = names.class_names(reader.schema_arrow.metadata)
     classes = {column: known[name] for column, name in enumerate(header) if name in known}
     return dataclasses.replace(table, kind=".parquet", classes=classes)
@@ -37,6 +40,8 @@ def filtered(content: bytes, lines: Collection[int]) -> bytes:
     """The file less these rows, with its own types, metadata and compression."""
     reader = _open(pa.BufferReader(content))
     table, first = reader.read(), reader.metadata.row_group(0)
+    if ids := _range_index(reader):
+        table = _with_index(table, *ids)
     kept = np.setdiff1d(np.arange(len(table)), np.array(list(lines)) - 1)
     codec = first.column(0).compression.replace("UNCOMPRESSED", "NONE").removesuffix("_RAW")
     pq.write_table(
@@ -54,16 +59,21 @@ def write_parquet(path: str, header: Sequence[str], rows: Iterator[Sequence[Any]
     """Takes cells. A column's type depends on them all, so the batches first wait beside `path`."""
     types: list[set[Any]] = [set() for _ in header]
     with open(f"{path}.batches", "w+b") as waiting:
-        count = 0
+        count, from_arrow = 0, set[int]()
         while batch := list(itertools.islice(rows, _WRITTEN_ROWS)):
             part = pa.table([_array(column) for column in zip(*batch, strict=True)], list(header))
             with pa.ipc.new_stream(waiting, part.schema) as stream:
                 stream.write(part)
             for seen, kind in zip(types, part.schema.types, strict=True):
                 seen.add(kind)
+            from_arrow |= {i for i, cell in enumerate(batch[0]) if getattr(cell, "origin", None)}
             count += 1
         waiting.seek(0)
-        schema = pa.schema(zip(header, map(_common_type, types), strict=True))
+        kinds = (
+            x.pop() if i in from_arrow and len(x) == 1 else _common_type(x)
+            for i, x in enumerate(types)
+        )
+        schema = pa.schema(zip(header, kinds, strict=True))
         with open(path, "wb") as file, pq.ParquetWriter(file, schema) as writer:
             for _ in range(count):
                 columns = pa.ipc.open_stream(waiting).read_all().columns
@@ -84,6 +94,26 @@ def _open(file: Any) -> Any:
     return reader
 
 
+def _range_index(reader: Any) -> tuple[str, range] | None:
+    """pandas keeps an index of consecutive ids in the metadata alone."""
+    with contextlib.suppress(LookupError, TypeError, ValueError):
+        [index] = reader.schema_arrow.pandas_metadata["index_columns"]
+        ids, rows = range(index["start"], index["stop"], index["step"]), reader.metadata.num_rows
+        if len(ids) == rows and (index["name"] or ids != range(rows)):
+            taken = index["name"] is None or index["name"] in reader.schema_arrow.names
+            return "__index_level_0__" if taken else str(index["name"]), ids
+    return None
+
+
+def _with_index(table: Any, column: str, ids: range) -> Any:
+    """As a column, which is how pandas keeps ids that have gaps."""
+    layout = table.schema.pandas_metadata
+    entry = {"name": layout["index_columns"][0]["name"], "field_name": column, "metadata": None}
+    layout["columns"].append(entry | {"pandas_type": "int64", "numpy_type": "int64"})
+    metadata = table.schema.metadata | {b"pandas": json.dumps(layout | {"index_columns": [column]})}
+    return table.append_column(column, pa.array(ids, pa.int64())).replace_schema_metadata(metadata)
+
+
 def _int96_columns(reader: Any) -> list[str]:
     return [x.path for x in reader.schema if x.physical_type == "INT96" and x.path == x.name]
 
@@ -99,7 +129,7 @@ def _damage(source: Source) -> Iterator[None]:
         raise InputError(f"{source.name} is a cut or damaged Parquet file: {cause}.") from None
 
 
-def _rows(reader: Any, source: Source) -> Iterator[Row]:
+def _rows(reader: Any, source: Source, ids: range | None) -> Iterator[Row]:
     line = size = 0
     with _damage(source):
         for batch in reader.iter_batches(_READ_ROWS, use_threads=False):
@@ -114,7 +144,7 @@ def _rows(reader: Any, source: Source) -> Iterator[Row]:
                     limit = f"{MAX_ROW_CHARACTERS:,} characters"
                     raise InputError(f"{source.name}, line {line}: over the limit of {limit}.")
                 if any(row) or not all(map(_is_null, row)):
-                    yield line, row
+                    yield line, [*row, cells.Number(ids[line - 1])] if ids else row
         if line != reader.metadata.num_rows:
             raise ValueError(f"it has {line:,} of its {reader.metadata.num_rows:,} rows")
 
@@ -128,6 +158,8 @@ def _is_null(cell: str) -> bool:
 def _cells(column: Any) -> list[str]:
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
+    if "uuid" in str(column.type):
+        return [cells.NULL if value is None else str(value) for value in column.to_pylist()]
     try:
         spellings = column.cast(pa.large_string()).to_pylist()
     except _MISFITS:  # Lists, structures and bytes that are not text.
@@ -140,7 +172,11 @@ def _cells(column: Any) -> list[str]:
     if pa.types.is_floating(column.type):  # By its spelling, a float32 3.8 stays 3.8.
         values = [None if text is None else float(text) for text in spellings]
         spellings = ["" if text == "nan" else text for text in spellings]
-    else:
+    elif pa.types.is_duration(column.type):
+        spellings = values = [text and f"{text} {column.type.unit}" for text in spellings]
+        with contextlib.suppress(*_MISFITS):
+            values = column.to_pylist()
+    elif column.type != pa.time64("ns"):
         with contextlib.suppress(*_MISFITS):  # Python has no nanoseconds, and no year 10000.
             values = column.to_pylist()
     return [

@@ -13,7 +13,7 @@ _TOKEN = re.compile(
       "(?:[^"]|"")*"
     | (?P<sheet>(?:{_QUOTED}|(?:\[\d+\])?[\w.]+(?::[\w.]+)?)!)?
       (?<![\w.$])
-      (?P<area>{_COLUMN}{_ROW}(?::{_COLUMN}{_ROW})?|{_ROW}:{_ROW}|{_COLUMN}:{_COLUMN})
+      (?P<area>{_COLUMN}{_ROW}(?::(?P=sheet)?{_COLUMN}{_ROW})?|{_ROW}:{_ROW}|{_COLUMN}:{_COLUMN})
       (?![\w.(!\[])
     | \[[^\]]*\] | {_QUOTED}  # A table's column, or a sheet before a name.
     """,
@@ -27,11 +27,11 @@ class Removal:
     """Rows that are taken out of a sheet, so that those below them move up. They count from 1.
 
     Attributes:
-        shrunk: Whether a range in a formula has lost rows, so that its result may change.
+        shrunk: How many ranges in formulas have lost rows so far.
     """
 
     def __init__(self, sheet: str, rows: Iterable[int]) -> None:
-        self.sheet, self._rows, self.shrunk = sheet, sorted(rows), False
+        self.sheet, self._rows, self.shrunk = sheet, sorted(rows), 0
 
     def removes(self, first: int, last: int | None = None) -> bool:
         """Whether this row goes, or all those up to `last`."""
@@ -65,12 +65,15 @@ class Removal:
             prefix, area = token["sheet"] or "", token["area"]
             if not (area and (self._is_named(prefix) if prefix else on_sheet)):
                 return token[0]
-            relative = not prefix and not re.search(r"\$\d", area)
+            area, relative = (
+                area.replace(f":{prefix}", ":"),
+                not prefix and not re.search(r"\$\d", area),
+            )
             if self.removes_area(area) and not (rule and relative):
                 return prefix + BROKEN
             if len(rows := rows_of(area)) > 1:
-                self.shrunk |= self.moved(rows[1] + 1) - self.moved(rows[0]) <= rows[1] - rows[0]
-            self.shrunk |= not rows  # Whole columns.
+                self.shrunk += self.moved(rows[1] + 1) - self.moved(rows[0]) <= rows[1] - rows[0]
+            self.shrunk += not rows  # Whole columns.
             return prefix + self.moved_area(area)
 
         return _TOKEN.sub(move, text)
@@ -89,8 +92,8 @@ def copied(formula: str, down: int, right: int) -> str:
         return column_letters(column_number(part[0]) + right)
 
     def move(token: re.Match[str]) -> str:
-        area = token["area"]
-        return (token["sheet"] or "") + _RELATIVE.sub(shift, area) if area else token[0]
+        prefix, area = token["sheet"] or "", token["area"]
+        return prefix + _RELATIVE.sub(shift, area.replace(f":{prefix}", ":")) if area else token[0]
 
     return _TOKEN.sub(move, formula)
 

@@ -32,10 +32,11 @@ _RULE = re.compile(rf"(<{_PREFIX}(?:f|formula[12]?|\w+Formula|definedName)(?:\s[
 _LINK = re.compile(r'( location=")([^"]+)')
 _ATTACHED = _element(
     "mergeCell|hyperlink|conditionalFormatting|dataValidation|ignoredError|protectedRange|comment"
-    "|threadedComment"
+    "|threadedComment|sparkline"
 )
 _LISTS = _element(
     "mergeCells|hyperlinks|dataValidations|ignoredErrors|protectedRanges|conditionalFormattings"
+    "|sparklineGroups"
 )
 _AREAS = re.compile(rf'( (?:sq)?ref="|<{_PREFIX}sqref>)([^"<]+)')
 _PLACE = re.compile(r'(<[\w:]+\s(?:[^>]*?\s)?r="([A-Z]*))(\d+)"')
@@ -83,7 +84,7 @@ class _Editor:
             self._change("xl/calcchain.xml", lambda xml: "")
             for part in ("[content_types].xml", "xl/_rels/workbook.xml.rels"):
                 self._change(part, lambda xml: re.sub(r"<[^<>]*calcChain\.xml[^<>]*/>", "", xml))
-        if self._removal.shrunk:
+        if self._counts["stale"]:
             ask = r"(<[\w:]*calcPr)\b(?![^>]*fullCalcOnLoad)", r'\1 fullCalcOnLoad="1"'
             self._change("xl/workbook.xml", lambda xml: re.sub(*ask, xml))
         return self._parts
@@ -96,12 +97,11 @@ class _Editor:
             "broken": f"%s formula(s), name(s) or link(s) used a dropped row, and say {BROKEN}.",
         }
         if moved:
+            messages["stale"] = "%s changed total(s) are blank until a spreadsheet opens the file."
             messages["fixed"] = "%s macro file(s) or use(s) of INDIRECT still name the old rows."
         for kind, message in messages.items():
             if count := self._counts[kind]:
                 _log.warning(f"%s: {message}", source, f"{count:,}")
-        if moved and self._removal.shrunk:
-            _log.warning("%s: totals over the rows are stale until a spreadsheet opens it.", source)
 
     def _change(self, part: str, change: Callable[[str], str]) -> None:
         name = self._package.names[part]
@@ -112,7 +112,7 @@ class _Editor:
         head, data, tail = _around_data(xml)
         data = self._with_merged_values(self._formulas(data, on_sheet=True), tail)
         tail = re.sub(r'(<[\w:]*brk id=")(\d+)(?=.*</[\w:]*rowBreaks>)', self._drawn_row, tail)
-        tail = self._areas(self._rules(tail, on_sheet=True))
+        tail = self._rules(self._areas(tail), on_sheet=True)
         return self._areas(head) + self._rows(data) + tail
 
     def _other_sheet(self, xml: str) -> str:
@@ -151,7 +151,9 @@ class _Editor:
                 text, attributes = references.copied(text, line - top, column - left), ""
             if on_sheet and self._removal.removes(line):
                 return cell[0]
+            before = self._removal.shrunk
             new = self._removal.formula(text, on_sheet=on_sheet)
+            stale = self._removal.shrunk > before or (on_sheet and "ROW(" in text)
             self._counts["fixed"] += "INDIRECT(" in text
             if new.count(BROKEN) > text.count(BROKEN):
                 saved = _VALUE.search(cell[0])
@@ -162,7 +164,9 @@ class _Editor:
             self._counts["kept"] += on_sheet
             tag, attributes = formula["tag"], self._areas(attributes) if on_sheet else attributes
             written = f"<{tag}{attributes}>{html.escape(new, quote=False)}</{tag}>"
-            return cell[0].replace(formula[0], written)
+            self._counts["stale"] += stale
+            # LibreOffice would show a saved result as it is.
+            return (_VALUE.sub("", cell[0]) if stale else cell[0]).replace(formula[0], written)
 
         return _CELL.sub(move, data) if _FORMULA.search(data) else data
 
@@ -203,7 +207,9 @@ class _Editor:
             filled = (element["content"] or "").strip()
             return re.sub(r'^([^>]*) count="\d+"', r"\1", element[0]) if filled else ""
 
-        return _LISTS.sub(unless_empty, _AREAS.sub(move, _ATTACHED.sub(unless_gone, xml)))
+        xml = _AREAS.sub(move, _ATTACHED.sub(unless_gone, xml))
+        xml = _element("sparklineGroup").sub(lambda x: x[0] if "sparkline>" in x[0] else "", xml)
+        return _LISTS.sub(unless_empty, xml)
 
     def _with_merged_values(self, data: str, tail: str) -> str:
         """A merged cell's value is in its top row. If that goes, the next row takes the value."""

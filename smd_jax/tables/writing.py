@@ -120,9 +120,7 @@ def _separated(header: Header, rows: Rows, separator: str, printed: bool = False
         if type(value) is cells.AsWritten:
             text = escape_once(value.value, printed=printed)
         else:
-            text = escape(
-                cells.spell(value.value) if not value and isinstance(value, cells.Typed) else value
-            )
+            text = escape(_shown(value) if isinstance(value, cells.Typed) else value)
         return '"' + text.replace('"', '""') + '"' if needs_quotes(text) else text
 
     # The header waits for the first row, so that an input which cannot be read prints nothing.
@@ -131,6 +129,13 @@ def _separated(header: Header, rows: Rows, separator: str, printed: bool = False
         yield pending + separator.join(map(spell, row)) + "\n"
         pending = ""
     yield pending
+
+
+def _shown(cell: cells.Typed) -> str:
+    """A sheet's postcode keeps the zeros that its format puts before it."""
+    if isinstance(code := cell.number_format, str) and cell.isdecimal() and not code.strip("0"):
+        return cell.zfill(len(code))
+    return cell or cells.spell(cell.value)
 
 
 def _records(header: Header, rows: Rows) -> Iterator[str]:

@@ -135,3 +135,14 @@ def test_a_wild_score_is_left_out_and_named(wild, caplog):
 def test_skewed_scores_are_not_wild():
     for scores in (np.random.default_rng(0).exponential(size=600), [0] * 599 + [5]):
         assert len(without_outliers(Pairs.of(PAIRS * 50, scores))) == 600
+
+
+def test_a_common_mark_for_unknown_is_left_out():
+    pairs = Pairs.of(PAIRS * 10, [*np.arange(108) % 6, *[99] * 12])
+    assert without_outliers(pairs).labels == pairs.labels[:108]
+
+
+def test_a_dataset_on_disk_is_told_apart(tmp_path):
+    named(["no", "yes"], [0, 1] * 6).save_to_disk(tmp_path)
+    with pytest.raises(InputError, match="to_parquet"):
+        load_dataset(tmp_path)

@@ -137,3 +137,14 @@ def test_a_text_file_is_a_table_only_with_a_header_or_a_flag(tmp_path, mark):
     assert read(tmp_path, "a.txt", content, "2").texts == texts
     assert read(tmp_path, "a.txt", f"level{mark}event\n{content}", "event").texts == texts
     assert read(tmp_path, "a.txt", f"level{mark}event\n{content}").header == ["level", "event"]
+
+
+@pytest.mark.parametrize(
+    ("name", "lines"),
+    [
+        ("a.txt", ["Question, please", "Hello, where is my parcel", "Hello, how do I pay"]),
+        ("a.log", [f"12:0{n}\t{x}\tthe disk is nearly full" for n, x in enumerate("ABC")]),
+    ],
+)
+def test_lines_that_only_look_like_rows(tmp_path, name, lines):
+    assert read(tmp_path, name, "\n".join(lines)).texts == lines

@@ -1,6 +1,7 @@
 import pytest
 
 from smd_jax import find_duplicates, match
+from smd_jax.matching.exact import differ_in_form
 
 DIFFERENT = [
     ("The area is 10² m", "The area is 102 m"),
@@ -14,6 +15,16 @@ DIFFERENT = [
     ("Your token is dQw4w9WgXcQ", "YOUR TOKEN IS DQW4W9WGXCQ"),
     ("The voucher is ab12cd", "The voucher is AB12CD"),
     ("abcXYZ", "ABCxyz"),
+    ("Expand (a+b)² fully", "Expand (a+b)2 fully"),
+    ("Add 10⁻³ mol", "Add 10-3 mol"),
+    ("The area is 10^2 m", "The area is 102 m"),
+    ("Add 1½ cups", "Add 11/2 cups"),
+    ("https://example.org?ref=aBcD", "https://example.org?ref=abcd"),
+    ("XkQpZr", "xkqpzr"),
+    ("It gives 5 mW", "It gives 5 MW"),
+    ("Code aB3", "Code Ab3"),
+    ("Edit src/Main.py", "Edit src/main.py"),
+    ("Order abc123 is late", "Order ABC123 is late"),
 ]
 THE_SAME = [
     ("Reset my iPhone on YouTube", "RESET MY IPHONE ON YOUTUBE"),
@@ -23,6 +34,11 @@ THE_SAME = [
     ("HTTPS://Example.org/a", "https://example.org/a"),
     ("A flat of 40 m²", "A flat of 40 m2"),
     ("Ｗｉｄｅ ﬁle 10²", "wide file 10²."),
+    ("COVID-19 and the H-1B in UTF-8", "Covid-19 and the h-1b in utf-8"),
+    ("Python3 on Windows10 and the iPhone13", "python3 on windows10 and the iphone13"),
+    ("Id 123e4567-e89b-12d3-a456-426614174000", "Id 123E4567-E89B-12D3-A456-426614174000"),
+    ("ASP.NET/MVC HELP", "asp.net/mvc help"),
+    ("Is H₂O wet?", "Is H2O wet?"),
     ("Tea and/or coffee", "TEA AND/OR COFFEE"),
 ]
 
@@ -46,3 +62,7 @@ def test_other_changes_of_form_are_repeats_whatever_the_model_says(texts):
 def test_an_index_keeps_ids_apart(tmp_path):
     for text, group in [("Key aB3xQ9", 0), ("Key Ab3Xq9", 1), ("key aB3xQ9", 0)]:
         assert find_duplicates([text], index=tmp_path / "index").ids == [group]
+
+
+def test_a_power_is_the_same_however_it_is_written():
+    assert not differ_in_form("10^2 m", "10² m")

@@ -6,6 +6,7 @@ import decimal
 import gzip
 import io
 import json
+import uuid
 
 import pandas as pd
 import pyarrow as pa
@@ -147,6 +148,7 @@ def arrow_table():
         "money": pa.array([decimal.Decimal("1.10")] * 3, pa.decimal128(20, 2)),
         "bytes": [b"ab", b"\xff", b""],
         "level": levels,
+        "nothing": pa.nulls(3),
         "view": pa.array(["a", "b", "c"], pa.string_view()),
     }
     return pa.table(columns, metadata={"owner": "me"})
@@ -172,6 +174,25 @@ def test_a_frame_keeps_its_index_and_spark_its_times(tmp_path):
     written = pa.BufferReader(without(tmp_path / "b.parquet", {1}))
     file = pq.ParquetFile(written, coerce_int96_timestamp_unit="us")
     assert (file.schema[1].physical_type, file.read()["until"].to_pylist()) == ("INT96", [never])
+
+
+@pytest.mark.parametrize("name", ["ticket", None])
+def test_consecutive_ids_in_a_frames_index_are_kept(tmp_path, name):
+    frame = pd.DataFrame({"text": ["a", "b", "c"]}, index=pd.RangeIndex(101, 104, name=name))
+    frame.to_parquet(path := tmp_path / "a.parquet")
+    pd.testing.assert_frame_equal(
+        pd.read_parquet(io.BytesIO(without(path, {1}))), frame.iloc[[0, 2]]
+    )
+    assert read_list(path).rows[2] == ["c", "103"]
+
+
+def test_arrows_values_are_spelt_in_full(tmp_path):
+    key = uuid.UUID(int=1)
+    columns = {"key": pa.array([key.bytes], pa.uuid()), "wait": pa.array([1], pa.duration("ms"))}
+    table = pa.table({"text": ["a"], **columns, "at": pa.array([1], pa.time64("ns"))})
+    pq.write_table(table, path := tmp_path / "a.parquet")
+    assert without(path, (), "b.csv").decode().endswith(f"a,{key},1 ms,00:00:00.000000001\n")
+    assert b'"00:00:00.000000001"' in without(path, (), "b.json")
 
 
 def test_groups_matches_and_scores_keep_arrows_types(smd, tmp_path, arrow_table):

@@ -16,6 +16,7 @@ from smd_jax.tables.writing import write_table
     ("before", "after"),
     [
         ("A2+$B$5*SUM(C2:C9)", "A2+$B$3*SUM(C2:C7)"),
+        ("SUM('It''s'!C2:'It''s'!C4)", "SUM('It''s'!C2:C2)"),
         ("A3+SUM(B3:C4)+SUM(B4:B6)", "#REF!+SUM(#REF!)+SUM(B3:B4)"),
         ("SUM(5:9)+SUM(A:B)+SUM(A5:A1048576)", "SUM(3:7)+SUM(A:B)+SUM(A3:A1048576)"),
         ("'it''s'!A5+Other!A5+[1]Its!A5+'a A5'!B5", "'it''s'!A3+Other!A5+[1]Its!A5+'a A5'!B5"),
@@ -46,6 +47,7 @@ def book(tmp_path):
             sheet.write_formula(row, 4, f"=N(A{row})+1", None, row)
             day = book.add_format({"num_format": "dd.mm.yyyy"})
             sheet.write_datetime(row, 6, datetime.date(2024, 3, row), day)
+            sheet.add_sparkline(row, 7, {"range": f"C{row + 1}:E{row + 1}"})
             sheet.write_comment(row, 0, f"note {row}")
         sheet.conditional_format("A2:A6", {"type": "formula", "criteria": "=$A2>1", "format": code})
         sheet.data_validation("C2", {"validate": "list", "source": ["a"]})
@@ -56,6 +58,7 @@ def book(tmp_path):
     return path
 
 
+@pytest.mark.filterwarnings("ignore:Sparkline")
 def test_the_workbook_is_the_same_less_its_rows(book, caplog):
     read_list(book, original=True).write(str(out := book.with_name("b.xlsx")), [1, 2, 4])
     found = openpyxl.load_workbook(out)
@@ -77,7 +80,10 @@ def test_the_workbook_is_the_same_less_its_rows(book, caplog):
     assert found["Sums"].sheet_state == "hidden"
     assert found.defined_names["last"].attr_text == "'My list'!$A$4"
     assert "4 formula(s) stay" in caplog.text and "2 formula(s) used a dropped row" in caplog.text
-    assert "totals over the rows are stale" in caplog.text
+    assert "1 changed total(s) are blank" in caplog.text
+    saved = openpyxl.load_workbook(out, data_only=True)
+    assert (saved["Sums"]["A1"].value, saved["My list"]["D2"].value) == (None, 4)
+    assert zipfile.ZipFile(out).read("xl/worksheets/sheet1.xml").count(b"<x14:sparkline>") == 3
 
 
 def test_with_nothing_to_drop_the_bytes_are_the_same(book):
@@ -111,3 +117,5 @@ def test_cells_that_are_copied_to_another_sheet_keep_their_formats(book):
     assert (text.data_type, post.value, post.number_format) == ("s", 501, "00000")
     assert (day.value, day.number_format) == (datetime.datetime(2024, 3, 1), "dd.mm.yyyy")
     assert real.value == 0.1 + 0.2
+    listed.write(str(out := book.with_name("b.csv")), [0])
+    assert ",00501," in out.read_text()

@@ -125,3 +125,13 @@ def test_unknown_pieces_add_no_likeness(tmp_path, model):
     pairs = [("猫咪", "汽车"), ("猫咪", "猫咪")]
     assert model.score(pairs) == pytest.approx([0.5, 4.5], abs=0.1)
     assert model.apply(model.params, model.encode(pairs)) == pytest.approx(model.score(pairs))
+
+
+def test_unknown_words_count_against_the_known_ones_that_match(tmp_path):
+    static_folder(tmp_path, {"embeddings": np.eye(4, dtype=np.float32)})
+    pieces = [("<unk>", 0), ("▁", -2), ("▁tea", -1), ("?", -1)]
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.Unigram(pieces, 0))
+    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.Metaspace()
+    tokenizer.save(str(tmp_path / "tokenizer.json"))
+    pairs = [("猫咪?", "汽车?"), ("tea 猫咪", "tea 汽车"), ("tea?", "tea?")]
+    assert Mover(tmp_path).score(pairs) == pytest.approx([0, 0.5, 1], abs=1e-6)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import spearmanr
 
-from smd_jax import PairModel
+from smd_jax import InputError, PairModel, find_duplicates, match
 from smd_jax.training.calibration import fit_start
 
 
@@ -48,3 +48,13 @@ def test_distances_train_with_a_note(start, caplog):
     model = PairModel(epochs=0).fit(pairs, 1 - scores)
     assert spearmanr(model.score(pairs), scores).statistic < -0.99
     assert "The labels run backwards" in caplog.text
+    with pytest.raises(InputError, match="high scores to texts that are unlike"):
+        find_duplicates(["Tea is hot", "We left"], model)
+
+
+def test_a_reversed_classifier_finds_duplicates_only_by_its_other_class(start):
+    pairs, scores = start
+    model, texts = PairModel(epochs=0).fit(pairs, (scores < 0.6) * 1), ["A b", "C d", "a b"]
+    with pytest.raises(InputError, match="positive='0'"):
+        match(texts, texts, model)
+    assert find_duplicates(texts, model, positive="0").groups == [[0, 2]]
