@@ -92,11 +92,13 @@ def main() -> None:
     from smd_jax.bench import suite, table
     from smd_jax.storage.atomic import atomic_file
 
-    report = suite.run(options)
+    def save(report: suite.Report) -> None:
+        if _OUT.value:
+            with atomic_file(_OUT.value) as draft:
+                draft.write_text(json.dumps(report, indent=2) + "\n")
+
+    save(report := suite.run(options, save))
     print(json.dumps(report) if _JSON.value else table.format_report(report), flush=True)
-    if _OUT.value:
-        with atomic_file(_OUT.value) as draft:
-            draft.write_text(json.dumps(report, indent=2) + "\n")
     if _PLOT.value and importlib.util.find_spec("matplotlib") is None:
         _log.warning("There is no plot, because matplotlib is not installed.")
     elif _PLOT.value:

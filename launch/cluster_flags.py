@@ -36,8 +36,14 @@ def join(*sources: str | None) -> bool:
     sys.stdout = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, errors=sys.stdout.errors)
     os.dup2(2, 1)
 
+    import jax
+
     from smd_jax.inference import devices
 
+    # Only process 0 writes JAX's cache. With a folder for each host, it would then skip the
+    # autotuning that the others wait for.
+    if "JAX_ENABLE_COMPILATION_CACHE" not in os.environ:
+        jax.config.update("jax_enable_compilation_cache", False)
     logging.getLogger("launch").info("Waiting for the other processes.")
     # Python's own handlers would not run until the wait is over.
     handlers = {n: signal.signal(n, signal.SIG_DFL) for n in (signal.SIGINT, signal.SIGTERM)}

@@ -173,19 +173,20 @@ def pad(values: np.ndarray, size: int) -> np.ndarray:
 
 
 def scoring_batches(
-    pairs: EncodedPairs, *, costly: bool = False, scale: int = 1
+    pairs: EncodedPairs, *, costly: bool = False, scale: int = 1, boost: int = 1
 ) -> Iterator[tuple[Rows, Batch]]:
     """Batches whose shapes do not depend on the data, so that later calls compile nothing.
 
-    Every number of pairs is a multiple of `scale`. `costly` is as for `padded_length`.
+    Every number of pairs is a multiple of `scale`. `costly` is as for `padded_length`. Batches are
+    `boost` times as large, but for a last one whose pairs fit into the usual size.
     """
     lengths = padded_length(pairs.lengths, costly=costly)
     for length in np.unique(lengths).tolist():
         size = scale * max(1, (512 if costly else 1024) // length)
         members = np.flatnonzero(lengths == length)
-        for start in range(0, len(members), size):
-            rows = members[start : start + size]
-            yield rows, pairs.batch(rows, size, length)
+        for start in range(0, len(members), boost * size):
+            rows = members[start : start + boost * size]
+            yield rows, pairs.batch(rows, size if len(rows) <= size else boost * size, length)
 
 
 def padded_length(lengths: Any, *, costly: bool = False) -> Any:

@@ -18,8 +18,11 @@ from smd_jax.bench.measuring import Disagreement, measure
 from smd_jax.bench.options import Options
 from smd_jax.bench.suites import commands, cross, lstm, relation, scoring, training, wmd
 from smd_jax.bench.workloads import Workloads
+from smd_jax.models import compiling
 
 _log = logging.getLogger(__name__)
+
+Report = dict[str, Any]
 
 FORMAT_VERSION = 1
 _SUITES: dict[str, Callable[[Workloads], Iterator[Contest]]] = {
@@ -33,16 +36,17 @@ _SUITES: dict[str, Callable[[Workloads], Iterator[Contest]]] = {
     "startup": commands.startup,
     "streaming": commands.streaming,
 }
-# By default GPUs and TPUs multiply float32 matrices with fewer bits than a CPU.
+# GPUs and TPUs add in another order, and some of their libraries round more coarsely.
 _TOLERANCE_OF_ACCELERATORS = 2e-2
 _TOLERANCE_OF_BFLOAT16 = 0.15
 
 
-def run(options: Options) -> dict[str, Any]:
-    results: list[dict[str, Any]] = []
-    failures: list[str] = []
+def run(options: Options, save: Callable[[Report], object] = lambda report: None) -> Report:
+    """`save` is given the report so far after each workload, so that a crash loses only one."""
     with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as stack:
         stack.enter_context(_library_silent())
+        if options.precision == "float32" and jax.default_backend() != "cpu":
+            stack.enter_context(compiling.precision("float32"))  # As in training and scoring.
         workloads = Workloads(options, Path(scratch))
         uses_torch = {"relation", "lstm", "epoch", "cross", "scoring"} & set(options.suites)
         torch_device = workloads.torch_device if uses_torch else None
@@ -51,28 +55,42 @@ def run(options: Options) -> dict[str, Any]:
 
             stack.enter_context(arithmetic_like_xla())
         peak = machine.peak(options.precision, torch_device, 3 * options.seconds)
+        report: Report = {
+            "format_version": FORMAT_VERSION,
+            "hardware": machine.hardware(),
+            "versions": machine.versions(),
+            "threads": machine.threads(),
+            "options": dataclasses.asdict(options),
+            "compilation_cache": bool(jax.config.jax_compilation_cache_dir),  # type: ignore[attr-defined]
+            "peak": peak,
+            "results": [],
+            "memory": None,
+            "notes": workloads.notes,
+            "failures": [],
+        }
         for name in (name for name in _SUITES if name in options.suites):
-            try:
+            with _surviving(name, workloads, report):
                 for contest in _SUITES[name](workloads):
-                    try:
-                        results.append({"suite": name, **_result(contest, options, peak)})
-                    except Disagreement as error:
-                        failures.append(f"{contest.work.title}: {error}")
-            except InputError as error:
-                workloads.note(f"The {name} suite stopped: {error}")
-    return {
-        "format_version": FORMAT_VERSION,
-        "hardware": machine.hardware(),
-        "versions": machine.versions(),
-        "threads": machine.threads(),
-        "options": dataclasses.asdict(options),
-        "compilation_cache": bool(jax.config.jax_compilation_cache_dir),  # type: ignore[attr-defined]
-        "peak": peak,
-        "results": results,
-        "memory": relation.long_pair_memory(options) if "relation" in options.suites else None,
-        "notes": workloads.notes,
-        "failures": failures,
-    }
+                    with _surviving(contest.work.title, None, report):
+                        report["results"].append({"suite": name, **_result(contest, options, peak)})
+                    save(report)
+                if name == "relation":
+                    report["memory"] = relation.long_pair_memory(options)
+    return report
+
+
+@contextlib.contextmanager
+def _surviving(name: str, workloads: Workloads | None, report: Report) -> Iterator[None]:
+    """Notes an error and goes on. Bad input ends a suite, which `workloads` is given for."""
+    try:
+        yield
+    except InputError as error:
+        if workloads is None:
+            raise
+        workloads.note(f"The {name} suite stopped: {error}")
+    except Exception as error:  # A device's compiler or driver may raise anything.
+        cause = error if isinstance(error, Disagreement) else f"{type(error).__name__}: {error}"
+        report["failures"].append(f"{name}: {cause}")
 
 
 def _result(contest: Contest, options: Options, peak: dict[str, Any]) -> dict[str, Any]:

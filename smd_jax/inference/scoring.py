@@ -1,6 +1,7 @@
 """Computes a network's terms for many pairs, by the quickest way that the devices allow."""
 
 import contextvars
+import dataclasses
 import itertools
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -11,8 +12,8 @@ import numpy as np
 
 from smd_jax.base import TextPairs
 from smd_jax.base.progress import Advance, progress
-from smd_jax.batching.encoded import EncodedPairs, Rows, in_parts, scoring_batches
-from smd_jax.inference import devices, encoder_kernels, flow_kernel, word_kernel
+from smd_jax.batching.encoded import Batch, EncodedPairs, Rows, in_parts, scoring_batches
+from smd_jax.inference import devices, encoder_kernels, flow_kernel, word_kernel, word_states
 from smd_jax.models import compiling
 from smd_jax.models.network import Network
 from smd_jax.models.readout import Terms
@@ -70,13 +71,23 @@ def kernel_instructions(network: Network) -> str | None:
 def on_xla(network: Network, pairs: EncodedPairs, function: Callable[..., Any]) -> Results:
     """Yields `function(module, params, batch)` for each batch, which the local devices share."""
     local = devices.Devices(local=True)
-    scale = local.count * (1 if jax.default_backend() == "cpu" else _ACCELERATOR_SCALE)
     params = local.replicate(network.params)
+    fill: Callable[[Batch], Batch] = lambda batch: batch  # noqa: E731
+    if pairs.vectors is not None and pairs.texts.distinct:
+        fill = word_states.filler(pairs.texts.distinct, params["embedding"]["table"], local)
+        pairs = dataclasses.replace(pairs, vectors=None)
+    batches = scoring_batches(
+        pairs, costly=network.encoder.costly, scale=local.count, boost=_boost()
+    )
     started = compiling.one_ahead(
-        (rows, compiling.run(function, network.module, params, local.split(batch)))
-        for rows, batch in scoring_batches(pairs, costly=network.encoder.costly, scale=scale)
+        (rows, compiling.run(function, network.module, params, fill(local.split(batch))))
+        for rows, batch in batches
     )
     return ((rows, np.asarray(values)[: len(rows)]) for rows, values in started)
+
+
+def _boost() -> int:
+    return 1 if jax.default_backend() == "cpu" else _ACCELERATOR_SCALE
 
 
 def on_kernel(network: Network, pairs: EncodedPairs, instructions: str) -> Results:

@@ -165,3 +165,21 @@ def test_pairs_with_no_labels_are_scored_and_the_next_set_is_trained_on(workload
     assert len(made.test_texts) == 3
     assert ["on sample" in contest.work.title for contest in training.epochs(made)] == [True]
     assert "new.csv is only scored" in made.notes[0]
+
+
+def test_an_error_in_a_kernel_loses_only_its_own_workload(monkeypatch):
+    def contests(workloads):
+        for title, run in (("first", lambda: None), ("broken", lambda: 1 / 0), ("last", list)):
+            yield Contest(Work(op="op", title=title, pairs=1), [Contender("ours", run)], calls=1)
+        raise RuntimeError("out of memory")
+
+    monkeypatch.setitem(suite._SUITES, "wmd", contests)
+    saved = []
+    report = suite.run(
+        Options(suites=["wmd"], seconds=0), lambda x: saved.append(len(x["results"]))
+    )
+    assert ([x["title"] for x in report["results"]], saved) == (["first", "last"], [1, 1, 2])
+    assert report["failures"] == [
+        "broken: ZeroDivisionError: division by zero",
+        "wmd: RuntimeError: out of memory",
+    ]

@@ -23,20 +23,21 @@ def cannot_compile(device: str) -> str | None:
 
 @contextlib.contextmanager
 def arithmetic_like_xla() -> Iterator[None]:
-    """XLA flushes subnormal numbers to zero, and multiplies in TF32 on a GPU.
+    """XLA flushes subnormal numbers to zero, and we ask it for full float32, not TF32.
 
     The momentum of a rare word decays into subnormals, on which a CPU is many times slower. Worker
     threads inherit the flushing when they start, so enter this before any large operation.
     """
-    matrices = torch.get_float32_matmul_precision()
+    matrices, in_cudnn = torch.get_float32_matmul_precision(), torch.backends.cudnn.allow_tf32
     torch.set_flush_denormal(True)
-    if torch.cuda.is_available():
-        torch.set_float32_matmul_precision("high")
+    torch.set_float32_matmul_precision("highest")
+    torch.backends.cudnn.allow_tf32 = False
     try:
         yield
     finally:
         torch.set_flush_denormal(False)
         torch.set_float32_matmul_precision(matrices)
+        torch.backends.cudnn.allow_tf32 = in_cudnn
 
 
 def compile_anew(function: Callable[..., Tensor], **options: Any) -> Callable[..., Tensor]:
