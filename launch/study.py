@@ -2,6 +2,7 @@
 
 `no-labels` measures the pretrained model beside its peers. `presets` trains each preset on each
 named set, beside the usual alternatives, and `few-labels` does so on 100 and 1,000 of its pairs.
+`paper` trains the paper's model and its comparisons until dev stops improving.
 `hypothesis` asks whether a relation layer learns the Earth Mover's Distance. `duplicates` measures
 `smd dedupe` beside its peers, and `lists` measures catalogues, messages and citations. `deletion`
 sets the words that `smd explain` ranks highest against random ones. Runs already recorded in --out
@@ -28,7 +29,8 @@ _OUT = flags.DEFINE_string("out", None, "The folder for the records, models and 
 _DATA = flags.DEFINE_list(
     "data",
     None,
-    "Named sets. If unset, the six public ones for presets and few-labels, or else stsb.",
+    "Named sets. If unset, the six public ones for presets and few-labels, quora for paper, or "
+    "else stsb.",
 )
 _METHODS = flags.DEFINE_list(
     "methods",
@@ -37,7 +39,8 @@ _METHODS = flags.DEFINE_list(
     "and, only if named, cross and paper. For no-labels: pretrained, mover, minilm-cosine and "
     "character-tfidf. For few-labels: fast and flow. For duplicates: semhash, minilm-mining, "
     "mover, pretrained and fast. For lists: character-tfidf, minilm-cosine, tfidf-svm, mover, "
-    "pretrained and fast. If unset, all those.",
+    "pretrained and fast. For paper: eighth, quarter, half, paper, random-split, no-lstm and "
+    "siamese. If unset, all those.",
 )
 _PARTS = flags.DEFINE_list(
     "parts",
@@ -51,7 +54,9 @@ _TEXT = flags.DEFINE_string(
 _LISTS = flags.DEFINE_string(
     "lists", None, "For lists: a folder with products/, banking77/ and cora/."
 )
-_VECTORS = flags.DEFINE_string("vectors", None, "For the paper preset, and for hypothesis.")
+_VECTORS = flags.DEFINE_string(
+    "vectors", None, "For the paper preset, and for paper and hypothesis."
+)
 _MODEL = flags.DEFINE_list("model", [], "For deletion: saved models, seeds of one another.")
 _SPLIT = flags.DEFINE_enum("split", "test", ["dev", "test"], "For deletion.")
 _SEEDS = flags.DEFINE_integer("seeds", 3, "Runs of each trained model.", lower_bound=1)
@@ -64,7 +69,16 @@ _PUBLIC_SETS = ["mrpc", "quora", "sick-e", "sick-r", "stsb", "sts16"]
 
 
 def main(words: list[str]) -> None:
-    runners = (_no_labels, _presets, _few_labels, _hypothesis, _duplicates, _lists, _deletion)
+    runners = (
+        _no_labels,
+        _presets,
+        _few_labels,
+        _paper,
+        _hypothesis,
+        _duplicates,
+        _lists,
+        _deletion,
+    )
     studies = {run.__name__[1:].replace("_", "-"): run for run in runners}
     if len(words) != 1 or words[0] not in studies:
         raise InputError(f"Give one study, of {', '.join(studies)}.")
@@ -103,6 +117,16 @@ def _presets(folder: Path) -> Results:
     runs = presets.run(methods, _DATA.value or _PUBLIC_SETS, _SEEDS.value, _VECTORS.value, folder)
     yield "presets", runs, presets.tables(runs)
     presets.plot(runs, folder / "presets.png")
+
+
+def _paper(folder: Path) -> Results:
+    from smd_jax.bench.studies import paper
+
+    sets = _DATA.value or ["quora"]
+    _check("--data", sets, ["quora", "mrpc", "sick-e", "sample"])
+    runs = paper.run(_methods(list(paper.METHODS)), sets, _SEEDS.value, _VECTORS.value, folder)
+    yield "paper", runs, paper.table(runs)
+    paper.plot(runs, folder / "paper.png")
 
 
 def _hypothesis(folder: Path) -> Results:

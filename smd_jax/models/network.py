@@ -13,7 +13,7 @@ from jaxtyping import Array, Float
 
 from smd_jax.base import InputError, TextPairs, forks, option
 from smd_jax.batching.encoded import Batch, EncodedPairs, padded_length
-from smd_jax.models import compiling, cross, flow, paper, sentence, word_flow
+from smd_jax.models import compiling, cross, flow, paper, sentence, siamese, word_flow
 from smd_jax.models.encoders import loading
 from smd_jax.models.encoders.encoder import PARTS, Embed, Encoder, Params
 from smd_jax.models.encoders.reads_tokens import lower_states
@@ -29,6 +29,7 @@ FAMILIES = {
     "pretrained": word_flow.WORD_FLOW,
     "paper": paper.PAPER,
     "energy": paper.ENERGY,
+    "siamese": siamese.SIAMESE,
     "cross": cross.CROSS,
     "sentence": sentence.SENTENCE,
     "module": USER_MODULE,

@@ -49,11 +49,7 @@ class SupervisedMoversDistance(nn.Module):
     @nn.compact
     def __call__(self, batch: Batch, *, train: bool = False) -> Float[Array, "pairs outputs"]:
         """Each pair's logits or score. `train` turns dropout on."""
-        states = batch.states
-        if states is None:
-            states = Embedding(self.tokens, self.vector_size, name="embedding")(batch.ids)
-        for layer in range(self.layers):
-            states = self._lstm(layer, drop_channels(states, self.dropout * train), batch.mask)
+        states = self._states(batch, train)
         self.sow("intermediates", "states", states)
 
         params = self.param("relation", ops.init_relation, states.shape[-1], self.relation_size)
@@ -64,6 +60,15 @@ class SupervisedMoversDistance(nn.Module):
         if self.symmetric and not self.energy:
             relation = (relation + relate(params, right, left, right_mask, left_mask)) / 2
         return Dense(self.outputs, name="output")(relation)
+
+    @nn.nowrap
+    def _states(self, batch: Batch, train: bool) -> Float[Array, "pairs 2 tokens hidden"]:
+        states = batch.states
+        if states is None:
+            states = Embedding(self.tokens, self.vector_size, name="embedding")(batch.ids)
+        for layer in range(self.layers):
+            states = self._lstm(layer, drop_channels(states, self.dropout * train), batch.mask)
+        return states
 
     def _lstm(
         self,

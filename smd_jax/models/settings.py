@@ -50,10 +50,10 @@ class Settings:
     # The model
     relation: str = _setting(
         "flow",
-        "How tokens are compared: by the paper's layer, by its energy form, by the flow model, by "
-        "a cross-encoder, by the pretrained model or, in Python only, by your own module. A "
-        "published sentence-transformers model has `sentence`.",
-        choices=("paper", "energy", "flow", "cross", "module", "sentence", "pretrained"),
+        "How tokens are compared: by the paper's layer, by its energy form, by a siamese LSTM, by "
+        "the flow model, by a cross-encoder, by the pretrained model or, in Python only, by your "
+        "own module. A published sentence-transformers model has `sentence`.",
+        choices=("paper", "energy", "flow", "cross", "module", "sentence", "pretrained", "siamese"),
         shape=True,
     )
     vectors: str = _setting(
@@ -131,7 +131,7 @@ class Settings:
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
             object.__setattr__(self, field.name, _checked(field, getattr(self, field.name)))
-        lstm = self.relation in ("paper", "energy")
+        lstm = self.relation in ("paper", "energy", "siamese")
         if self.encoder and lstm:
             raise InputError(f"An encoder does not work with {option('relation', self.relation)}.")
         if self.relation == "cross" and not self.encoder:
@@ -142,8 +142,8 @@ class Settings:
             raise InputError(f"An encoder has its own vectors. Leave {option('vectors')} out.")
         if self.tuned_layers and not self.encoder:
             raise InputError(f"{option('tuned_layers')} needs an {option('encoder')}.")
-        if self.relation == "energy" and self.symmetric is False:
-            raise InputError("The energy relation is always symmetric.")
+        if self.relation in ("energy", "siamese") and self.symmetric is False:
+            raise InputError(f"The {self.relation} relation is always symmetric.")
         if self.relation == "module" and (self.tune_vectors or self.tuned_layers):
             raise InputError(
                 "Beside a `module`, the vectors and the encoder stay frozen. Give "

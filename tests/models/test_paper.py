@@ -4,6 +4,7 @@ import pytest
 
 from smd_jax import ops
 from smd_jax.models import Batch, SupervisedMoversDistance, compiling
+from smd_jax.models.siamese import Siamese
 
 IDS = np.random.default_rng(0).integers(0, 20, (3, 2, 6))
 LENGTHS = np.array([[6, 3], [1, 4], [5, 5]])
@@ -48,3 +49,24 @@ def test_which_forms_are_symmetric(options, symmetric):
     _, apply = build(**options)
     swapped = Batch(IDS[:, ::-1], BATCH.mask[:, ::-1])
     assert np.allclose(apply(BATCH), apply(swapped), atol=1e-6) == symmetric
+
+
+@pytest.mark.parametrize("layers", [0, 1])
+def test_the_siamese_model_compares_the_means_of_real_states(layers):
+    model = Siamese(20, 4, layers=layers, hidden_size=5, relation_size=7)
+    found, variables = compiling.jit(model.init_with_output)(jax.random.key(0), BATCH)
+    params = jax.tree.map(np.asarray, variables["params"])
+
+    def mean(ids):
+        states = params["embedding"]["table"][ids]
+        if layers:
+            states = ops.lstm(params["lstm_0"], states, ids >= 0, implementation="reference")
+        return np.mean(states, axis=0)
+
+    def dense(name, x):
+        return x @ params[name]["kernel"] + params[name]["bias"]
+
+    for ids, lengths, logits in zip(IDS, LENGTHS, found, strict=True):
+        u, v = (mean(text[:length]) for text, length in zip(ids, lengths, strict=True))
+        hidden = np.maximum(dense("compare", np.append(np.abs(u - v), u * v)), 0)
+        np.testing.assert_allclose(logits, dense("output", hidden), atol=1e-5)
