@@ -36,3 +36,4 @@ class SkipThoughtSettings:
     memory: float = 2.0  # The first bias of the encoders' update gates.
     embedding_scale: float = 0.5
     seed: int = 0
+    random_start: bool = False  # As published: no pretrained vectors, and no `memory`.

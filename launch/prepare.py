@@ -39,6 +39,11 @@ _SIZE = flags.DEFINE_integer(
     "Units of the uni encoder. The combined vector is twice as wide.",
     lower_bound=2,
 )
+_RANDOM_START = flags.DEFINE_bool(
+    "skip_thought_random_start",
+    False,
+    "Start from random weights, as published. --vectors then only expand the vocabulary.",
+)
 _SEED = flags.DEFINE_integer("seed", 0, "Seeds both models.", lower_bound=0, upper_bound=2**31 - 1)
 _JSON = flags.DEFINE_bool("json", False, "Print one JSON object.")
 
@@ -60,7 +65,12 @@ def main() -> None:
         _ONLY.value,
         _VECTORS.value,
         ParagraphSettings(epochs=_EPOCHS.value, seed=_SEED.value),
-        SkipThoughtSettings(hidden_size=_SIZE.value, steps=_STEPS.value, seed=_SEED.value),
+        SkipThoughtSettings(
+            hidden_size=_SIZE.value,
+            steps=_STEPS.value,
+            seed=_SEED.value,
+            random_start=_RANDOM_START.value,
+        ),
     )
     if _JSON.value:
         print(json.dumps({record.pop("kind"): record for record in records}))

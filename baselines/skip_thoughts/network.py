@@ -45,6 +45,22 @@ def init_network(
     return Network(table, encoders[0], encoders[1], encoders[2], decoder(), decoder())
 
 
+def redrawn_as_published(key: PRNGKeyArray, network: Network) -> Network:
+    """Kiros et al.'s start: orthogonal recurrent matrices, other weights within ±0.1, no biases."""
+    leaves, structure = jax.tree.flatten_with_path(network)
+
+    def draw(key: PRNGKeyArray, name: str, shape: tuple[int, ...]) -> Array:
+        if name.endswith("state_kernel"):
+            return jnp.hstack(jax.random.orthogonal(key, shape[0], (3,)))
+        if name.endswith("bias"):
+            return jnp.zeros(shape)
+        return jax.random.uniform(key, shape, minval=-0.1, maxval=0.1)
+
+    keyed = zip(jax.random.split(key, len(leaves)), leaves, strict=True)
+    drawn = (draw(own, jax.tree_util.keystr(path), leaf.shape) for own, (path, leaf) in keyed)
+    return jax.tree.unflatten(structure, drawn)
+
+
 def loss(
     network: Network, triples: Int[Array, "3 time batch"], noise: Int[Array, " samples"]
 ) -> Float[Array, ""]:

@@ -1,4 +1,4 @@
-"""Trains a skip-thought encoder on a corpus, starting from pretrained word vectors."""
+"""Trains a skip-thought encoder on a corpus, starting from word vectors or at random."""
 
 import functools
 import itertools
@@ -15,7 +15,7 @@ from baselines.corpus.corpus import Corpus
 from baselines.settings import SkipThoughtSettings
 from baselines.skip_thoughts.encoder import SkipThoughts
 from baselines.skip_thoughts.lexicon import Expansion, Lexicon
-from baselines.skip_thoughts.network import Network, init_network, train_step
+from baselines.skip_thoughts.network import Network, init_network, redrawn_as_published, train_step
 from baselines.skip_thoughts.triples import SPECIAL_WORDS, Triples, write_triples
 from smd_jax.base import InputError
 from smd_jax.base.progress import progress
@@ -36,6 +36,8 @@ def train_skip_thoughts(
         table = jnp.asarray(_first_table(triples.words, vectors, settings))
         key = jax.random.key(settings.seed)
         network = init_network(key, table, settings.hidden_size, settings.memory)
+        if settings.random_start:
+            network = redrawn_as_published(key, network)
         if settings.steps:
             network = _train(network, triples, settings)
     words, learnt, specials = triples.words, np.asarray(network.table), len(SPECIAL_WORDS)
@@ -43,7 +45,8 @@ def train_skip_thoughts(
     training = (
         f"{settings.steps:,} steps on {corpus.description}" if settings.steps else "UNTRAINED"
     )
-    name = f"{2 * settings.hidden_size}-wide GRUs from {vectors.name} vectors, {training}"
+    start = "random weights" if settings.random_start else f"{vectors.name} vectors"
+    name = f"{2 * settings.hidden_size}-wide GRUs from {start}, {training}"
     encoders = network.uni, network.forward, network.backward
     return SkipThoughts(name, lexicon, *encoders, lower_case=True)
 

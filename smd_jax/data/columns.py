@@ -1,5 +1,6 @@
 """Which columns hold the texts and the label: as told, else by name, else by what they hold."""
 
+import contextlib
 import dataclasses
 import logging
 import re
@@ -50,8 +51,6 @@ def as_trained(layout: Layout, column: str | None, labels: Iterable[Any] | None 
         return layout
     known = None if labels is None else frozenset(map(class_key, filter(None, set(labels))))
     fields: dict[str, Any] = vars(layout) | {"trained_on": column, "known": known}
-    # Another split may have its label at another number, or have none.
-    fields["label"] = layout.label if known is None else None
     return AsTrained(**fields)
 
 
@@ -67,7 +66,7 @@ def find_columns(table: Table, layout: Layout, *, labelled: bool = True) -> Colu
     options = [option(f"Layout.{name}") for name in ("left", "right", "label")]
     choices = each_of(layout.left), each_of(layout.right)
     left, right = (resolve_each(table, *given) for given in zip(choices, options, strict=False))
-    label = resolve(table, layout.label, options[2])
+    label = _given_label(table, layout, options[2])
     given = [*left, *right, *[label] * (label is not None)]
     if len(set(given)) < len(given):
         raise InputError("{}, {} and {} must all differ.".format(*options))
@@ -99,6 +98,16 @@ def find_columns(table: Table, layout: Layout, *, labelled: bool = True) -> Colu
         )
         label = None
     return Columns(left, right, label, negatives if label is None else None)
+
+
+def _given_label(table: Table, layout: Layout, flag: str) -> int | None:
+    if not isinstance(layout, AsTrained) or layout.known is None or layout.label is None:
+        return resolve(table, layout.label, flag)
+    # Another split may have training's column at another number, or lack it.
+    for choice in (layout.trained_on, layout.label):
+        with contextlib.suppress(InputError):
+            return resolve(table, choice, flag)
+    return None
 
 
 def describe(table: Table, column: int) -> str:

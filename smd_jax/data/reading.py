@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from smd_jax.base import InputError, StrPath
 from smd_jax.data.columns import Columns, describe, find_columns, record
@@ -178,15 +178,8 @@ def _collect(
             break
     labelled = columns.label is not None or columns.negatives is not None
     name = table.header[columns.label] if table.header and columns.label is not None else None
-    pairs = Pairs(
-        texts,
-        labels if labelled else None,
-        table.source,
-        lines,
-        None,
-        name,
-        tuple(classes or ()) or None,
-    )
+    named: dict[str, Any] = {"label_column": name, "class_names": tuple(classes or ()) or None}
+    pairs = Pairs(texts, labels if labelled else None, table.source, lines, **named)
     return Chunk(pairs, list(kept.values()), others or [[]] * len(pairs))
 
 

@@ -86,10 +86,8 @@ def check_writable(path: StrPath, *, replaced: bool = False) -> None:
         return
     if os.path.exists(path) and not os.access(path, os.W_OK):  # A rename would not ask.
         raise InputError(f"{path} is read-only. Write somewhere else.")
-    if os.path.exists(path) and not (
-        replaced or os.path.isfile(path)
-    ):  # It may be written in place.
-        return
+    if os.path.exists(path) and not (replaced or os.path.isfile(path)):
+        return  # A pipe is written in place, and a folder is added to.
     target = Path(os.path.realpath(path))
     nearest = next(filter(os.path.exists, target.parents), target)
     try:

@@ -210,3 +210,14 @@ def test_expansion_recovers_a_linear_map(vector_file):
     lexicon = Lexicon(["UNK", *words], table, Expansion.fit(vectors, words, table[1:]))
     expected = [vectors.table[-1] @ matrix, table[0], table[1]]
     np.testing.assert_allclose(lexicon.embed(["unseen", "nowhere", words[0]]), expected, atol=1e-4)
+
+
+def test_the_published_start_knows_nothing_of_the_vectors(corpus_file, vector_file, small_settings):
+    settings = dataclasses.replace(small_settings[1], steps=0, random_start=True)
+    with open_corpus(corpus_file) as corpus:
+        model = train_skip_thoughts(corpus, load_vectors(vector_file), settings)
+    assert "from random weights" in model.name and np.abs(model.lexicon.table).max() <= 0.1
+    for gru in (model.uni, model.forward, model.backward):
+        assert not gru.bias.any() and 0 < np.abs(gru.input_kernel).max() <= 0.1
+        for gate in np.hsplit(np.asarray(gru.state_kernel), 3):
+            np.testing.assert_allclose(gate @ gate.T, np.eye(len(gate)), atol=1e-5)

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from smd_jax import InputError, PairClassifier, PairModel, evaluate
-from smd_jax.data import Labels, Pairs, load_dataset, load_split, read_pairs
+from smd_jax.data import Labels, Layout, Pairs, load_dataset, load_split, read_pairs
 from smd_jax.data.outliers import without_outliers
 from smd_jax.tables.writing import write_table
 
@@ -146,3 +146,11 @@ def test_a_dataset_on_disk_is_told_apart(tmp_path):
     named(["no", "yes"], [0, 1] * 6).save_to_disk(tmp_path)
     with pytest.raises(InputError, match="to_parquet"):
         load_dataset(tmp_path)
+
+
+def test_a_label_chosen_by_number_is_followed_by_its_name(write):
+    write("a,b,mine,n\nTea is hot,We left,yes,7\n", "train.csv")
+    write("a,b,n,mine\nTea is hot,We left,7,no\n", "dev.csv")
+    folder = write("Tea is hot,We left,5,1\nIt rains,We left,3,0\n", "test.csv").parent
+    found = load_dataset(folder, Layout(label=3))
+    assert (found.dev.labels, found.test.labels) == (["no"], ["5", "3"])
