@@ -24,7 +24,8 @@ _SETTINGS: dict[str, dict[str, Any]] = {
 }
 _SHARES = {"eighth": 1 / 8, "quarter": 1 / 4, "half": 1 / 2, "paper": 1}  # Of the training pairs.
 METHODS = (*_SHARES, "random-split", *_SETTINGS)
-_MOST_EPOCHS = 500
+# The dev loss of plain SGD is so noisy that the preset's patience of 5 can stop a run half way.
+_MOST_EPOCHS, _PATIENCE = 500, 15
 _PUBLISHED_PAIRS, _PUBLISHED_ACCURACY = 364_000, 0.812  # On Quora.
 
 
@@ -47,7 +48,7 @@ def run(
         settings: dict[str, Any] = _SETTINGS.get(method, {}) | (
             {"vectors": vectors} if vectors else {}
         )
-        model = PairModel("paper", seed=seed, epochs=_MOST_EPOCHS, **settings)
+        model = PairModel("paper", seed=seed, epochs=_MOST_EPOCHS, patience=_PATIENCE, **settings)
         model.fit(dataset, checkpoint=saved, resume=True)
         sizes = {"pairs": len(dataset.train), "epochs": len(model.history) - 1}
         log.add(key | sizes | {"test": model.evaluate(dataset.test), "history": model.history})
