@@ -12,12 +12,12 @@ _SPACE_BEFORE_MARK = re.compile(r" (?=[,.;:?!](?: |$))")
 # Raised, lowered and circled characters, and fractions. `normalise` makes plain ones of them.
 _SHIFTED = "²³¹¼-¾\u2070-\u209c\u2150-\u215f\u2460-\u2473"
 _SHIFTED_NUMBER = re.compile(rf"(?:\b\w+?|[)\]])(?:[{_SHIFTED}]+|\^-?\d+)")
-_SAME_IF_PLAIN = re.compile(
-    r"\d*(?:(?:[ckm]?m|ft|in|yd|mi)(?:[²³]|\^[23])|[a-z]+[₀-₉]+)"
-)  # m², H₂O
+# Such as m² and H₂O.
+_SAME_IF_PLAIN = re.compile(r"\d*(?:(?:[ckm]?m|ft|in|yd|mi)(?:[²³]|\^[23])|[a-z]+[₀-₉]+)")
 _PLAIN_MARKS = str.maketrans("−⁄", "-/", "^")
 _PATH = re.compile(
-    r"""(?: ://[^\s/?#]+ | \w\.[a-z]{2,}(?::\d+)?(?=/) | (?<!\S)[~.]*(?=/) | \w(?=/\S*\.[a-z]) )
+    r"""(?: ://[^\s/?#]+ | \w\.[a-z]{2,}(?::\d+)?(?=/)  # After a host,
+          | (?<!\S)[~.]*(?=/) | \w(?=/\S{,200}\.[a-z]))   # from the root, or up to a file's suffix.
         ([/?#][^\s<>"]*[A-Za-z0-9])""",
     re.VERBOSE,
 )
