@@ -53,8 +53,8 @@ _DATA = flags.DEFINE_list(
 _MAX_PAIRS = flags.DEFINE_integer(
     "max_pairs",
     None,
-    "Time a seeded part of a larger set. If unset, 4,096 pairs for epoch, 2,048 for embedding, "
-    "64 for cross, 1,500 for scoring and 1,000 for wmd.",
+    "Time a seeded part of a larger set. If unset, 4,096 pairs for epoch and fast, 2,048 for "
+    "embedding, 64 for cross, 1,500 for scoring and 1,000 for wmd.",
     lower_bound=1,
 )
 _BATCH_SIZES = flags.DEFINE_list(

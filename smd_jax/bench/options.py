@@ -8,6 +8,7 @@ SUITES = (
     "lstm",
     "epoch",
     "embedding",
+    "fast",
     "cross",
     "scoring",
     "wmd",

@@ -16,7 +16,7 @@ from smd_jax.bench import machine
 from smd_jax.bench.contest import Contest
 from smd_jax.bench.measuring import Disagreement, measure
 from smd_jax.bench.options import Options
-from smd_jax.bench.suites import commands, cross, lstm, relation, scoring, training, wmd
+from smd_jax.bench.suites import commands, cross, fast, lstm, relation, scoring, training, wmd
 from smd_jax.bench.workloads import Workloads
 from smd_jax.models import compiling
 
@@ -30,6 +30,7 @@ _SUITES: dict[str, Callable[[Workloads], Iterator[Contest]]] = {
     "lstm": lstm.contests,
     "epoch": training.epochs,
     "embedding": training.table_sizes,
+    "fast": fast.contests,
     "cross": cross.contests,
     "scoring": scoring.contests,
     "wmd": wmd.contests,

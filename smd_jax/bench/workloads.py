@@ -99,6 +99,15 @@ class Workloads:
             raise InputError("There is no data. --data=sample needs no download.")
         return self.datasets[0]
 
+    @property
+    def training_sets(self) -> list[Dataset]:
+        for dataset in self.datasets:
+            if not dataset.train:
+                self.note(f"{dataset.name} has no labelled training pairs to time training on.")
+        if found := [dataset for dataset in self.datasets if dataset.train]:
+            return found
+        raise InputError("There is nothing to train on. --data=sample needs no download.")
+
     @functools.cached_property
     def test_texts(self) -> TextPairs:
         """The test pairs, or else whichever there are, in a seeded order."""

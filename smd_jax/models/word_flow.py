@@ -9,16 +9,16 @@ import numpy as np
 from jaxtyping import Array, Bool, Float
 
 from smd_jax.batching.encoded import IDENTICAL, Batch
-from smd_jax.models import flow, flow_features
+from smd_jax.models import flow, flow_features, word_training
 from smd_jax.models.encoders.encoder import Encoder, Params
 from smd_jax.models.encoders.head import ACTIVATIONS
 from smd_jax.models.family import Family, sizes
-from smd_jax.models.flow_features import Mask, all_pairs, masked_softmax, other, shift
+from smd_jax.models.flow_features import all_pairs, masked_softmax, other, shift
 from smd_jax.models.layers import Dense, Embedding, drop_channels
 from smd_jax.models.readout import SAFE_SCORE, softmax
 from smd_jax.models.settings import Settings
 from smd_jax.models.word_attribution import find_matches
-from smd_jax.models.word_features import WordFeatures, find_features
+from smd_jax.models.word_features import find_features
 from smd_jax.text.characters import SPELLING_SIZE
 from smd_jax.text.word_reader import TRAITS
 
@@ -74,6 +74,7 @@ class WordFlowModel(nn.Module):
         outputs, symmetric, dropout: As in `FlowModel`.
         layers: Convolutions before the words meet, and as many after. They are `hidden_size` wide.
         relation_size: The width of the layer that reads the two texts' summaries.
+        kernel: An instruction set, to train on the CPU kernel with frozen vectors.
     """
 
     tokens: int
@@ -84,11 +85,14 @@ class WordFlowModel(nn.Module):
     relation_size: int = 128
     symmetric: bool = True
     dropout: float = 0.0
+    kernel: str | None = None
 
     def setup(self) -> None:
         self.embedding = Embedding(self.tokens, self.vector_size)
         # Named as in `FlowModel`, so that code which tunes `params["heads"]` suits both.
-        self.heads = _Head(self.layers, self.hidden_size, self.relation_size, self.dropout)
+        self.heads = _Head(
+            self.layers, self.hidden_size, self.relation_size, self.dropout, self.kernel
+        )
         self.judge = Dense(JUDGED, nn.initializers.zeros)
         self.start = Dense(self.outputs, nn.initializers.zeros)
         self.output = Dense(self.outputs, nn.initializers.zeros)
@@ -110,7 +114,7 @@ class WordFlowModel(nn.Module):
         if self.is_initializing():  # The table is read outside the module, a word at a time.
             more = jnp.zeros((*batch.ids.shape, SPELLING_SIZE + TRAITS))
             batch = batch._replace(states=jnp.concatenate([self.embedding(batch.ids), more], -1))
-        summaries = self.heads(find_features(batch, self.vector_size), batch.mask, train)
+        summaries = self.heads(batch, self.vector_size, train)
         return jnp.concatenate([self.judge(summaries), self.output(summaries)], axis=-1)
 
 
@@ -139,13 +143,30 @@ class _Head(nn.Module):
     hidden_size: int
     relation_size: int
     dropout: float
+    kernel: str | None
 
     @nn.compact
-    def __call__(
-        self, features: WordFeatures, mask: Mask, train: bool
-    ) -> Float[Array, "pairs 2 size"]:
-        """A summary of the pair, for each order of its texts."""
-        rate, real, width = self.dropout * train, mask[..., None], self.hidden_size
+    def __call__(self, batch: Batch, size: int, train: bool) -> Float[Array, "pairs 2 values"]:
+        """A summary of the pair, for each order of its texts. `size` is that of a word's vector."""
+        rate = self.dropout * train
+        kept = drop_channels(jnp.ones((len(batch.mask), size), jnp.float32), rate)
+        if self.kernel:
+            texts = word_training.summarise(self.variables["params"], batch, kept, self.kernel)
+        else:
+            texts = self._summarise(batch, kept)
+        pooled, rest = jnp.split(texts, [2 * self.hidden_size], axis=-1)
+        texts = jnp.concatenate([drop_channels(pooled, rate), rest], axis=-1)
+        pair = jnp.concatenate([texts, other(texts)], axis=-1)
+        hidden = nn.relu(Dense(self.relation_size, name="combine")(pair))
+        learnt_cosine, best_match = rest[..., -2:-1], rest[..., :1]
+        return jnp.concatenate([hidden, learnt_cosine, 3 * best_match - 1], axis=-1)
+
+    def _summarise(
+        self, batch: Batch, kept: Float[Array, "pairs size"]
+    ) -> Float[Array, "pairs 2 values"]:
+        """Each text's pooled comparisons and matches, two cosines and its length."""
+        features, mask = find_features(batch, kept.shape[1]), batch.mask
+        real, width = mask[..., None], self.hidden_size
 
         def in_context(x: Array, name: str) -> Array:
             for layer in range(self.layers):
@@ -153,10 +174,8 @@ class _Head(nn.Module):
                 x += nn.relu(Dense(width, name=f"{name}_{layer}")(window)) * real
             return x
 
-        scale = features.directions.shape[-1] ** 0.5 / 2
-        word = jnp.concatenate(
-            [scale * drop_channels(features.directions, rate), features.traits], -1
-        )
+        scale = kept[:, None, None] * kept.shape[1] ** 0.5 / 2
+        word = jnp.concatenate([scale * features.directions, features.traits], axis=-1)
         states = Dense(width, name="project")(word) + Dense(width, name="mark")(features.matches)
         states = in_context(states * real, "before")
 
@@ -179,17 +198,16 @@ class _Head(nn.Module):
         cosines = 6 * jnp.sum(means * other(means), axis=-1) - 4
         pooled = jnp.concatenate([(masses[:, :, :1] @ compared)[:, :, 0], compared.max(2)], -1)
         matches = (masses[:, :, 1:] @ features.matches)[:, :, 0] - 1
-
-        texts = jnp.concatenate(
-            [drop_channels(pooled, rate), matches, cosines, jnp.log(count / 12)], -1
-        )
-        pair = jnp.concatenate([texts, other(texts)], axis=-1)
-        hidden = nn.relu(Dense(self.relation_size, name="combine")(pair))
-        return jnp.concatenate([hidden, cosines[..., 1:], 3 * matches[..., :1] - 1], axis=-1)
+        return jnp.concatenate([pooled, matches, cosines, jnp.log(count / 12)], axis=-1)
 
 
 def _build(settings: Settings, encoder: Encoder, **given: Any) -> WordFlowModel:
     return WordFlowModel(**given, **sizes(settings))
+
+
+def _on_training_kernel(module: WordFlowModel, instructions: str) -> WordFlowModel:
+    fits = word_training.fits(module.vector_size, module.hidden_size)
+    return module.clone(kernel=instructions) if fits else module
 
 
 def _trains(path: tuple[str, ...], settings: Settings, encoder: Encoder) -> bool:
@@ -202,6 +220,7 @@ WORD_FLOW: Family = dataclasses.replace(
     build=_build,
     start_threshold=THRESHOLD,
     trains=_trains,
+    on_training_kernel=_on_training_kernel,
     explain=find_matches,
     kernel="words",
 )

@@ -21,7 +21,9 @@ _LANES = 16
 
 ALL_PAIRS, PULL_BACK = "smd_all_pairs", "smd_pull_back"
 LSTM, LSTM_PULL_BACK = "smd_lstm", "smd_lstm_pull_back"
-MATMUL = "smd_matmul"
+MATMUL, ORTHOGONALISE = "smd_matmul", "smd_orthogonalise"
+WORDS, WORDS_PULL_BACK = "smd_summarise_words", "smd_words_pull_back"
+_FOR_XLA = ALL_PAIRS, PULL_BACK, LSTM, LSTM_PULL_BACK, MATMUL, ORTHOGONALISE, WORDS, WORDS_PULL_BACK
 
 
 def native_kernel() -> str | None:
@@ -112,7 +114,7 @@ def _load() -> ctypes.CDLL | str:
     except OSError as error:
         return f"cannot be loaded ({error})"
     library.smd_instruction_set.restype = ctypes.c_char_p
-    for name in (ALL_PAIRS, PULL_BACK, LSTM, LSTM_PULL_BACK, MATMUL):
+    for name in _FOR_XLA:
         jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(library[name]), platform="cpu")
     jax.ffi.register_ffi_target_as_batch_partitionable(ALL_PAIRS)
     return library

@@ -9,6 +9,7 @@ from flax.traverse_util import flatten_dict, path_aware_map, unflatten_dict
 from smd_jax.models.encoders.encoder import Params
 from smd_jax.models.network import Network
 from smd_jax.models.settings import Settings
+from smd_jax.ops._orthogonalise import orthogonalise
 
 
 def partition(network: Network, settings: Settings) -> tuple[Params, Params]:
@@ -24,19 +25,31 @@ def partition(network: Network, settings: Settings) -> tuple[Params, Params]:
 def muon(
     rate: optax.ScalarOrSchedule, decay: float, momentum: float = 0.9
 ) -> optax.GradientTransformation:
-    """Its steps are about as large as Adam's, which takes the vectors and the narrow matrices."""
+    """`optax.contrib.muon` with `consistent_rms=0.2`, and with its state, but on our kernel.
 
-    def matrices(params: Params) -> Any:
-        plain = optax.contrib.MuonDimensionNumbers()
-        return jax.tree.map(lambda x: plain if x.ndim == 2 and min(x.shape) > 8 else None, params)
+    Its steps are about as large as Adam's, which takes the vectors and the narrow matrices.
+    """
 
-    return optax.contrib.muon(
-        rate,
-        weight_decay=decay,
-        adam_b1=momentum,
-        muon_weight_dimension_numbers=matrices,
-        consistent_rms=0.2,
+    def orthogonal(updates: Any, _: Any) -> Any:
+        matrices, tree = jax.tree.flatten(updates)
+        return tree.unflatten([0.2 * max(x.shape) ** 0.5 * x for x in orthogonalise(matrices)])
+
+    def axes(updates: Params) -> Any:
+        return jax.tree.map(lambda _: optax.contrib.MuonDimensionNumbers(), updates)
+
+    def rules(params: Params) -> Any:
+        return jax.tree.map(
+            lambda x: "muon" if x.ndim == 2 and min(x.shape) > 8 else "adam", params
+        )
+
+    for_matrices = optax.chain(
+        optax.contrib.scale_by_muon(ns_steps=0, weight_dimension_numbers=axes),  # The momentum.
+        optax.stateless(orthogonal),
+        optax.add_decayed_weights(decay),
+        optax.scale_by_learning_rate(rate),
     )
+    adam = optax.adamw(rate, b1=momentum, weight_decay=0.0, nesterov=True)
+    return optax.partition({"muon": for_matrices, "adam": adam}, rules)
 
 
 def make_optimizer(

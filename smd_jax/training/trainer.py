@@ -16,6 +16,7 @@ from smd_jax.batching.encoded import Batch, EncodedPairs, Rows
 from smd_jax.batching.schedule import Schedule
 from smd_jax.inference import devices
 from smd_jax.models import compiling
+from smd_jax.models.family import Family
 from smd_jax.models.network import Network
 from smd_jax.models.settings import Settings
 from smd_jax.training import sparse
@@ -87,7 +88,8 @@ class Trainer:
         if examples.pairs.vectors is not None:
             vectors = WordVectors.of(examples.pairs, params.get("embedding", {}).get("table"))
             slow_parts = ("embedding",) * settings.tune_vectors
-        self._config = StepConfig.of(network, settings, slow_parts, steps)
+        module = self._module(network, settings)
+        self._config = StepConfig.of(module, network.family, settings, slow_parts, steps)
         constants = Constants(frozen, vectors, np.int32(settings.seed))  # type: ignore[arg-type]
         self._constants = self._devices.replicate(constants)
         self.state: State = _begin(self._config, self._devices.replicate(params))
@@ -121,6 +123,13 @@ class Trainer:
         state = jax.tree.unflatten(jax.tree.structure(self.state), leaves)
         self.state = jax.tree.map(jnp.copy, self._devices.replicate(state))
 
+    def _module(self, network: Network, settings: Settings) -> nn.Module:
+        quicker, instructions = network.family.on_training_kernel, compiling.kernel_instructions()
+        plain = settings.tune_vectors or settings.precision != "float32" or self._devices.count > 1
+        if quicker and instructions and not plain:
+            return quicker(network.module, instructions)
+        return network.module
+
     def _steps(self, parts: Sequence[Rows], size: int, length: int) -> Steps:
         rows = np.full((self.schedule.steps_per_dispatch, size), -1)
         for step, part in enumerate(parts):
@@ -144,12 +153,16 @@ class StepConfig:
 
     @classmethod
     def of(
-        cls, network: Network, settings: Settings, slow_parts: tuple[str, ...], steps: int
+        cls,
+        module: nn.Module,
+        family: Family,
+        settings: Settings,
+        slow_parts: tuple[str, ...],
+        steps: int,
     ) -> "StepConfig":
         unused = {"seed": 0, "epochs": None, "patience": 1, "task": None, "positive": None}
         settings = dataclasses.replace(settings, **unused)  # type: ignore[arg-type]
-        parts = slow_parts, network.family.start_layer
-        return cls(network.module, settings, *parts, steps * settings.linear_decay)
+        return cls(module, settings, slow_parts, family.start_layer, steps * settings.linear_decay)
 
     @property
     def optimizer(self) -> optax.GradientTransformation:

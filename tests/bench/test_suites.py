@@ -11,7 +11,7 @@ import pytest
 from smd_jax.bench import measuring, suite
 from smd_jax.bench.contest import Contender, Contest, Work
 from smd_jax.bench.options import Options
-from smd_jax.bench.suites import commands, cross, lstm, relation, scoring, training, wmd
+from smd_jax.bench.suites import commands, cross, fast, lstm, relation, scoring, training, wmd
 from smd_jax.data import read_pairs
 
 
@@ -80,6 +80,16 @@ def test_an_epoch_with_another_momentum_does_not_pass_for_ours(workloads, uncomp
     [contest] = training.epochs(workloads(batch_sizes=[4], max_pairs=48))
     with pytest.raises(measuring.Disagreement):
         errors(contest)
+
+
+def test_an_epoch_of_fast_is_set_against_scoring_its_pairs(workloads):
+    [contest] = fast.contests(workloads(max_pairs=8))
+    rows = measuring.measure(dataclasses.replace(contest, calls=1), 0, 1)
+    assert contest.work.title == "an epoch of fast on sample, 8 pairs"
+    assert [(row["implementation"], row["role"]) for row in rows] == [
+        ("smd-jax", "ours"),
+        ("scoring them", "peer"),
+    ]
 
 
 def test_both_tables_see_the_same_steps(workloads):

@@ -32,7 +32,7 @@ def contests(workloads: Workloads) -> Iterator[Contest]:
         workloads.fast_model,
         *filter(None, [workloads.accurate_model]),
     ]
-    in_both = (_Scorer(model, precision) for model in built for precision in ("float32", "int8"))
+    in_both = (Scorer(model, precision) for model in built for precision in ("float32", "int8"))
     models = [model for model in in_both if model.runs_as_asked]
     peers = [*_sentence_transformers(workloads), *_onnx_runtime(workloads)]
     for peer in peers:
@@ -65,7 +65,7 @@ def contests(workloads: Workloads) -> Iterator[Contest]:
         yield Contest(work(title, pairs, remark), contenders, calls=_SMALL_CALLS)
 
 
-class _Scorer:
+class Scorer:
     """A saved model that can be loaded anew, which drops whatever it remembers of earlier texts."""
 
     def __init__(self, model: Model, precision: str) -> None:
@@ -138,7 +138,7 @@ def _cannot_load(peer: str, workloads: Workloads, error: Exception) -> None:
 
 def _on_a_file(
     workloads: Workloads,
-    models: Sequence[_Scorer],
+    models: Sequence[Scorer],
     peers: Sequence[EmbeddingCosine],
     pairs: TextPairs,
 ) -> list[Contender]:

@@ -43,7 +43,7 @@ class _Setup:
 def epochs(workloads: Workloads) -> Iterator[Contest]:
     """Every set at the first batch size, and the first set at the others."""
     options = workloads.options
-    for number, dataset in enumerate(_training_sets(workloads)):
+    for number, dataset in enumerate(workloads.training_sets):
         setup = _set_up(dataset, options, _MOST_PAIRS)
         for size in options.batch_sizes[: 1 if number else None]:
             yield _epoch(workloads, Path(dataset.name).name, setup, _settings(options, size))
@@ -51,7 +51,7 @@ def epochs(workloads: Workloads) -> Iterator[Contest]:
 
 def table_sizes(workloads: Workloads) -> Iterator[Contest]:
     """The same steps, on a small table and on a large one with those rows spread through it."""
-    setup = _set_up(_training_sets(workloads)[0], workloads.options, _MOST_PAIRS_FOR_STEPS)
+    setup = _set_up(workloads.training_sets[0], workloads.options, _MOST_PAIRS_FOR_STEPS)
     settings = _settings(workloads.options, workloads.options.batch_sizes[0])
     pairs, random = setup.examples.pairs, np.random.default_rng(0)
     ids = np.searchsorted(setup.used, pairs.texts.tokens.ids) % _SMALL_TABLE
@@ -145,15 +145,6 @@ def _settings(options: Options, batch_size: int) -> Settings:
     return dataclasses.replace(
         PRESETS["paper"], **changes, batch_size=batch_size, precision=options.precision
     )
-
-
-def _training_sets(workloads: Workloads) -> list[Dataset]:
-    for dataset in workloads.datasets:
-        if not dataset.train:
-            workloads.note(f"{dataset.name} has no labelled training pairs to time training on.")
-    if found := [dataset for dataset in workloads.datasets if dataset.train]:
-        return found
-    raise InputError("There is nothing to train on. --data=sample needs no download.")
 
 
 def _set_up(dataset: Dataset, options: Options, most: int) -> _Setup:

@@ -26,16 +26,8 @@ inline void Softmax(float* x, int64_t size) {
 // c = a b + bias, where b and c have `columns` floats a row, and a row of a starts every `stride`.
 inline void MultiplyRows(int64_t rows, const float* a, int64_t stride, int64_t terms,
                          const float* b, const float* bias, float* c, int64_t columns) {
-  constexpr int kAtOnce = 96;
-  const float *inputs[kAtOnce], *starts[kAtOnce];
-  float* outputs[kAtOnce];
-  for (int64_t row = 0; row < rows;) {
-    int count = 0;
-    for (; count < kAtOnce && row < rows; ++count, ++row) {
-      inputs[count] = a + row * stride, starts[count] = bias, outputs[count] = c + row * columns;
-    }
-    Multiply({inputs, count, 1, terms, b, columns, bias ? starts : nullptr, outputs}, 0, columns);
-  }
+  MultiplyEach(rows, RowsOf(a, stride), 1, terms, b, columns, columns, RowsOf(bias, 0),
+               RowsOf(c, columns));
 }
 
 inline void Dense(const float* x, int64_t rows, int64_t stride, int64_t inputs, const float* layer,

@@ -47,7 +47,8 @@ ffi::Error Lstm(ffi::ThreadPool pool, Mask mask, Floats inputs, Floats hidden, F
   const auto run = [&](int64_t part, int64_t, void* scratch) {
     SMD_PICK(target, RunLstm)(problem, plan.Part(part), scratch);
   };
-  return Outcome(Spread(pool, plan.parts(), 1, ScratchBytes(problem), run));
+  const auto prepare = [&](void* scratch) { SMD_PICK(target, LayOutLayer)(problem, scratch); };
+  return Outcome(Spread(pool, plan.parts(), 1, ScratchBytes(problem), run, prepare));
 }
 
 // The caller has checked the shapes, and that no array is empty.
@@ -81,7 +82,8 @@ ffi::Error LstmPullBack(ffi::ThreadPool pool, Mask mask, Floats inputs, Floats t
       },
       [&](const float* layers, int64_t part) {
         SMD_PICK(target, SumLstmParts)(problem, layers, plan.parts(), part);
-      }));
+      },
+      [&](void* scratch) { SMD_PICK(target, LayOutTransposedLayer)(problem, scratch); }));
 }
 
 }  // namespace

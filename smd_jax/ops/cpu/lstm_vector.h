@@ -4,23 +4,36 @@
 // more. Only the product with the hidden kernel is taken step by step. The others wait for a chunk
 // of steps, so that each load of a weight serves many tokens.
 
-// e^x - 1, which keeps its digits near zero. NaN stays NaN.
-inline Floats ExpMinusOne(Floats x) {
+// Replaces each x by e^x - 1, which keeps its digits near zero. NaN stays NaN. Each step is taken
+// for all the vectors in turn, since one alone would wait on the step before.
+template <int n>
+inline void ExpMinusOne(Floats (&x)[n]) {
   constexpr float kRound = 0x1.8p23f + 127;  // Adding it leaves a float's exponent in the low bits.
-  x = Min(Floats{} + 80, Max(Floats{} - 80, x));
-  const Floats rounded = x * 1.44269504f + kRound;
-  const Floats r = x - (rounded - kRound) * 0.693147181f;
   typedef uint32_t Bits __attribute__((vector_size(4 * kLanes)));
-  const Floats power = (Floats)((Bits)rounded << 23);
-  const Floats series = (((r * (1.f / 720) + 1.f / 120) * r + 1.f / 24) * r + 1.f / 6) * r + 0.5f;
-  return power * (series * (r * r) + r) + (power - 1);
+  Floats rounded[n], series[n];
+  for (int k = 0; k < n; ++k) x[k] = Min(Floats{} + 80, Max(Floats{} - 80, x[k]));
+  for (int k = 0; k < n; ++k) rounded[k] = x[k] * 1.44269504f + kRound;
+  for (int k = 0; k < n; ++k) x[k] -= (rounded[k] - kRound) * 0.693147181f;
+  for (int k = 0; k < n; ++k) series[k] = x[k] * (1.f / 720) + 1.f / 120;
+#pragma GCC unroll 4
+  for (const float term : {1.f / 24, 1.f / 6, 0.5f, 1.f}) {
+    for (int k = 0; k < n; ++k) series[k] = series[k] * x[k] + term;
+  }
+  for (int k = 0; k < n; ++k) {
+    const Floats power = (Floats)((Bits)rounded[k] << 23);
+    x[k] = power * x[k] * series[k] + (power - 1);
+  }
 }
 
-inline Floats Sigmoid(Floats x) { return 1 / (ExpMinusOne(-x) + 2); }
-
-inline Floats Tanh(Floats x) {
-  const Floats e = ExpMinusOne(x + x);
-  return e / (e + 2);
+// Writes the tanh of `value(channels)`, for all the channels of a row, to `use(channels, tanh)`.
+template <typename Value, typename Use>
+inline void EachTanh(int64_t size, Value value, Use use) {
+  for (int64_t first = 0; first < size; first += 2 * kLanes) {
+    const Channels at[] = {{first, size}, {first + kLanes < size ? first + kLanes : first, size}};
+    Floats e[] = {2 * value(at[0]), 2 * value(at[1])};
+    ExpMinusOne(e);
+    for (int k = 0; k < 2; ++k) use(at[k], e[k] / (e[k] + 2));
+  }
 }
 
 // Finds the real tokens of a group of texts, a chunk of steps at a time.
@@ -72,28 +85,33 @@ inline float* Other(const float* row, float* pair, int64_t size) {
   return row == pair ? pair + size : pair;
 }
 
-// Turns a token's sums into its gates. Short loops with few dependent steps run quickest.
-inline void Activate(int64_t size, const float* sums, float* gates) {
-  const auto apply = [=](int64_t first, int64_t count, auto function) {
-    for (int64_t i = 0; i < count; i += kLanes) {
-      const Channels at(i, count);
-      at.Overwrite(function(at.Load(sums + first)), gates + first);
-    }
-  };
-  apply(0, 2 * size, [](Floats x) { return Sigmoid(x); });
-  apply(2 * size, size, [](Floats x) { return Tanh(x); });
-  apply(3 * size, size, [](Floats x) { return Sigmoid(x); });
-}
-
-inline void Update(int64_t size, const float* gates, const float* cell, float* new_cell,
-                   float* new_hidden) {
+// Turns a token's sums into its gates, and those into its cell state.
+inline void Activate(int64_t size, const float* sums, const float* cell, float* gates,
+                     float* new_cell) {
   for (int64_t first = 0; first < size; first += kLanes) {
     const Channels at(first, size);
-    const Floats i = at.Load(gates), f = at.Load(gates + size), g = at.Load(gates + 2 * size);
-    const Floats c = f * at.Load(cell) + i * g;
-    at.Overwrite(c, new_cell);
-    at.Overwrite(at.Load(gates + 3 * size) * Tanh(c), new_hidden);
+    Floats e[] = {-at.Load(sums), -at.Load(sums + size), 2 * at.Load(sums + 2 * size),
+                  -at.Load(sums + 3 * size)};
+    ExpMinusOne(e);
+    const Floats all[] = {1 / (e[0] + 2), 1 / (e[1] + 2), e[2] / (e[2] + 2), 1 / (e[3] + 2)};
+    for (int gate = 0; gate < 4; ++gate) at.Overwrite(all[gate], gates + gate * size);
+    at.Overwrite(all[1] * at.Load(cell) + all[0] * all[2], new_cell);
   }
+}
+
+// Scratch starts with the hidden kernel and the input kernel, in panels, and the bias.
+inline void LayOutLayer(const LstmForward& p, void* memory) {
+  const int64_t width = 4 * p.size, wide = Stride(width);
+  float* out = static_cast<float*>(memory);
+  for (const auto& kernel : {std::pair{p.hidden_kernel, p.size}, {p.input_kernel, p.depth}}) {
+    const int64_t rows = kernel.second;
+    WritePanels(0, width, rows, out, [&](int64_t column, int64_t count, float* to, int64_t stride) {
+      const float* const from = kernel.first + column;
+      for (int64_t r = 0; r < rows; ++r) CopyFloats(from + r * width, count, to + r * stride);
+    });
+    out += rows * wide;
+  }
+  CopyFloats(p.bias, width, out);
 }
 
 inline void RunLstm(const LstmForward& p, Texts texts, void* memory) {
@@ -102,17 +120,10 @@ inline void RunLstm(const LstmForward& p, Texts texts, void* memory) {
   float* const chunk = layer + p.LayerFloats();      // [kChunk, wide]: the gates' sums
   float* const spare = chunk + kChunk * wide;        // [kGroup, wide]: gates, if there is no trace
   float* const cells = spare + kGroup * wide;        // [kGroup, 2, size]
-  const auto padded = [&](const float* rows, int64_t count, int64_t first) {
-    if (wide == width) return rows;
-    float* const copy = layer + first * wide;
-    for (int64_t r = 0; r < count; ++r) CopyFloats(rows + r * width, width, copy + r * wide);
-    return static_cast<const float*>(copy);
-  };
-  const float* const hidden_kernel = padded(p.hidden_kernel, size, 0);
-  const float* const input_kernel = padded(p.input_kernel, depth, size);
+  const float *const hidden_kernel = layer, *const input_kernel = layer + size * wide;
   const float *inputs[kChunk], *bias[kChunk];
   float* sums[kChunk];
-  std::fill_n(bias, kChunk, padded(p.bias, 1, size + depth));
+  std::fill_n(bias, kChunk, layer + (size + depth) * wide);
   for (int row = 0; row < kChunk; ++row) sums[row] = chunk + row * wide;
 
   while (texts.count > 0) {
@@ -124,10 +135,11 @@ inline void RunLstm(const LstmForward& p, Texts texts, void* memory) {
     }
     for (Walk walk(p, group, false); walk.NextChunk();) {
       for (int row = 0; row < walk.rows; ++row) inputs[row] = p.inputs + walk.tokens[row] * depth;
-      Multiply({inputs, walk.rows, 1, depth, input_kernel, wide, bias, sums}, 0, width);
+      Multiply({inputs, walk.rows, 1, depth, input_kernel, kInPanels, bias, sums}, 0, width);
       for (int step = 0, row = 0; step < walk.steps; ++step) {
         const int count = walk.running[step];
-        Multiply({hidden, count, 1, size, hidden_kernel, wide, sums + row, sums + row}, 0, width);
+        Multiply({hidden, count, 1, size, hidden_kernel, kInPanels, sums + row, sums + row}, 0,
+                 width);
         const auto gates_of = [&](int i) {
           return p.trace ? p.trace + walk.tokens[row + i] * kTraced * size : spare + i * wide;
         };
@@ -137,12 +149,13 @@ inline void RunLstm(const LstmForward& p, Texts texts, void* memory) {
             Prefetch(p.outputs + walk.tokens[next] * size, size);
             if (p.trace) Prefetch(p.trace + walk.tokens[next] * kTraced * size, kTraced * size);
           }
-          Activate(size, sums[row + i], gates_of(i));
-        }
-        for (int i = 0; i < count; ++i) {
           float* const new_hidden = p.outputs + walk.tokens[row + i] * size;
           float* const new_cell = Other(cell[i], cells + 2 * i * size, size);
-          Update(size, gates_of(i), cell[i], new_cell, new_hidden);
+          const float* const output_gate = gates_of(i) + 3 * size;
+          Activate(size, sums[row + i], cell[i], gates_of(i), new_cell);
+          EachTanh(
+              size, [=](Channels at) { return at.Load(new_cell); },
+              [=](Channels at, Floats x) { at.Overwrite(at.Load(output_gate) * x, new_hidden); });
           if (p.trace != nullptr) {
             CopyFloats(cell[i], size, gates_of(i) + 4 * size);
             CopyFloats(hidden[i], size, gates_of(i) + 5 * size);
@@ -166,12 +179,17 @@ inline void RunLstm(const LstmForward& p, Texts texts, void* memory) {
 // One token's step backward: the gradients by its gates' sums and by the cell state that it met.
 inline void PullBackUpdate(int64_t size, const float* trace, const float* by_output,
                            const float* by_hidden, const float* by_cell, float* by_gates,
-                           float* by_old_cell) {
+                           float* by_old_cell, float* tanh) {
+  const auto cell = [=](Channels at) {
+    return at.Load(trace + size) * at.Load(trace + 4 * size) +
+           at.Load(trace) * at.Load(trace + 2 * size);
+  };
+  EachTanh(size, cell, [=](Channels at, Floats x) { at.Overwrite(x, tanh); });
   for (int64_t first = 0; first < size; first += kLanes) {
     const Channels at(first, size);
     const Floats i = at.Load(trace), f = at.Load(trace + size), g = at.Load(trace + 2 * size);
     const Floats o = at.Load(trace + 3 * size), old = at.Load(trace + 4 * size);
-    const Floats squashed = Tanh(f * old + i * g);
+    const Floats squashed = at.Load(tanh);
     const Floats by_h = (at.Load(by_output) + at.Load(by_hidden)) * o;
     const Floats by_c = at.Load(by_cell) + by_h * (1 - squashed * squashed);
     at.Overwrite(by_c * i * g * (1 - i), by_gates);
@@ -180,6 +198,24 @@ inline void PullBackUpdate(int64_t size, const float* trace, const float* by_out
     at.Overwrite(by_h * squashed * (1 - o), by_gates + 3 * size);
     at.Overwrite(by_c * f, by_old_cell);
   }
+}
+
+// The columns of the transposed layer that each step needs. Its last vector also covers the first
+// few inputs.
+inline int64_t Stepped(int64_t size) { return (size + kLanes - 1) / kLanes * kLanes; }
+
+// Scratch starts with both kernels, transposed, side by side and in panels.
+inline void LayOutTransposedLayer(const LstmBackward& p, void* memory) {
+  const int64_t size = p.size, width = 4 * size, rows = size + p.depth;
+  const auto write = [&](int64_t first, int64_t count, float* to, int64_t stride) {
+    const auto layer_row = [&](int64_t i) {
+      const int64_t r = first + i;
+      return r < size ? p.hidden_kernel + r * width : p.input_kernel + (r - size) * width;
+    };
+    Transpose(layer_row, count, width, to, stride);
+  };
+  WritePanels(0, std::min(Stepped(size), rows), width, static_cast<float*>(memory), write);
+  WritePanels(Stepped(size), rows, width, static_cast<float*>(memory), write);
 }
 
 // Writes these texts' gradient of the layer to `by_layer`, [LayerRows, wide].
@@ -191,14 +227,8 @@ inline void PullBackLstm(const LstmBackward& p, Texts texts, float* by_layer, vo
   float* const met = sums + kChunk * wide;            // [kChunk, deep]: hidden state, input, 1
   float* const pulled = met + kChunk * deep;          // [kChunk, deep]: by the same
   float* const cells = pulled + kChunk * deep;        // [kGroup, 2, size]
-  const auto layer_row = [&](int64_t r) {
-    return r < size ? p.hidden_kernel + r * width : p.input_kernel + (r - size) * width;
-  };
-  Transpose(layer_row, size + depth, width, kernel, deep);
   float *by_gates[kChunk], *by_met[kChunk];
   for (int r = 0; r < kChunk; ++r) by_gates[r] = sums + r * wide, by_met[r] = pulled + r * deep;
-  // The steps' last vector also covers the first few inputs.
-  const int64_t stepped = (size + kLanes - 1) / kLanes * kLanes;
 
   bool started = false;
   while (texts.count > 0) {
@@ -222,15 +252,16 @@ inline void PullBackLstm(const LstmBackward& p, Texts texts, float* by_layer, vo
           }
           float* const by_old_cell = Other(by_cell[i], cells + 2 * i * size, size);
           PullBackUpdate(size, trace, p.by_outputs + token * size, by_hidden[i], by_cell[i],
-                         by_gates[row], by_old_cell);
+                         by_gates[row], by_old_cell, met + row * deep);
           by_hidden[i] = by_met[row], by_cell[i] = by_old_cell;
           CopyFloats(trace + 5 * size, size, met + row * deep);
           CopyFloats(p.inputs + token * depth, depth, met + row * deep + size);
           met[row * deep + size + depth] = 1;
         }
-        Multiply({by_gates + top, count, 1, width, kernel, deep, nullptr, by_met + top}, 0, size);
+        Multiply({by_gates + top, count, 1, width, kernel, kInPanels, nullptr, by_met + top}, 0,
+                 size);
       }
-      Multiply({by_gates, walk.rows, 1, width, kernel, deep, nullptr, by_met}, stepped,
+      Multiply({by_gates, walk.rows, 1, width, kernel, kInPanels, nullptr, by_met}, Stepped(size),
                size + depth);
       for (int row = 0; row < walk.rows; ++row) {
         CopyFloats(by_met[row] + size, depth, p.by_inputs + walk.tokens[row] * depth);

@@ -2,7 +2,8 @@
 
 // out[i] = start[i] + Σ_k a[i][k * step] * b[k], over the floats [first, last) of the rows of b,
 // `start` and `out`, which must all have room for whole vectors. A null `start` means zeros.
-// Each sum runs in the order of k, whichever rows share its tile.
+// Each sum runs in the order of k, whichever rows share its tile. A `stride` of kInPanels means that
+// b lies as WritePanels leaves it.
 struct Product {
   const float* const* a;
   int64_t rows, step, terms;
@@ -11,6 +12,8 @@ struct Product {
   const float* const* start;
   float* const* out;
 };
+
+constexpr int64_t kInPanels = 0;
 
 inline Floats Get(const float* from) {
   Floats x;
@@ -25,6 +28,7 @@ inline void KeepIndex(int64_t& index) { asm("" : "+r"(index)); }
 
 template <int rows, int vectors>
 void ProductTile(const Product& p, int64_t row, int64_t column) {
+  const bool panels = p.stride == kInPanels;
   const float* a[rows];
   Floats sum[rows][vectors];
 #pragma GCC unroll 8
@@ -35,8 +39,8 @@ void ProductTile(const Product& p, int64_t row, int64_t column) {
       sum[i][v] = p.start ? Get(p.start[row + i] + column + v * kLanes) : Floats{};
     }
   }
-  const float* b = p.b + column;
-  const int64_t step = p.step, stride = p.stride, end = p.terms * step;
+  const float* b = p.b + column * (panels ? p.terms : 1);
+  const int64_t step = p.step, stride = panels ? vectors * kLanes : p.stride, end = p.terms * step;
   for (int64_t k = 0; k != end; k += step, b += stride) {
     KeepIndex(k);
     Floats term[vectors];
@@ -61,14 +65,30 @@ constexpr auto ProductTiles(std::integer_sequence<int, n...>) {
   return std::array{&ProductTile<n / 3 + 1, n % 3 + 1>...};
 }
 
+// The vectors in the next tile. Three fill the registers. Four go as two and two, since one alone
+// waits on loads.
+inline int64_t VectorsInATile(int64_t columns_left) {
+  const int64_t left = (columns_left + kLanes - 1) / kLanes;
+  return left == 4 ? 2 : std::min<int64_t>(left, 3);
+}
+
+// Lays out the columns [first, last) of a matrix so that each tile reads one run of memory. With
+// AVX2 a tile is a cache line and a half wide, so in a plain matrix it fetches two lines for each term.
+// `write(column, count, to, stride)` writes `count` columns from that one.
+template <typename Write>
+inline void WritePanels(int64_t first, int64_t last, int64_t terms, float* out, Write write) {
+  for (int64_t column = first, width; column < last; column += width) {
+    width = VectorsInATile(last - column) * kLanes;
+    write(column, std::min(width, last - column), out + column * terms, width);
+  }
+}
+
 inline void Multiply(const Product& p, int64_t first, int64_t last) {
   static constexpr auto kTiles = ProductTiles(std::make_integer_sequence<int, 3 * kRows>());
   if (p.rows == 0) return;
   const int64_t tiles = (p.rows + kRows - 1) / kRows, even = p.rows / tiles, odd = p.rows % tiles;
   for (int64_t column = first, vectors; column < last; column += vectors * kLanes) {
-    // Three vectors fill the registers. Four go as two and two, since one alone waits on loads.
-    const int64_t left = (last - column + kLanes - 1) / kLanes;
-    vectors = left == 4 ? 2 : std::min<int64_t>(left, 3);
+    vectors = VectorsInATile(last - column);
     for (int64_t tile = 0, row = 0; tile < tiles; ++tile) {
       const int64_t rows = even + (tile < odd);
       kTiles[3 * (rows - 1) + vectors - 1](p, row, column);
@@ -77,19 +97,36 @@ inline void Multiply(const Product& p, int64_t first, int64_t last) {
   }
 }
 
+// The rows of a matrix, as a function of their index. Those of no matrix are null.
+template <typename Float>
+inline auto RowsOf(Float* matrix, int64_t stride) {
+  return [=](int64_t row) { return matrix ? matrix + row * stride : nullptr; };
+}
+
+constexpr const float* kZeros = nullptr;
+
+// A Product whose rows of a, `start` and `out` are given by functions of their index.
+template <typename A, typename Start, typename Out>
+inline void MultiplyEach(int64_t rows, A a, int64_t step, int64_t terms, const float* b,
+                         int64_t stride, int64_t width, Start start, Out out) {
+  constexpr int kAtOnce = 256;
+  const float *inputs[kAtOnce], *starts[kAtOnce];
+  float* outputs[kAtOnce];
+  for (int64_t row = 0; row < rows;) {
+    int count = 0;
+    for (; count < kAtOnce && row < rows; ++count, ++row) {
+      inputs[count] = a(row), starts[count] = start(row), outputs[count] = out(row);
+    }
+    Multiply({inputs, count, step, terms, b, stride, *starts ? starts : nullptr, outputs}, 0, width);
+  }
+}
+
 // out[r] (+)= Σ_k a[k][r] * b[k], for a, [terms, rows], and b, [terms, width]. The rows of `out`
 // lie as far apart as b's.
 inline void AddOuterProducts(const float* a, int64_t rows, int64_t a_stride, const float* b,
                              int64_t width, int64_t stride, int64_t terms, float* out, bool add) {
-  constexpr int kAtOnce = 256;
-  const float* columns[kAtOnce];
-  float* sums[kAtOnce];
-  for (int64_t first = 0; first < rows; first += kAtOnce) {
-    const int64_t count = std::min<int64_t>(kAtOnce, rows - first);
-    for (int r = 0; r < count; ++r)
-      columns[r] = a + first + r, sums[r] = out + (first + r) * stride;
-    Multiply({columns, count, a_stride, terms, b, stride, add ? sums : nullptr, sums}, 0, width);
-  }
+  MultiplyEach(rows, RowsOf(a, 1), a_stride, terms, b, stride, width,
+               RowsOf(add ? out : nullptr, stride), RowsOf(out, stride));
 }
 
 inline void SumRows(const float* rows, int64_t count, int64_t stride, int64_t width, float* out) {

@@ -32,11 +32,9 @@ struct WordText {
   float *cosines, *spellings, *likeness, *support, *flow;  // [the other's size, stride]
   float* matches;                                          // [kMatches, stride]
   float *mean, mean_length;
+  float *pooling, *learnt_mass;  // The masses that pool the comparisons, and the vectors.
+  float* learnt_mean;            // A direction, and then the length that it had.
 };
-
-inline float* Zeros(Arena& arena, int64_t floats) {
-  return static_cast<float*>(std::memset(arena.Take(floats), 0, floats * sizeof(float)));
-}
 
 inline const float* Record(const WordProblem& p, int32_t id) {
   return p.records + id * (p.width + kPad);
@@ -54,24 +52,35 @@ inline float Mean(const WordProblem& p, const WordText& x, const float* mass, fl
   return length;
 }
 
-inline WordText ReadWords(const WordProblem& p, int64_t index, int64_t other_size, Arena& arena) {
-  const int64_t start = p.offsets[index], n = p.offsets[index + 1] - start;
+// Takes the memory of a text of n words, and writes nothing.
+template <typename Memory>
+inline WordText PlaceText(const WordProblem& p, int64_t n, int64_t other_size, Memory& memory) {
   WordText x = {n, Padded(n), Padded(n) + kPad};
-  x.ids = reinterpret_cast<int32_t*>(Zeros(arena, 2 * x.room)), x.words = x.ids + x.room;
-  std::copy_n(p.ids + start, n, x.ids), std::copy_n(p.words + start, n, x.words);
-  x.kinds = p.kinds + start;
-  x.mass = Zeros(arena, 5 * x.stride), x.best = x.mass + x.stride, x.met = x.best + x.stride;
+  x.ids = reinterpret_cast<int32_t*>(memory.Take(2 * x.room)), x.words = x.ids + x.room;
+  x.mass = memory.Take(5 * x.stride), x.best = x.mass + x.stride, x.met = x.best + x.stride;
   x.joined = x.met + x.stride, x.received = x.joined + x.stride;
   const int64_t grid = other_size * x.stride;
-  x.cosines = Zeros(arena, 2 * grid), x.spellings = x.cosines + grid;
-  x.likeness = Zeros(arena, grid + 3 * x.stride) + 2 * x.stride;  // With zeros on every side.
-  x.support = arena.Take(grid), x.flow = arena.Take(grid);
-  x.matches = arena.Take(kMatches * x.stride), x.mean = arena.Take(p.width);
+  x.cosines = memory.Take(2 * grid), x.spellings = x.cosines + grid;
+  x.likeness = memory.Take(grid + 3 * x.stride) + 2 * x.stride;  // With zeros on every side.
+  x.support = memory.Take(grid), x.flow = memory.Take(grid);
+  x.matches = memory.Take(kMatches * x.stride), x.mean = memory.Take(p.width);
+  x.pooling = memory.Take(2 * x.room), x.learnt_mass = x.pooling + x.room;
+  x.learnt_mean = memory.Take(p.width + 1);
+  return x;
+}
+
+// The text's tokens lie from `start` on.
+inline void ReadWords(const WordProblem& p, int64_t start, int64_t other_size, WordText& x) {
+  const int64_t n = x.size, grid = other_size * x.stride;
+  std::fill_n(x.ids, 2 * x.room, 0), std::fill_n(x.mass, 5 * x.stride, 0.0f);
+  std::fill_n(x.cosines, 2 * grid, 0.0f);
+  std::fill_n(x.likeness - 2 * x.stride, grid + 3 * x.stride, 0.0f);
+  std::copy_n(p.ids + start, n, x.ids), std::copy_n(p.words + start, n, x.words);
+  x.kinds = p.kinds + start;
   float total = 0;
   for (int64_t i = 0; i < n; ++i) total += x.mass[i] = Record(p, x.ids[i])[p.width + kTraits + 1];
   for (int64_t i = 0; i < n; ++i) x.mass[i] /= std::max(total, 1e-6f);
   x.mean_length = Mean(p, x, x.mass, x.mean);
-  return x;
 }
 
 // Writes the product of each word's row with each of the other text's to both texts' grids.
@@ -79,17 +88,9 @@ template <typename Row>
 inline void AllProducts(const WordText& a, const WordText& b, Row row, int64_t width, float* of_a,
                         float* of_b, float* turned) {
   Transpose([&](int64_t i) { return row(a, i); }, a.size, width, turned, a.room);
-  constexpr int kAtOnce = 96;
-  const float* inputs[kAtOnce];
-  float* outputs[kAtOnce];
-  for (int64_t j = 0; j < b.size;) {
-    int count = 0;
-    for (; count < kAtOnce && j < b.size; ++count, ++j) {
-      inputs[count] = row(b, j), outputs[count] = of_a + j * a.stride;
-    }
-    Multiply({inputs, count, 1, width, turned, a.room, nullptr, outputs}, 0, a.size);
-  }
-  Transpose([&](int64_t j) { return of_a + j * a.stride; }, b.size, a.size, of_b, b.stride);
+  MultiplyEach(b.size, [&](int64_t j) { return row(b, j); }, 1, width, turned, a.room, a.size,
+               RowsOf(kZeros, 0), RowsOf(of_a, a.stride));
+  Transpose(RowsOf(of_a, a.stride), b.size, a.size, of_b, b.stride);
 }
 
 // Gives a likeness of 1 to each run of x's words that spells one of y's.

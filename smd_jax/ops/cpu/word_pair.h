@@ -1,11 +1,10 @@
-// One pair through the pretrained model, compiled for each instruction set. It follows `_Body` in
+// One pair through the pretrained model, compiled for each instruction set. It follows `_Head` in
 // models/word_flow.py, which is its reference.
 
 #include "flow_algebra.h"
 #include "word_matches.h"
 
-// What depends on a word alone, so that each word pays for it once.
-inline void PrepareWords(const WordProblem& p, int64_t begin, int64_t end) {
+inline void WriteRecords(const WordProblem& p, int64_t begin, int64_t end) {
   const int64_t stride = p.width + kPad;
   for (int64_t row = begin; row < end; ++row) {
     const float* state = p.states + row * (p.size + kSpelling + kTraits);
@@ -17,55 +16,75 @@ inline void PrepareWords(const WordProblem& p, int64_t begin, int64_t end) {
     std::copy_n(state + p.size + kSpelling, kTraits, record + p.width);
     record[p.width + kTraits] = std::log(length + 0.02f), record[p.width + kTraits + 1] = length;
   }
+}
+
+// What depends on a word alone, so that each word pays for it once.
+inline void PrepareWords(const WordProblem& p, int64_t begin, int64_t end) {
+  const int64_t stride = p.width + kPad;
+  WriteRecords(p, begin, end);
   Dense(p.records + begin * stride, end - begin, stride, p.width + kTraits + 1, p.project,
         p.projected + begin * p.hidden, p.hidden);
 }
 
-// Rows of both texts, with one between them. In `states` that row is zero, as are those before the
-// first and after the last, so a word's window is three rows that lie end to end.
-struct WordRows {
-  int64_t count, gap;
-  float *states, *product, *seen;
+// All that is worked out for a pair, which is what the backward pass reads. An array has a row for
+// each word of both texts, with one between them.
+struct WordPair {
+  WordText texts[2];
+  int64_t rows, hidden, layers;
+  float *memory, *seen;
+
+  int64_t gap() const { return texts[0].size; }
+  int64_t ArrayFloats() const { return (rows + 2) * hidden; }
+  // The states that enter convolution `layer`, before (0) or after (1) the words meet. The row
+  // between the texts is zero, as are those before the first and after the last, so a word's window
+  // is three rows that lie end to end.
+  float* States(int after, int64_t layer) const {
+    return memory + (after * (2 * layers + 1) + 2 * layer) * ArrayFloats() + hidden;
+  }
+  float* Sums(int after, int64_t layer) const { return States(after, layer) + ArrayFloats(); }
+
+  void ClearEdges(float* array) const {
+    for (const int64_t row : {int64_t{-1}, gap(), rows}) std::fill_n(array + row * hidden, hidden, 0.0f);
+  }
 };
+
+template <typename Memory>
+inline WordPair PlacePair(const WordProblem& p, int64_t n, int64_t m, Memory& memory) {
+  WordPair pair = {{PlaceText(p, n, m, memory), PlaceText(p, m, n, memory)}, n + m + 1, p.hidden, p.layers};
+  pair.texts[1].first = n + 1;
+  pair.memory = memory.Take(2 * (2 * p.layers + 1) * pair.ArrayFloats());
+  pair.seen = memory.Take(pair.rows * p.SeenWidth());
+  return pair;
+}
 
 // out[i] = start(i) + Σ_k grid[k][i] * b[k], for each of x's words.
 template <typename Start>
 inline void MultiplyColumns(const WordText& x, const float* grid, int64_t terms, const float* b,
                             int64_t width, Start start, float* out) {
-  constexpr int kAtOnce = 96;
-  const float *inputs[kAtOnce], *starts[kAtOnce];
-  float* outputs[kAtOnce];
-  for (int64_t i = 0; i < x.size;) {
-    int count = 0;
-    for (; count < kAtOnce && i < x.size; ++count, ++i) {
-      inputs[count] = grid + i, starts[count] = start(i), outputs[count] = out + i * width;
-    }
-    Multiply({inputs, count, x.stride, terms, b, width, starts[0] ? starts : nullptr, outputs}, 0,
-             width);
-  }
+  MultiplyEach(x.size, RowsOf(grid, 1), x.stride, terms, b, width, width, start, RowsOf(out, width));
 }
 
-// states (+)= relu(product), but for the row between the texts.
-inline void Activate(const WordProblem& p, const WordRows& rows, bool add) {
-  for (int64_t i = 0; i < rows.count * p.hidden; i += kLanes) {
-    At(rows.states + i) = Relu(At(rows.product + i)) + (add ? At(rows.states + i) : Floats{});
-  }
-  std::fill_n(rows.states + rows.gap * p.hidden, p.hidden, 0.0f);
-}
-
-inline void Convolve(const WordProblem& p, const float* layers, const WordRows& rows) {
+inline void Convolve(const WordProblem& p, const WordPair& pair, int after) {
   const int64_t hidden = p.hidden;
-  for (int64_t layer = 0; layer < p.layers; ++layer, layers += (3 * hidden + 1) * hidden) {
-    Dense(rows.states - hidden, rows.count, hidden, 3 * hidden, layers, rows.product, hidden);
-    Activate(p, rows, true);
+  const float* weights = after ? p.after : p.before;
+  pair.ClearEdges(pair.States(after, 0));
+  for (int64_t layer = 0; layer < p.layers; ++layer, weights += p.ConvolutionFloats()) {
+    float *const states = pair.States(after, layer), *const next = pair.States(after, layer + 1);
+    float* const sums = pair.Sums(after, layer);
+    Dense(states - hidden, pair.rows, hidden, 3 * hidden, weights, sums, hidden);
+    for (int64_t i = 0; i < pair.rows * hidden; i += kLanes) {
+      At(next + i) = At(states + i) + Relu(At(sums + i));
+    }
+    pair.ClearEdges(next);
   }
 }
 
 // Moves each of x's words to y, and notes in `seen` what it met. `flow` holds the states' products.
 inline void MeetWords(const WordProblem& p, const WordText& x, const WordText& y,
-                      const WordRows& rows) {
-  const int64_t hidden = p.hidden, width = 3 * hidden + kPad;
-  float* const seen = rows.seen + x.first * width;
+                      const WordPair& pair, float* all_met) {
+  const int64_t hidden = p.hidden, width = p.SeenWidth();
+  const float* const states = pair.States(0, p.layers);
+  float* const seen = pair.seen + x.first * width;
   for (int64_t i = 0; i < x.size; i += kLanes) {
     for (int64_t j = 0, at = i; j < y.size; ++j, at += x.stride) {
       At(x.flow + at) = p.sharpness[0] * At(x.likeness + at) +
@@ -81,24 +100,22 @@ inline void MeetWords(const WordProblem& p, const WordText& x, const WordText& y
       seen[k * width + 3 * hidden] = cosine[k - i], seen[k * width + 3 * hidden + 1] = spelling[k - i];
     }
   }
-  const auto nothing = [](int64_t) -> const float* { return nullptr; };
-  MultiplyColumns(x, x.flow, y.size, rows.states + y.first * hidden, hidden, nothing, rows.product);
+  MultiplyColumns(x, x.flow, y.size, states + y.first * hidden, hidden, RowsOf(kZeros, 0), all_met);
   for (int64_t i = 0; i < x.size; ++i) {
     float* const row = seen + i * width;
     for (int64_t h = 0; h < hidden; h += kLanes) {
-      const Floats state = At(rows.states + (x.first + i) * hidden + h);
-      const Floats met = At(rows.product + i * hidden + h);
+      const Floats state = At(states + (x.first + i) * hidden + h);
+      const Floats met = At(all_met + i * hidden + h);
       At(row + h) = state, At(row + hidden + h) = state - met, At(row + 2 * hidden + h) = state * met;
     }
   }
 }
 
-// Writes a text's summary, all but its two cosines, and leaves its mean by learnt mass in `mean`.
-inline void PoolWords(const WordProblem& p, const WordText& x, const WordRows& rows, float* mean,
-                      float* summary, Arena& arena) {
+// Writes a text's summary, all but its two cosines.
+inline void PoolWords(const WordProblem& p, const WordText& x, const WordPair& pair, float* summary) {
   const int64_t hidden = p.hidden;
-  const float* compared = rows.states + x.first * hidden;
-  float *const pooling = arena.Take(2 * x.room), *const mass = pooling + x.room;
+  const float* compared = pair.States(1, p.layers) + x.first * hidden;
+  float *const pooling = x.pooling, *const mass = x.learnt_mass;
   for (int64_t i = 0; i < x.size; ++i) {
     const float log_mass = std::log(x.mass[i] * x.size + 0.02f);
     pooling[i] = log_mass / 2 + Dot(compared + i * hidden, p.weigh, hidden);
@@ -118,48 +135,55 @@ inline void PoolWords(const WordProblem& p, const WordText& x, const WordRows& r
     summary[2 * hidden + feature] = Dot(mass, x.matches + feature * x.stride, filled) - 1;
   }
   summary[2 * hidden + kMatches + 2] = std::log(x.size / 12.0f);
-  Mean(p, x, mass, mean);
+  x.learnt_mean[p.width] = Mean(p, x, mass, x.learnt_mean);
 }
 
-inline void CompareWords(const WordProblem& p, int64_t pair, Arena& arena) {
-  const int64_t left = p.pairs[2 * pair], right = p.pairs[2 * pair + 1], hidden = p.hidden;
+// Writes the summaries of two texts that have been read, neither of which is empty.
+inline void SummariseWords(const WordProblem& p, const WordPair& pair, float* summaries, Arena& arena) {
+  const int64_t hidden = p.hidden;
+  const WordText &a = pair.texts[0], &b = pair.texts[1];
+  float* const turned = arena.Take(std::max({p.width, hidden, kSpelling}) * std::max(a.room, b.room));
+  FindMatches(p, a, b, turned);
+  for (const WordText& x : pair.texts) {
+    const auto own = [&](int64_t i) { return p.projected + x.ids[i] * hidden; };
+    MultiplyColumns(x, x.matches, kMatches, p.mark, hidden, own, pair.States(0, 0) + x.first * hidden);
+  }
+  Convolve(p, pair, 0);
+
+  const auto state = [&](const WordText& x, int64_t i) {
+    return pair.States(0, p.layers) + (x.first + i) * hidden;
+  };
+  AllProducts(a, b, state, hidden, a.flow, b.flow, turned);
+  MeetWords(p, a, b, pair, turned), MeetWords(p, b, a, pair, turned);
+  std::fill_n(pair.seen + pair.gap() * p.SeenWidth(), p.SeenWidth(), 0.0f);
+  float* const compared = pair.States(1, 0);
+  Dense(pair.seen, pair.rows, p.SeenWidth(), 3 * hidden + 2, p.compare, compared, hidden);
+  for (int64_t i = 0; i < pair.rows * hidden; i += kLanes) At(compared + i) = Relu(At(compared + i));
+  Convolve(p, pair, 1);
+
+  for (int side = 0; side < 2; ++side) {
+    PoolWords(p, pair.texts[side], pair, summaries + side * p.SummaryWidth());
+  }
+  for (float* summary : {summaries, summaries + p.SummaryWidth()}) {
+    summary[2 * hidden + kMatches] = 6 * Dot(a.mean, b.mean, p.width) - 4;
+    summary[2 * hidden + kMatches + 1] = 6 * Dot(a.learnt_mean, b.learnt_mean, p.width) - 4;
+  }
+}
+
+inline void CompareWords(const WordProblem& p, int64_t index, Arena& arena) {
+  const int64_t left = p.pairs[2 * index], right = p.pairs[2 * index + 1], hidden = p.hidden;
   const int64_t n = p.offsets[left + 1] - p.offsets[left];
   const int64_t m = p.offsets[right + 1] - p.offsets[right];
-  float* const raw = p.raw + 2 * pair * p.values;
+  float* const raw = p.raw + 2 * index * p.values;
   if (n == 0 || m == 0) return void(std::fill_n(raw, 2 * p.values, 0.0f));
   arena.Reset();
-  WordText texts[2] = {ReadWords(p, left, m, arena), ReadWords(p, right, n, arena)};
-  WordText &a = texts[0], &b = texts[1];
-  b.first = n + 1;
-  float* const turned = arena.Take(std::max({p.width, hidden, kSpelling}) * a.room);
-  FindMatches(p, a, b, turned);
-
-  const int64_t count = n + m + 1, seen_width = 3 * hidden + kPad;
-  const WordRows rows = {count, n, Zeros(arena, (count + 2) * hidden) + hidden,
-                         arena.Take(count * hidden), arena.Take(count * seen_width)};
-  std::fill_n(rows.seen + n * seen_width, seen_width, 0.0f);
-  for (const WordText& x : texts) {
-    const auto own = [&](int64_t i) { return p.projected + x.ids[i] * hidden; };
-    MultiplyColumns(x, x.matches, kMatches, p.mark, hidden, own, rows.states + x.first * hidden);
-  }
-  Convolve(p, p.before, rows);
-  const auto state = [&](const WordText& x, int64_t i) { return rows.states + (x.first + i) * hidden; };
-  AllProducts(a, b, state, hidden, a.flow, b.flow, turned);
-  MeetWords(p, a, b, rows), MeetWords(p, b, a, rows);
-  Dense(rows.seen, count, seen_width, 3 * hidden + 2, p.compare, rows.product, hidden);
-  Activate(p, rows, false);
-  Convolve(p, p.after, rows);
+  WordPair pair = PlacePair(p, n, m, arena);
+  ReadWords(p, p.offsets[left], m, pair.texts[0]), ReadWords(p, p.offsets[right], n, pair.texts[1]);
 
   // The summaries of a, b and a again, so that each order of the two is one row.
-  const int64_t half = 2 * hidden + kOfText, cosines = 2 * hidden + kMatches;
-  float *const summaries = arena.Take(3 * half), *const means = arena.Take(2 * p.width);
-  for (int side = 0; side < 2; ++side) {
-    PoolWords(p, texts[side], rows, means + side * p.width, summaries + side * half, arena);
-  }
-  for (float* summary : {summaries, summaries + half}) {
-    summary[cosines] = 6 * Dot(a.mean, b.mean, p.width) - 4;
-    summary[cosines + 1] = 6 * Dot(means, means + p.width, p.width) - 4;
-  }
+  const int64_t half = p.SummaryWidth(), cosines = 2 * hidden + kMatches;
+  float* const summaries = arena.Take(3 * half);
+  SummariseWords(p, pair, summaries, arena);
   std::copy_n(summaries, half, summaries + 2 * half);
   const int64_t stride = p.relation + kPad;
   float *const combined = arena.Take(2 * p.relation), *const last = arena.Take(2 * stride);

@@ -48,7 +48,9 @@ class Memory {
 // Threads claim shares of the tasks, in order, until none is left.
 struct Job {
   using Run = std::function<void(int64_t begin, int64_t end, void* scratch)>;
+  using Prepare = std::function<void(void* scratch)>;
   Run run;
+  Prepare prepare;  // If there is one, each thread calls it before its first share.
   int64_t tasks, share, scratch_bytes;
   std::atomic<int64_t> claimed{0}, finished{0};
 
@@ -58,7 +60,9 @@ struct Job {
     thread_local Memory memory;
     void* const scratch = memory.Take(scratch_bytes);
     if (scratch == nullptr) return false;
+    bool prepared = !prepare;
     for (int64_t begin; (begin = claimed.fetch_add(share)) < tasks;) {
+      if (!std::exchange(prepared, true)) prepare(scratch);
       const int64_t end = std::min(begin + share, tasks);
       run(begin, end, scratch);
       finished.fetch_add(end - begin);
@@ -85,10 +89,12 @@ struct Threads {
 
 // Returns false if memory ran out. `Pool` is XLA's thread pool, or has the same two methods.
 template <typename Pool>
-bool Spread(Pool& pool, int64_t tasks, int64_t share, int64_t scratch_bytes, Job::Run run) {
+bool Spread(Pool& pool, int64_t tasks, int64_t share, int64_t scratch_bytes, Job::Run run,
+            Job::Prepare prepare = {}) {
   // Shared, because a thread may start after the job is done and this call has returned.
   const auto job = std::make_shared<Job>();
   job->run = std::move(run);
+  job->prepare = std::move(prepare);
   job->tasks = tasks;
   job->share = share;
   job->scratch_bytes = scratch_bytes;
@@ -104,7 +110,7 @@ bool Spread(Pool& pool, int64_t tasks, int64_t share, int64_t scratch_bytes, Job
 // Runs `parts` tasks that each write `floats` of partial sums, then as many that add those up.
 template <typename Pool, typename Part, typename Sum>
 bool SpreadAndSum(Pool& pool, int64_t parts, int64_t floats, int64_t scratch_bytes, Part part,
-                  Sum sum) {
+                  Sum sum, Job::Prepare prepare = {}) {
   thread_local Memory memory;
   float* const sums = static_cast<float*>(memory.Take(parts * floats * sizeof(float)));
   if (sums == nullptr) return false;
@@ -119,7 +125,7 @@ bool SpreadAndSum(Pool& pool, int64_t parts, int64_t floats, int64_t scratch_byt
     while (done.load() < parts) std::this_thread::yield();
     sum(sums, task % parts);
   };
-  const bool worked = Spread(pool, parts == 1 ? 1 : 2 * parts, 1, scratch_bytes, run);
+  const bool worked = Spread(pool, parts == 1 ? 1 : 2 * parts, 1, scratch_bytes, run, prepare);
   memory.Release();
   return worked;
 }
