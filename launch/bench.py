@@ -23,7 +23,7 @@ from absl import flags
 
 from launch import runner
 from smd_jax.base import InputError
-from smd_jax.bench.options import SUITES, Options
+from smd_jax.bench.options import ONLY_AVX2, SUITES, Options
 
 _log = logging.getLogger("launch.bench")
 
@@ -75,6 +75,9 @@ _ENCODER = flags.DEFINE_string(
     "A folder or a cached hub name, for accurate, cross and their peers. If unset, the presets'.",
 )
 _PEERS = flags.DEFINE_bool("peers", Options.peers, "Also time the peers that are installed.")
+_AVX2 = flags.DEFINE_bool(
+    "avx2", Options.avx2, "On a CPU that has AVX-512 too, hold every library to AVX2."
+)
 _JSON = flags.DEFINE_bool("json", False, "Print one JSON object, not a table.")
 _OUT = flags.DEFINE_string("out", None, "A .json file to write the report to.")
 _PLOT = flags.DEFINE_string("plot", None, "A .png, .svg or .pdf file to draw it in.")
@@ -85,12 +88,21 @@ _MOST_INPUTS = 2**27  # The LSTM keeps a dozen arrays of this many numbers for i
 
 def main() -> None:
     options = _options()
+    if options.avx2:  # Each library reads its setting once, so this comes before any is imported.
+        os.environ |= ONLY_AVX2
+        os.environ["XLA_FLAGS"] = (
+            f"{os.environ.get('XLA_FLAGS', '')} --xla_cpu_max_isa=AVX2".strip()
+        )
     _check_paths(options)
     # JAX would take most of a GPU's memory, and leave none for PyTorch or the timed commands.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
+    from smd_jax import ops
     from smd_jax.bench import suite, table
     from smd_jax.storage.atomic import atomic_file
+
+    if options.avx2 and ops.native_kernel() != "avx2":
+        raise InputError("--avx2 needs a CPU that has AVX2, and the CPU kernel.")
 
     def save(report: suite.Report) -> None:
         if _OUT.value:
@@ -126,6 +138,7 @@ def _options() -> Options:
         width=_WIDTH.value,
         seconds=_SECONDS.value,
         peers=_PEERS.value,
+        avx2=_AVX2.value,
         precision=_PRECISION.value,
         data=[os.path.expanduser(name) for name in dict.fromkeys(_DATA.value)],
         max_pairs=_MAX_PAIRS.value,

@@ -2,7 +2,8 @@
 
 `no-labels` measures the pretrained model beside its peers. `presets` trains each preset on each
 named set, beside the usual alternatives, and `few-labels` does so on 100 and 1,000 of its pairs.
-`paper` trains the paper's model and its comparisons until dev stops improving.
+`paper` trains the paper's model and its comparisons until dev stops improving, and `reproduce`
+gives the SemEval-2016 table as well.
 `hypothesis` asks whether a relation layer learns the Earth Mover's Distance. `duplicates` measures
 `smd dedupe` beside its peers, and `lists` measures catalogues, messages and citations. `deletion`
 sets the words that `smd explain` ranks highest against random ones. Runs already recorded in --out
@@ -10,6 +11,7 @@ are not made again, so a study can be stopped and go on.
 
 Examples:
   smd study presets --methods=mover,fast --data=mrpc,stsb --out=study
+  smd study reproduce --corpus=articles.txt.gz --out=study
   smd study hypothesis --out=study
   smd study duplicates --parts=quora --methods=mover,semhash --out=study
   smd study deletion --model=model
@@ -29,8 +31,8 @@ _OUT = flags.DEFINE_string("out", None, "The folder for the records, models and 
 _DATA = flags.DEFINE_list(
     "data",
     None,
-    "Named sets. If unset, the six public ones for presets and few-labels, quora for paper, or "
-    "else stsb.",
+    "Named sets. If unset, the six public ones for presets and few-labels, quora and mrpc for "
+    "paper and reproduce, or else stsb.",
 )
 _METHODS = flags.DEFINE_list(
     "methods",
@@ -39,15 +41,17 @@ _METHODS = flags.DEFINE_list(
     "and, only if named, cross and paper. For no-labels: pretrained, mover, minilm-cosine and "
     "character-tfidf. For few-labels: fast and flow. For duplicates: semhash, minilm-mining, "
     "mover, pretrained and fast. For lists: character-tfidf, minilm-cosine, tfidf-svm, mover, "
-    "pretrained and fast. For paper: eighth, quarter, half, paper, random-split, no-lstm and "
-    "siamese. If unset, all those.",
+    "pretrained and fast. For paper and reproduce: paper, no-lstm, siamese and, on quora or if "
+    "named, eighth, quarter, half and random-split. If unset, all those.",
 )
 _PARTS = flags.DEFINE_list(
     "parts",
     "defaults,quora,questions,index,copies",
     "For duplicates: any of these, and million.",
 )
-_CORPUS = flags.DEFINE_string("corpus", None, "For the million: Wikipedia, as for `smd prepare`.")
+_CORPUS = flags.DEFINE_string(
+    "corpus", None, "For reproduce and the million: Wikipedia, as for `smd prepare`."
+)
 _TEXT = flags.DEFINE_string(
     "text", None, "For no-labels: the folder of `smd pretrain --text`, with captions/ in it too."
 )
@@ -55,7 +59,7 @@ _LISTS = flags.DEFINE_string(
     "lists", None, "For lists: a folder with products/, banking77/ and cora/."
 )
 _VECTORS = flags.DEFINE_string(
-    "vectors", None, "For the paper preset, and for paper and hypothesis."
+    "vectors", None, "For the paper preset, and for paper, reproduce and hypothesis."
 )
 _MODEL = flags.DEFINE_list("model", [], "For deletion: saved models, seeds of one another.")
 _SPLIT = flags.DEFINE_enum("split", "test", ["dev", "test"], "For deletion.")
@@ -74,6 +78,7 @@ def main(words: list[str]) -> None:
         _presets,
         _few_labels,
         _paper,
+        _reproduce,
         _hypothesis,
         _duplicates,
         _lists,
@@ -122,11 +127,33 @@ def _presets(folder: Path) -> Results:
 def _paper(folder: Path) -> Results:
     from smd_jax.bench.studies import paper
 
-    sets = _DATA.value or ["quora"]
-    _check("--data", sets, ["quora", "mrpc", "sick-e", "sample"])
-    runs = paper.run(_methods(list(paper.METHODS)), sets, _SEEDS.value, _VECTORS.value, folder)
+    runs = []
+    for name, methods in _paper_methods().items():
+        runs = paper.run(methods, [name], _SEEDS.value, _VECTORS.value, folder)
     yield "paper", runs, paper.table(runs)
     paper.plot(runs, folder / "paper.png")
+
+
+def _paper_methods() -> dict[str, list[str]]:
+    from smd_jax.bench.studies import paper
+
+    sets, methods = _DATA.value or ["quora", "mrpc"], _methods(list(paper.METHODS))
+    _check("--data", sets, ["quora", "mrpc", "sick-e", "sample"])
+    return {x: methods if x == "quora" or _METHODS.value else list(paper.MODELS) for x in sets}
+
+
+def _reproduce(folder: Path) -> Results:
+    if not _CORPUS.value:
+        raise InputError("The STS systems learn from Wikipedia: give it with --corpus.")
+
+    from baselines.studies import sts_table
+    from smd_jax.data import load_sets
+
+    _paper_methods()  # A bad flag is better found now than after the first table.
+    table = sts_table.run(load_sets("sts16"), _CORPUS.value, folder)
+    runs = [{"method": method, **figures} for method, figures in table.figures.items()]
+    yield "sts", runs, table.markdown()
+    yield from _paper(folder)
 
 
 def _hypothesis(folder: Path) -> Results:

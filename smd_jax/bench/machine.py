@@ -12,6 +12,7 @@ import jax
 import jax.numpy as jnp
 
 from smd_jax import ops
+from smd_jax.bench.options import ONLY_AVX2
 from smd_jax.bench.timing import time_in_turns
 from smd_jax.ops._library import cores
 
@@ -26,7 +27,7 @@ _PACKAGES = (
     "sentence-transformers",
     "gensim",
 )
-_SETTINGS = ("XLA_FLAGS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS")
+_SETTINGS = ("XLA_FLAGS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS", *ONLY_AVX2)
 
 
 def hardware() -> dict[str, Any]:

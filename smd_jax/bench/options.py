@@ -16,6 +16,13 @@ SUITES = (
     "streaming",
 )
 USUAL_SIZES = ((64, 32), (8, 256))
+# What holds our kernels, PyTorch and its two libraries to AVX2. XLA has a flag for it.
+ONLY_AVX2 = {
+    "SMD_CPU_INSTRUCTIONS": "avx2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -27,6 +34,7 @@ class Options:
     width: int = 100
     seconds: float = 0.3
     peers: bool = True
+    avx2: bool = False
     precision: str = "float32"
     data: Sequence[str] = ("sample",)
     max_pairs: int | None = None

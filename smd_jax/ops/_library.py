@@ -23,7 +23,11 @@ ALL_PAIRS, PULL_BACK = "smd_all_pairs", "smd_pull_back"
 LSTM, LSTM_PULL_BACK = "smd_lstm", "smd_lstm_pull_back"
 MATMUL, ORTHOGONALISE = "smd_matmul", "smd_orthogonalise"
 WORDS, WORDS_PULL_BACK = "smd_summarise_words", "smd_words_pull_back"
-_FOR_XLA = ALL_PAIRS, PULL_BACK, LSTM, LSTM_PULL_BACK, MATMUL, ORTHOGONALISE, WORDS, WORDS_PULL_BACK
+READ_ROWS, UPDATE_ROWS = "smd_read_rows", "smd_update_rows"
+_FOR_XLA = (
+    *(ALL_PAIRS, PULL_BACK, LSTM, LSTM_PULL_BACK, MATMUL, ORTHOGONALISE),
+    *(WORDS, WORDS_PULL_BACK, READ_ROWS, UPDATE_ROWS),
+)
 
 
 def native_kernel() -> str | None:

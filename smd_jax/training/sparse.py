@@ -17,6 +17,7 @@ import optax
 from jaxtyping import Array, Float, Int, Shaped
 
 from smd_jax.batching.encoded import Batch
+from smd_jax.ops import _library
 from smd_jax.training.step import Params, TrainState, batch_loss, updated
 
 # A row holds a vector, its velocity and the steps that it has taken. In an array of their own, XLA
@@ -32,6 +33,7 @@ class LazyMomentum:
     peak: float
     momentum: float
     warmup: int = 0
+    native: bool = False  # Whether to read and update rows on the CPU kernel.
 
     def init(self, vectors: Float[Array, "tokens size"]) -> Table:
         return jnp.pad(vectors.astype(jnp.float32), [(0, 0), (0, vectors.shape[1] + 2)])
@@ -49,17 +51,31 @@ class LazyMomentum:
         moved = drift.take(steps, mode="clip") - left * drift.take(step, mode="clip")
         return vectors - moved[..., None] * velocities, left[..., None] * velocities
 
+    def read(self, table: Table, step: Array, ids: Int[Array, " ids"]) -> Float[Array, "ids size"]:
+        """These vectors as they stand before this step."""
+        if self.native:
+            kernel = _library.call(_library.READ_ROWS, [(len(ids), table.shape[1] // 2 - 1)])
+            return kernel(table, step, ids, **self._for_kernel())[0]
+        return self.vectors(table.take(ids, axis=0, mode="clip"), step)
+
     def update(
-        self, table: Table, step: Array, ids: Array, rows: tuple[Array, Array], gradients: Array
+        self, table: Table, step: Array, ids: Array, gradients: Float[Array, "ids size"]
     ) -> Table:
-        """Takes this step in the rows `ids`, which may repeat, from their caught-up values."""
+        """Takes this step in the rows `ids`, which may repeat."""
         rate = jnp.asarray(self._rates(), jnp.float32).take(step, mode="clip")
+        if self.native:
+            kernel = _library.call(_library.UPDATE_ROWS, [table.shape], input_output_aliases={0: 0})
+            return kernel(table, step, ids, gradients, rate, **self._for_kernel())[0]
+        rows = self.caught_up(table.take(ids, axis=0, mode="clip"), step)
         coasting = self.momentum * rows[1]
         taken = jnp.tile(jnp.array(divmod(step + 1, _BASE), jnp.float32), (len(ids), 1))
         coasted = jnp.concatenate([rows[0] - rate * coasting, coasting, taken], axis=-1)
         pushes = jnp.concatenate([-rate * gradients, gradients, jnp.zeros_like(taken)], axis=-1)
         # Every copy of a repeated row writes the same values, and then adds its own gradient.
         return table.at[ids].set(coasted, mode="clip").at[ids].add(pushes, mode="clip")
+
+    def _for_kernel(self) -> dict[str, Any]:
+        return {"drifts": np.array(self._drifts(), "f4"), "momentum": np.float32(self.momentum)}
 
     def _rates(self) -> np.ndarray:
         """The step size of each step, until it stays the same."""
@@ -85,13 +101,13 @@ def train_step(
     key: Array | None = None,
 ) -> tuple[TrainState, Table, Float[Array, ""]]:
     """As `step.train_step`, with the embedding table apart from the other parameters."""
-    ids = batch.ids.reshape(-1)
-    rows = table_optimizer.caught_up(table.take(ids, axis=0, mode="clip"), state.step)
+    ids = batch.ids.reshape(-1).astype(jnp.int32)
+    rows = table_optimizer.read(table, state.step, ids)
 
     def objective(params: Params, vectors: Any) -> Array:
         given = batch._replace(states=vectors.reshape(*batch.ids.shape, -1))
         return batch_loss(model, params, given, targets, weights, key, state.step)
 
-    value, (gradients, by_row) = jax.value_and_grad(objective, (0, 1))(state.params, rows[0])
-    table = table_optimizer.update(table, state.step, ids, rows, by_row)
+    value, (gradients, by_row) = jax.value_and_grad(objective, (0, 1))(state.params, rows)
+    table = table_optimizer.update(table, state.step, ids, by_row)
     return updated(state, gradients, optimizer, 0.0), table, value

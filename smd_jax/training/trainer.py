@@ -16,7 +16,6 @@ from smd_jax.batching.encoded import Batch, EncodedPairs, Rows
 from smd_jax.batching.schedule import Schedule
 from smd_jax.inference import devices
 from smd_jax.models import compiling
-from smd_jax.models.family import Family
 from smd_jax.models.network import Network
 from smd_jax.models.settings import Settings
 from smd_jax.training import sparse
@@ -88,8 +87,8 @@ class Trainer:
         if examples.pairs.vectors is not None:
             vectors = WordVectors.of(examples.pairs, params.get("embedding", {}).get("table"))
             slow_parts = ("embedding",) * settings.tune_vectors
-        module = self._module(network, settings)
-        self._config = StepConfig.of(module, network.family, settings, slow_parts, steps)
+        kernel = compiling.kernel_instructions() if self._devices.count == 1 else None
+        self._config = StepConfig.of(network, settings, slow_parts, steps, kernel)
         constants = Constants(frozen, vectors, np.int32(settings.seed))  # type: ignore[arg-type]
         self._constants = self._devices.replicate(constants)
         self.state: State = _begin(self._config, self._devices.replicate(params))
@@ -123,13 +122,6 @@ class Trainer:
         state = jax.tree.unflatten(jax.tree.structure(self.state), leaves)
         self.state = jax.tree.map(jnp.copy, self._devices.replicate(state))
 
-    def _module(self, network: Network, settings: Settings) -> nn.Module:
-        quicker, instructions = network.family.on_training_kernel, compiling.kernel_instructions()
-        plain = settings.tune_vectors or settings.precision != "float32" or self._devices.count > 1
-        if quicker and instructions and not plain:
-            return quicker(network.module, instructions)
-        return network.module
-
     def _steps(self, parts: Sequence[Rows], size: int, length: int) -> Steps:
         rows = np.full((self.schedule.steps_per_dispatch, size), -1)
         for step, part in enumerate(parts):
@@ -150,19 +142,24 @@ class StepConfig:
     slow_parts: tuple[str, ...]
     start_layer: str | None
     total_steps: int  # Of the whole run, if the step size depends on that.
+    on_kernel: bool  # Whether one CPU takes the step, and has the kernel.
 
     @classmethod
     def of(
         cls,
-        module: nn.Module,
-        family: Family,
+        network: Network,
         settings: Settings,
         slow_parts: tuple[str, ...],
         steps: int,
+        kernel: str | None,
     ) -> "StepConfig":
+        module, quicker = network.module, network.family.on_training_kernel
+        if kernel and quicker and settings.precision == "float32" and not settings.tune_vectors:
+            module = quicker(module, kernel)
         unused = {"seed": 0, "epochs": None, "patience": 1, "task": None, "positive": None}
         settings = dataclasses.replace(settings, **unused)  # type: ignore[arg-type]
-        return cls(module, settings, slow_parts, family.start_layer, steps * settings.linear_decay)
+        parts = slow_parts, network.family.start_layer
+        return cls(module, settings, *parts, steps * settings.linear_decay, bool(kernel))
 
     @property
     def optimizer(self) -> optax.GradientTransformation:
@@ -177,7 +174,7 @@ class StepConfig:
             and s.optimizer == "sgd"
             and not (s.averaging or s.linear_decay or self.slow_parts)
         ):
-            return sparse.LazyMomentum(s.learning_rate, s.momentum, s.warmup_steps)
+            return sparse.LazyMomentum(s.learning_rate, s.momentum, s.warmup_steps, self.on_kernel)
         return None
 
     def begin(self, params: Params) -> State:

@@ -6,6 +6,7 @@ import pytest
 
 from smd_jax import ops
 from smd_jax.bench import table
+from smd_jax.ops import _library
 
 
 def test_sizes_alone_time_the_relation(smd, tmp_path):
@@ -26,6 +27,18 @@ def test_sizes_alone_time_the_relation(smd, tmp_path):
     assert json.loads(files["out"].read_text()) == report
     assert files["plot"].read_bytes().startswith(b"\x89PNG")
     assert len(list(files["trace"].rglob("perfetto_trace.json.gz"))) == 4
+
+
+def test_every_library_can_be_held_to_avx2(smd):
+    if "avx2" not in _library.instruction_sets():
+        pytest.skip("needs the kernel, and AVX2")
+    done = smd(
+        "bench", "--suites=wmd", "--max_pairs=2", "--seconds=0", "--nopeers", "--avx2", "--json"
+    )
+    report = json.loads(done.stdout)
+    assert report["hardware"]["native_kernel"] == "avx2"
+    assert report["threads"]["environment"]["ONEDNN_MAX_CPU_ISA"] == "AVX2"
+    assert "--xla_cpu_max_isa=AVX2" in report["threads"]["environment"]["XLA_FLAGS"]
 
 
 def test_streaming_runs_the_command_on_a_given_model(smd, fast_model, tmp_path):

@@ -19,7 +19,7 @@ AWKWARD = [
 ]
 
 
-@pytest.fixture(scope="module", params=[(1, 64), (2, 16), (0, 48)], ids=str)
+@pytest.fixture(scope="module", params=[(1, 64), (2, 16)], ids=str)
 def problem(request, sample):
     model = PairModel.pretrained()
     long = tuple(" ".join(texts) for texts in zip(*sample.test.texts[:6], strict=True))

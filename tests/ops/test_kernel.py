@@ -186,6 +186,14 @@ def test_the_number_of_threads_changes_no_bit():
     assert len(digests) == 1
 
 
+def test_a_variable_rules_out_the_better_instruction_sets():
+    if "baseline" not in _library.instruction_sets():
+        pytest.skip("needs the kernel, on x86-64")
+    code = "from smd_jax.ops import _library; print(*_library.instruction_sets())"
+    environment = {**os.environ, "SMD_CPU_INSTRUCTIONS": "baseline"}
+    assert subprocess.check_output([sys.executable, "-c", code], env=environment) == b"baseline\n"
+
+
 def test_it_says_what_can_run_and_what_auto_takes():
     if jax.default_backend() != "cpu" or not ops.native_kernel():
         pytest.skip("needs the kernel, and the CPU as the default device")

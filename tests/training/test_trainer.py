@@ -11,6 +11,7 @@ from smd_jax.data import read_pairs
 from smd_jax.models import compiling
 from smd_jax.models.network import Network
 from smd_jax.models.settings import PRESETS
+from smd_jax.training import sparse
 from smd_jax.training.optimizers import make_optimizer
 from smd_jax.training.trainer import Examples, Trainer
 
@@ -31,6 +32,28 @@ def build(small_task):
 
 def assert_close(found, expected, tolerance):
     jax.tree.map(functools.partial(np.testing.assert_allclose, atol=tolerance), found, expected)
+
+
+@pytest.fixture
+def without_kernel(monkeypatch):
+    """As on a GPU, a TPU or several devices."""
+    monkeypatch.setattr(compiling, "kernel_instructions", lambda: None)
+
+
+@pytest.mark.parametrize("warmup", [0, 5])
+def test_the_kernel_reads_and_updates_rows_as_xla_does(warmup):
+    if not compiling.kernel_instructions():
+        pytest.skip("needs the kernel, and one CPU device")
+    random = np.random.default_rng(0)
+    rules = [sparse.LazyMomentum(0.1, 0.9, warmup, native) for native in (False, True)]
+    tables = [rules[0].init(random.standard_normal((30, 7), np.float32))] * 2
+    reads, updates = ([jax.jit(getattr(x, name)) for x in rules] for name in ("read", "update"))
+    for step in np.int32([*range(8), *range(65_533, 65_538)]):  # Past the count's first digit.
+        ids = random.integers(0, 32, 12, np.int32)
+        gradients = random.standard_normal((12, 7), np.float32)
+        assert_close(*(read(x, step, ids) for read, x in zip(reads, tables, strict=True)), 1e-5)
+        tables = [f(x, step, ids, gradients) for f, x in zip(updates, tables, strict=True)]
+        assert_close(*tables, 1e-5)
 
 
 @pytest.mark.parametrize("changes", [{}, {"warmup_steps": 30, "weight_decay": 0.1}])
@@ -78,6 +101,7 @@ def test_bfloat16_stays_close_to_float32_and_keeps_float32_weights(build):
 
 @pytest.mark.parametrize("precision", ["float32", "bfloat16"])
 @pytest.mark.parametrize("preset", ["paper", "flow", "fast"])
+@pytest.mark.usefixtures("without_kernel")
 def test_the_whole_step_lowers_for_gpu_and_tpu_with_its_state_donated(build, preset, precision):
     trainer = Trainer(*build(preset, precision=precision, steps_per_dispatch=8))
     inputs = trainer._steps(*trainer.schedule.dispatches(0)[0])

@@ -32,8 +32,8 @@ _TRAINING = {
     "learning_rate": 3e-3,
     "averaging": 0.25,
     "batch_size": 64,
-    "epochs": 6,
-    "patience": 2,
+    "epochs": 1000,  # Far more than any takes: dev decides.
+    "patience": 5,
     "tune_vectors": False,
 }
 _MODELS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -41,7 +41,7 @@ _MODELS: dict[str, tuple[str, dict[str, Any]]] = {
     "paper": ("paper", _TRAINING),
     "energy, no LSTM": ("paper", {**_TRAINING, "layers": 0, "relation": "energy"}),
     "energy": ("paper", {**_TRAINING, "relation": "energy"}),
-    "flow": ("flow", {"epochs": 3}),
+    "flow": ("flow", {"epochs": 1000}),
 }
 _TASK_MODELS = ("paper", "energy", "flow")
 _MEANS = "distance between means"
@@ -71,13 +71,17 @@ def run(name: str, seeds: int, vectors: str | None, folder: Path) -> list[record
         plan += [("task", dataset, model) for model in _TASK_MODELS]
         for target, data, model in plan:
             for seed in range(seeds):
-                if log.find(key := study | {"model": model, "target": target, "seed": seed}):
+                key = study | {"model": model, "target": target, "seed": seed, "converged": True}
+                if log.find(key):
                     continue
                 _log.info("%s, fitted to the %s, seed %d", model, target, seed)
                 preset, settings = _MODELS[model]
                 fitted = PairModel(preset, vectors=unit, seed=seed, **settings).fit(data)
-                log.add(key | {"scores": fitted.score(dataset.test).round(5).tolist()})
-    return [record for record in log.records if study.items() <= record.items()]
+                scores = fitted.score(dataset.test).round(5).tolist()
+                log.add(key | {"scores": scores, "epochs": len(fitted.history) - 1})
+    # The folder may also hold runs that an earlier release stopped after a few epochs.
+    found = (record for record in log.records if study.items() <= record.items())
+    return [run for run in found if run["model"] not in _MODELS or "converged" in run]
 
 
 def _save_unit_vectors(source: str, dataset: Dataset, folder: Path) -> None:
@@ -121,18 +125,24 @@ def tables(runs: Sequence[records.Record]) -> str:
     def beyond_gold(values: np.ndarray) -> np.ndarray:
         return values - np.polyval(np.polyfit(gold, values, 1), gold)
 
-    fitted = [["fitted to the exact distance", "r with it"]]
+    def epochs(model: str, target: str) -> str:
+        chosen = (run for run in runs if (run["model"], run.get("target")) == (model, target))
+        return f"{np.mean([run.get('epochs', 0) for run in chosen]):.0f}"
+
+    fitted = [["fitted to the exact distance", "r with it", "epochs"]]
     for model in (_MEANS, *_MODELS):
         found = [pearson(scores, exact) for scores in _select(runs, model, "distance")]
-        fitted.append([model, records.mean_and_spread(found)])
+        fitted.append([model, records.mean_and_spread(found), epochs(model, "distance")])
     task = [["trained on the task", "r with gold", "r with −distance", "the same, gold held fixed"]]
+    task[0].append("epochs")
     for model in _TASK_MODELS:
         figures = [
             (pearson(s, gold), pearson(s, -exact), pearson(beyond_gold(s), -beyond_gold(exact)))
             for s in _select(runs, model, "task")
         ]
-        task.append([model, *map(records.mean_and_spread, zip(*figures, strict=True))])
-    task.append(["the gold scores", "1", f"{pearson(gold, -exact):.3f}", ""])
+        means = map(records.mean_and_spread, zip(*figures, strict=True))
+        task.append([model, *means, epochs(model, "task")])
+    task.append(["the gold scores", "1", f"{pearson(gold, -exact):.3f}", "", ""])
     return f"{display.markdown(fitted)}\n\n{display.markdown(task)}"
 
 

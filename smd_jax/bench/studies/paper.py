@@ -23,10 +23,17 @@ _SETTINGS: dict[str, dict[str, Any]] = {
     "siamese": {"relation": "siamese"},
 }
 _SHARES = {"eighth": 1 / 8, "quarter": 1 / 4, "half": 1 / 2, "paper": 1}  # Of the training pairs.
+MODELS = ("paper", *_SETTINGS)
 METHODS = (*_SHARES, "random-split", *_SETTINGS)
 # The dev loss of plain SGD is so noisy that the preset's patience of 5 can stop a run half way.
 _MOST_EPOCHS, _PATIENCE = 500, 15
 _PUBLISHED_PAIRS, _PUBLISHED_ACCURACY = 364_000, 0.812  # On Quora.
+_PUBLISHED = {
+    ("mrpc", "paper"): 0.802,
+    ("quora", "paper"): _PUBLISHED_ACCURACY,
+    ("quora", "random-split"): _PUBLISHED_ACCURACY,
+    ("quora", "siamese"): 0.8258,
+}
 
 
 def run(
@@ -79,13 +86,19 @@ def _rows(runs: Sequence[records.Record]) -> dict[tuple[str, str, Any], list[rec
 
 
 def table(runs: Sequence[records.Record]) -> str:
-    lines = [["test", "vectors", "pairs", "seeds", "epochs", "accuracy", "F1", "majority"]]
+    lines = [["test", "vectors", "pairs", "seeds", "epochs", "accuracy", "F1"]]
+    lines[0] += ["majority accuracy", "majority F1", "published accuracy"]
     for (name, method, vectors), row in _rows(runs).items():
         tests = [run["test"] for run in row]
         sizes = f"{row[0]['pairs']:,}", str(len(row)), f"{np.mean([x['epochs'] for x in row]):.0f}"
         figures = (records.mean_and_spread([x[key] for x in tests]) for key in ("accuracy", "f1"))
-        majority = f"{np.mean([test['majority']['accuracy'] for test in tests]):.3f}"
-        lines.append([f"{name}, {method}", vectors or "glove-100", *sizes, *figures, majority])
+        majority = (
+            f"{np.mean([x['majority'][key] for x in tests]):.3f}" for key in ("accuracy", "f1")
+        )
+        published = f"{_PUBLISHED[name, method]:.3f}" if (name, method) in _PUBLISHED else ""
+        lines.append(
+            [f"{name}, {method}", vectors or "glove-100", *sizes, *figures, *majority, published]
+        )
     return display.markdown(lines)
 
 

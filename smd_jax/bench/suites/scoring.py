@@ -119,6 +119,9 @@ def _sentence_transformers(workloads: Workloads) -> list[EmbeddingCosine]:
 def _onnx_runtime(workloads: Workloads) -> Sequence[EmbeddingCosine]:
     if not (workloads.options.peers and jax.default_backend() == "cpu"):
         return []
+    if workloads.options.avx2:
+        workloads.note("ONNX Runtime is left out, because it cannot be held to AVX2.")
+        return []
     needed = {"onnxruntime": "ONNX Runtime", "onnx": "onnx"}
     if not (all(itertools.starmap(workloads.has_module, needed.items())) and workloads.encoder):
         return []

@@ -14,6 +14,7 @@ namespace smd {
 
 namespace ffi = xla::ffi;
 using Floats = ffi::Buffer<ffi::F32>;
+using Integers = ffi::Buffer<ffi::S32>;
 using Mask = ffi::Buffer<ffi::PRED>;
 
 inline ffi::Error Outcome(bool had_memory) {

@@ -84,6 +84,10 @@ class LstmPlan {
     while (2 * parts <= std::min({total / tokens_in_a_part, layer.texts / 4, most_parts})) {
       parts *= 2;
     }
+    if (parts == 2 && layer.texts >= 2 && layer.texts <= 2 * kGroup) {
+      DealInTwo();
+      return;
+    }
     starts_ = {0};
     for (int64_t i = 1, before = texts_[0].tokens; i < layer.texts; before += texts_[i++].tokens) {
       const int64_t cuts = starts_.size(), middle = before + texts_[i].tokens / 2;
@@ -98,6 +102,22 @@ class LstmPlan {
   Texts Part(int64_t i) const { return {&texts_[starts_[i]], starts_[i + 1] - starts_[i]}; }
 
  private:
+  // A cut between two of a few texts would leave one thread with more to do. Dealt out as a, b, b,
+  // a, the halves have about the same texts and tokens.
+  void DealInTwo() {
+    std::vector<Text> second;
+    int64_t kept = 0;
+    for (size_t i = 0; i < texts_.size(); ++i) {
+      if ((i + 1) & 2) {
+        second.push_back(texts_[i]);
+      } else {
+        texts_[kept++] = texts_[i];
+      }
+    }
+    std::copy(second.begin(), second.end(), texts_.begin() + kept);
+    starts_ = {0, kept, static_cast<int64_t>(texts_.size())};
+  }
+
   static constexpr int64_t kWorthAThread = 1 << 21;  // Multiply-adds: some 40 microseconds.
   std::vector<Text> texts_;
   std::vector<int64_t> starts_;

@@ -111,7 +111,7 @@ XLA_FFI_DEFINE_HANDLER_SYMBOL(
 // The name of the index-th best instruction set that this CPU has, or null after the last.
 extern "C" const char* smd_instruction_set(int index) {
   for (int i = 0; smd::kTargets[i]; ++i) {
-    if (smd::Supports(i) && index-- == 0) return smd::kTargets[i];
+    if (smd::Usable(i) && index-- == 0) return smd::kTargets[i];
   }
   return nullptr;
 }

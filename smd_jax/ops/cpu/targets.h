@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <cstdlib>
 #include <cstring>
 #include <limits>
 #include <string_view>
@@ -43,10 +44,22 @@ constexpr int kBaselineRows = 4;
 inline bool Supports(int) { return true; }
 #endif
 
+// Whether it may be chosen: SMD_CPU_INSTRUCTIONS may name a set, to rule out the better ones.
+inline bool Usable(int target) {
+  static const int first = [] {
+    const char* const limit = std::getenv("SMD_CPU_INSTRUCTIONS");
+    for (int i = 0; limit && kTargets[i]; ++i) {
+      if (std::strcmp(limit, kTargets[i]) == 0) return i;
+    }
+    return 0;
+  }();
+  return target >= first && Supports(target);
+}
+
 // An index into kTargets, or -1 if this CPU lacks these instructions.
 inline int FindTarget(std::string_view instructions) {
   for (int i = 0; kTargets[i]; ++i) {
-    if ((instructions == "best" || instructions == kTargets[i]) && Supports(i)) return i;
+    if ((instructions == "best" || instructions == kTargets[i]) && Usable(i)) return i;
   }
   return -1;
 }

@@ -48,8 +48,6 @@ struct Trace {
 
 namespace {
 
-using Integers = ffi::Buffer<ffi::S32>;
-
 WordBatch BatchOf(Mask mask, Floats kept, Floats weights, Floats trace, int64_t hidden, int64_t layers) {
   WordProblem p = {};
   p.size = p.width = kept.dimensions().back(), p.hidden = hidden, p.layers = layers;
