@@ -5,6 +5,7 @@
 
 import ctypes
 import functools
+from collections.abc import Mapping
 from typing import Any
 
 import jax
@@ -12,7 +13,6 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from smd_jax.batching.encoded import Batch
-from smd_jax.models.encoders.encoder import Params
 from smd_jax.models.word_features import MATCHES
 from smd_jax.ops import _library
 from smd_jax.text import characters
@@ -25,7 +25,7 @@ def fits(*widths: int) -> bool:
 
 
 def summarise(
-    head: Params, batch: Batch, kept: Float[Array, "pairs size"], instructions: str
+    head: Mapping[str, Any], batch: Batch, kept: Float[Array, "pairs size"], instructions: str
 ) -> Float[Array, "pairs 2 values"]:
     """Each text's summary, or zeros in a pair with an empty text. Real tokens must come first.
 

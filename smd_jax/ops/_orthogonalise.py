@@ -40,7 +40,7 @@ def _shapes(*tall: Any, **_: Any) -> list[tuple[int, ...]]:
 
 
 def _on_cpu(*tall: Array, instructions: str) -> Sequence[Array]:
-    a, b, c = np.float32([_A, _B, _C])
+    a, b, c = map(np.float32, (_A, _B, _C))
     kernel = _library.call(_library.ORTHOGONALISE, _shapes(*tall))
     return kernel(*tall, a=a, b=b, c=c, steps=_STEPS, instructions=instructions)
 

@@ -32,7 +32,8 @@ def muon(
 
     def orthogonal(updates: Any, _: Any) -> Any:
         matrices, tree = jax.tree.flatten(updates)
-        return tree.unflatten([0.2 * max(x.shape) ** 0.5 * x for x in orthogonalise(matrices)])
+        steps = [0.2 * max(x.shape) ** 0.5 * x for x in orthogonalise(matrices)]
+        return jax.tree.unflatten(tree, steps)
 
     def axes(updates: Params) -> Any:
         return jax.tree.map(lambda _: optax.contrib.MuonDimensionNumbers(), updates)

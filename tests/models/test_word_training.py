@@ -35,12 +35,12 @@ def problem(request, sample):
     weights = random.standard_normal((len(batch.mask), 3), np.float32)
 
     def outputs_and_gradients(module):
-        def loss(params):
+        def loss(params, batch):
             rngs = {"dropout": jax.random.key(1)}
             outputs = module.apply({"params": params}, batch, train=True, rngs=rngs)
             return (outputs * weights).sum(), outputs
 
-        gradients, outputs = jax.jit(jax.grad(loss, has_aux=True))(params)
+        gradients, outputs = jax.jit(jax.grad(loss, has_aux=True))(params, batch)
         return {("outputs",): outputs, **flatten_dict(gradients)}
 
     return module, outputs_and_gradients, outputs_and_gradients(module)
