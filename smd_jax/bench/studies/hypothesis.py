@@ -36,9 +36,11 @@ _TRAINING = {
     "patience": 5,
     "tune_vectors": False,
 }
+# The paper's relation has a lucky early epoch, which it then takes many more to beat.
+_PATIENT = {**_TRAINING, "patience": 25}
 _MODELS: dict[str, tuple[str, dict[str, Any]]] = {
-    "paper, no LSTM": ("paper", {**_TRAINING, "layers": 0}),
-    "paper": ("paper", _TRAINING),
+    "paper, no LSTM": ("paper", {**_PATIENT, "layers": 0}),
+    "paper": ("paper", _PATIENT),
     "energy, no LSTM": ("paper", {**_TRAINING, "layers": 0, "relation": "energy"}),
     "energy": ("paper", {**_TRAINING, "relation": "energy"}),
     "flow": ("flow", {"epochs": 1000}),
