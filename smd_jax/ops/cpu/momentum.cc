@@ -25,8 +25,12 @@ struct Table {
         drifts(drifts),
         momentum(momentum) {}
 
-  float* Row(int64_t id) const { return floats + std::clamp<int64_t>(id, 0, rows - 1) * (2 * size + 2); }
-  int64_t Taken(const float* row) const { return int64_t(row[2 * size]) * kBase + int64_t(row[2 * size + 1]); }
+  float* Row(int64_t id) const {
+    return floats + std::clamp<int64_t>(id, 0, rows - 1) * (2 * size + 2);
+  }
+  int64_t Taken(const float* row) const {
+    return int64_t(row[2 * size]) * kBase + int64_t(row[2 * size + 1]);
+  }
   float Drift(int64_t at) const { return drifts[std::clamp<int64_t>(at, 0, drifts.size() - 1)]; }
 
   // The share of its velocity that a row has left, and the multiple of it by which it has moved.

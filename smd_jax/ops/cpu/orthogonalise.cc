@@ -36,10 +36,12 @@ ffi::Error OrthogonaliseAll(ffi::ThreadPool pool, ffi::RemainingArgs given, floa
                    x.dimensions().front(), x.dimensions().back()});
   }
   // The largest goes first, so that no thread is left with it at the end.
-  std::sort(all.begin(), all.end(), [](Tall x, Tall y) { return x.ScratchBytes() > y.ScratchBytes(); });
-  return Outcome(Spread(pool, all.size(), 1, all[0].ScratchBytes(), [&](int64_t i, int64_t, void* scratch) {
-    SMD_PICK(target, Orthogonalise)(all[i], {a, b, c, steps}, scratch);
-  }));
+  std::sort(all.begin(), all.end(),
+            [](Tall x, Tall y) { return x.ScratchBytes() > y.ScratchBytes(); });
+  return Outcome(
+      Spread(pool, all.size(), 1, all[0].ScratchBytes(), [&](int64_t i, int64_t, void* scratch) {
+        SMD_PICK(target, Orthogonalise)(all[i], {a, b, c, steps}, scratch);
+      }));
 }
 
 }  // namespace

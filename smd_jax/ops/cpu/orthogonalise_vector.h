@@ -6,7 +6,8 @@ inline void Gram(const float* x, int64_t terms, int64_t size, int64_t stride, fl
   for (int64_t first = 0; first < size; first += kBlock) {
     const int64_t rows = std::min(kBlock, size - first), right = size - first - rows;
     float* const corner = out + first * stride + first;
-    AddOuterProducts(x + first, rows, stride, x + first, size - first, stride, terms, corner, false);
+    AddOuterProducts(x + first, rows, stride, x + first, size - first, stride, terms, corner,
+                     false);
     Transpose(RowsOf(corner + rows, stride), rows, right, corner + rows * stride, stride);
   }
 }

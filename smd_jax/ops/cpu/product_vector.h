@@ -2,8 +2,8 @@
 
 // out[i] = start[i] + Σ_k a[i][k * step] * b[k], over the floats [first, last) of the rows of b,
 // `start` and `out`, which must all have room for whole vectors. A null `start` means zeros.
-// Each sum runs in the order of k, whichever rows share its tile. A `stride` of kInPanels means that
-// b lies as WritePanels leaves it.
+// Each sum runs in the order of k, whichever rows share its tile. A `stride` of kInPanels means
+// that b lies as WritePanels leaves it.
 struct Product {
   const float* const* a;
   int64_t rows, step, terms;
@@ -73,8 +73,8 @@ inline int64_t VectorsInATile(int64_t columns_left) {
 }
 
 // Lays out the columns [first, last) of a matrix so that each tile reads one run of memory. With
-// AVX2 a tile is a cache line and a half wide, so in a plain matrix it fetches two lines for each term.
-// `write(column, count, to, stride)` writes `count` columns from that one.
+// AVX2 a tile is a cache line and a half wide, so in a plain matrix it fetches two lines for each
+// term. `write(column, count, to, stride)` writes `count` columns from that one.
 template <typename Write>
 inline void WritePanels(int64_t first, int64_t last, int64_t terms, float* out, Write write) {
   for (int64_t column = first, width; column < last; column += width) {
@@ -117,7 +117,8 @@ inline void MultiplyEach(int64_t rows, A a, int64_t step, int64_t terms, const f
     for (; count < kAtOnce && row < rows; ++count, ++row) {
       inputs[count] = a(row), starts[count] = start(row), outputs[count] = out(row);
     }
-    Multiply({inputs, count, step, terms, b, stride, *starts ? starts : nullptr, outputs}, 0, width);
+    Multiply({inputs, count, step, terms, b, stride, *starts ? starts : nullptr, outputs}, 0,
+             width);
   }
 }
 

@@ -88,8 +88,9 @@ template <typename Row>
 inline void AllProducts(const WordText& a, const WordText& b, Row row, int64_t width, float* of_a,
                         float* of_b, float* turned) {
   Transpose([&](int64_t i) { return row(a, i); }, a.size, width, turned, a.room);
-  MultiplyEach(b.size, [&](int64_t j) { return row(b, j); }, 1, width, turned, a.room, a.size,
-               RowsOf(kZeros, 0), RowsOf(of_a, a.stride));
+  MultiplyEach(
+      b.size, [&](int64_t j) { return row(b, j); }, 1, width, turned, a.room, a.size,
+      RowsOf(kZeros, 0), RowsOf(of_a, a.stride));
   Transpose(RowsOf(of_a, a.stride), b.size, a.size, of_b, b.stride);
 }
 
@@ -106,7 +107,8 @@ inline void MarkJoined(const WordProblem& p, const WordText& x, const WordText& 
       if (!Any(found)) continue;
       for (int64_t j = 0; j < y.size; ++j) {
         for (int64_t i = first; i <= last && y.words[j] == int32_t(run); ++i) {
-          x.likeness[j * x.stride + i] = y.likeness[i * y.stride + j] = x.joined[i] = y.joined[j] = 1;
+          x.likeness[j * x.stride + i] = y.likeness[i * y.stride + j] = x.joined[i] = y.joined[j] =
+              1;
         }
       }
     }
@@ -131,7 +133,8 @@ inline Unaligned& Match(const WordText& x, int feature, int64_t i) {
 inline void FindPartners(const WordText& x, const WordText& y) {
   for (int64_t i = 0; i < x.size; i += kLanes) {
     const Floats real = OneIf(Places(i) < static_cast<float>(x.size));
-    Floats best = {}, cosine = {}, spelling = {}, exact = {}, found = {}, repeats = {}, to_mean = {};
+    Floats best = {}, cosine = {}, spelling = {}, exact = {}, found = {}, repeats = {},
+           to_mean = {};
     for (int64_t j = 0, at = i; j < y.size; ++j, at += x.stride) {
       const Floats meant = At(x.cosines + at), letters = Max(At(x.spellings + at), Floats{});
       const Floats spelt = At(x.spellings + at) = letters * letters;

@@ -44,13 +44,15 @@ struct WordPair {
   float* Sums(int after, int64_t layer) const { return States(after, layer) + ArrayFloats(); }
 
   void ClearEdges(float* array) const {
-    for (const int64_t row : {int64_t{-1}, gap(), rows}) std::fill_n(array + row * hidden, hidden, 0.0f);
+    for (const int64_t row : {int64_t{-1}, gap(), rows})
+      std::fill_n(array + row * hidden, hidden, 0.0f);
   }
 };
 
 template <typename Memory>
 inline WordPair PlacePair(const WordProblem& p, int64_t n, int64_t m, Memory& memory) {
-  WordPair pair = {{PlaceText(p, n, m, memory), PlaceText(p, m, n, memory)}, n + m + 1, p.hidden, p.layers};
+  WordPair pair = {
+      {PlaceText(p, n, m, memory), PlaceText(p, m, n, memory)}, n + m + 1, p.hidden, p.layers};
   pair.texts[1].first = n + 1;
   pair.memory = memory.Take(2 * (2 * p.layers + 1) * pair.ArrayFloats());
   pair.seen = memory.Take(pair.rows * p.SeenWidth());
@@ -61,7 +63,8 @@ inline WordPair PlacePair(const WordProblem& p, int64_t n, int64_t m, Memory& me
 template <typename Start>
 inline void MultiplyColumns(const WordText& x, const float* grid, int64_t terms, const float* b,
                             int64_t width, Start start, float* out) {
-  MultiplyEach(x.size, RowsOf(grid, 1), x.stride, terms, b, width, width, start, RowsOf(out, width));
+  MultiplyEach(x.size, RowsOf(grid, 1), x.stride, terms, b, width, width, start,
+               RowsOf(out, width));
 }
 
 inline void Convolve(const WordProblem& p, const WordPair& pair, int after) {
@@ -87,8 +90,8 @@ inline void MeetWords(const WordProblem& p, const WordText& x, const WordText& y
   float* const seen = pair.seen + x.first * width;
   for (int64_t i = 0; i < x.size; i += kLanes) {
     for (int64_t j = 0, at = i; j < y.size; ++j, at += x.stride) {
-      At(x.flow + at) = p.sharpness[0] * At(x.likeness + at) +
-                        p.sharpness[1] * At(x.support + at) + p.sharpness[2] * At(x.flow + at);
+      At(x.flow + at) = p.sharpness[0] * At(x.likeness + at) + p.sharpness[1] * At(x.support + at) +
+                        p.sharpness[2] * At(x.flow + at);
     }
     SoftmaxDown(x.flow + i, y.size, x.stride);
     Floats cosine = {}, spelling = {};
@@ -97,7 +100,8 @@ inline void MeetWords(const WordProblem& p, const WordText& x, const WordText& y
       spelling += At(x.flow + at) * At(x.spellings + at);
     }
     for (int64_t k = i; k < std::min(i + kLanes, x.size); ++k) {
-      seen[k * width + 3 * hidden] = cosine[k - i], seen[k * width + 3 * hidden + 1] = spelling[k - i];
+      seen[k * width + 3 * hidden] = cosine[k - i],
+                           seen[k * width + 3 * hidden + 1] = spelling[k - i];
     }
   }
   MultiplyColumns(x, x.flow, y.size, states + y.first * hidden, hidden, RowsOf(kZeros, 0), all_met);
@@ -106,13 +110,15 @@ inline void MeetWords(const WordProblem& p, const WordText& x, const WordText& y
     for (int64_t h = 0; h < hidden; h += kLanes) {
       const Floats state = At(states + (x.first + i) * hidden + h);
       const Floats met = At(all_met + i * hidden + h);
-      At(row + h) = state, At(row + hidden + h) = state - met, At(row + 2 * hidden + h) = state * met;
+      At(row + h) = state, At(row + hidden + h) = state - met,
+               At(row + 2 * hidden + h) = state * met;
     }
   }
 }
 
 // Writes a text's summary, all but its two cosines.
-inline void PoolWords(const WordProblem& p, const WordText& x, const WordPair& pair, float* summary) {
+inline void PoolWords(const WordProblem& p, const WordText& x, const WordPair& pair,
+                      float* summary) {
   const int64_t hidden = p.hidden;
   const float* compared = pair.States(1, p.layers) + x.first * hidden;
   float *const pooling = x.pooling, *const mass = x.learnt_mass;
@@ -139,14 +145,17 @@ inline void PoolWords(const WordProblem& p, const WordText& x, const WordPair& p
 }
 
 // Writes the summaries of two texts that have been read, neither of which is empty.
-inline void SummariseWords(const WordProblem& p, const WordPair& pair, float* summaries, Arena& arena) {
+inline void SummariseWords(const WordProblem& p, const WordPair& pair, float* summaries,
+                           Arena& arena) {
   const int64_t hidden = p.hidden;
   const WordText &a = pair.texts[0], &b = pair.texts[1];
-  float* const turned = arena.Take(std::max({p.width, hidden, kSpelling}) * std::max(a.room, b.room));
+  float* const turned =
+      arena.Take(std::max({p.width, hidden, kSpelling}) * std::max(a.room, b.room));
   FindMatches(p, a, b, turned);
   for (const WordText& x : pair.texts) {
     const auto own = [&](int64_t i) { return p.projected + x.ids[i] * hidden; };
-    MultiplyColumns(x, x.matches, kMatches, p.mark, hidden, own, pair.States(0, 0) + x.first * hidden);
+    MultiplyColumns(x, x.matches, kMatches, p.mark, hidden, own,
+                    pair.States(0, 0) + x.first * hidden);
   }
   Convolve(p, pair, 0);
 
@@ -158,7 +167,8 @@ inline void SummariseWords(const WordProblem& p, const WordPair& pair, float* su
   std::fill_n(pair.seen + pair.gap() * p.SeenWidth(), p.SeenWidth(), 0.0f);
   float* const compared = pair.States(1, 0);
   Dense(pair.seen, pair.rows, p.SeenWidth(), 3 * hidden + 2, p.compare, compared, hidden);
-  for (int64_t i = 0; i < pair.rows * hidden; i += kLanes) At(compared + i) = Relu(At(compared + i));
+  for (int64_t i = 0; i < pair.rows * hidden; i += kLanes)
+    At(compared + i) = Relu(At(compared + i));
   Convolve(p, pair, 1);
 
   for (int side = 0; side < 2; ++side) {
@@ -190,7 +200,8 @@ inline void CompareWords(const WordProblem& p, int64_t index, Arena& arena) {
   Dense(summaries, 2, half, 2 * half, p.combine, combined, p.relation);
   for (int side = 0; side < 2; ++side) {
     float* const row = last + side * stride;
-    for (int64_t r = 0; r < p.relation; r += kLanes) At(row + r) = Relu(At(combined + side * p.relation + r));
+    for (int64_t r = 0; r < p.relation; r += kLanes)
+      At(row + r) = Relu(At(combined + side * p.relation + r));
     row[p.relation] = summaries[cosines + 1];
     row[p.relation + 1] = 3 * summaries[side * half + 2 * hidden] - 1;
   }

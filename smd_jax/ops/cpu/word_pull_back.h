@@ -28,12 +28,14 @@ inline float* Dropped(const WordProblem& p, const float* kept, Arena& arena) {
 inline void TraceWords(const WordBatch& batch, int64_t index, float* summaries, Arena& arena) {
   WordProblem p = batch.model;
   const int64_t sizes[] = {batch.Size(index, 0), batch.Size(index, 1)}, length = batch.length;
-  if (sizes[0] == 0 || sizes[1] == 0) return void(std::fill_n(summaries, 2 * p.SummaryWidth(), 0.0f));
+  if (sizes[0] == 0 || sizes[1] == 0)
+    return void(std::fill_n(summaries, 2 * p.SummaryWidth(), 0.0f));
   Trace trace = {batch.trace + index * batch.trace_floats};
   WordPair pair = PlaceInTrace(p, sizes[0], sizes[1], trace);
 
   const int64_t start = 2 * index * length, wide = p.size + kSpelling + kTraits;
-  int32_t *const ids = reinterpret_cast<int32_t*>(arena.Take(4 * length)), *const distinct = ids + 2 * length;
+  int32_t *const ids = reinterpret_cast<int32_t*>(arena.Take(4 * length)), *const distinct =
+                                                                               ids + 2 * length;
   float* const states = arena.Take(pair.rows * wide);
   for (int side = 0; side < 2; ++side) {
     for (int64_t i = side * length; i < side * length + sizes[side]; ++i) {
@@ -125,13 +127,15 @@ struct WordGradients {
   }
 
   // Fills `by_sums` for a dense layer and a ReLU, and adds to the layer's gradient.
-  void Layer(const float* inputs, int64_t stride, int64_t depth, const float* sums, float* by_layer) {
+  void Layer(const float* inputs, int64_t stride, int64_t depth, const float* sums,
+             float* by_layer) {
     for (int64_t i = 0; i < pair.rows * hidden; i += kLanes) {
       At(by_sums + i) = At(sums + i) > 0 ? Floats(At(by_states + i)) : Floats{};
     }
     pair.ClearEdges(by_sums);
     AddOuterProducts(inputs, depth, stride, by_sums, hidden, hidden, pair.rows, by_layer, true);
-    for (int64_t i = 0; i < pair.rows; ++i) AddScaled(1, by_sums + i * hidden, hidden, by_layer + depth * hidden);
+    for (int64_t i = 0; i < pair.rows; ++i)
+      AddScaled(1, by_sums + i * hidden, hidden, by_layer + depth * hidden);
   }
 
   void Convolve(int after) {
@@ -139,8 +143,10 @@ struct WordGradients {
     for (int64_t layer = p.layers - 1; layer >= 0; --layer) {
       Layer(pair.States(after, layer) - hidden, hidden, 3 * hidden, pair.Sums(after, layer),
             (after ? by.after : by.before) + layer * p.ConvolutionFloats());
-      const float* const kernel = transposed + (1 + after * p.layers + layer) * hidden * p.SeenWidth();
-      MultiplyEach(pair.rows, RowsOf(by_sums - hidden, hidden), 1, 3 * hidden, kernel, hidden, hidden, states, states);
+      const float* const kernel =
+          transposed + (1 + after * p.layers + layer) * hidden * p.SeenWidth();
+      MultiplyEach(pair.rows, RowsOf(by_sums - hidden, hidden), 1, 3 * hidden, kernel, hidden,
+                   hidden, states, states);
     }
   }
 
@@ -152,24 +158,27 @@ struct WordGradients {
                  RowsOf(kZeros, 0), RowsOf(by_seen, width));
     for (int64_t i = 0; i < pair.rows; ++i) {
       for (int64_t h = 0; h < hidden; h += kLanes) {
-        const float *const seen = pair.seen + i * width + h, *const by_each = by_seen + i * width + h;
+        const float *const seen = pair.seen + i * width + h, *const by_each =
+                                                                 by_seen + i * width + h;
         const Floats state = At(seen), met = state - At(seen + hidden);
         const Floats by_difference = At(by_each + hidden), by_product = At(by_each + 2 * hidden);
         At(by_states + i * hidden + h) = At(by_each) + by_difference + by_product * met;
         At(by_met + i * hidden + h) = by_product * state - by_difference;
       }
     }
-    Meet(pair.texts[0], pair.texts[1], by_seen, by_met), Meet(pair.texts[1], pair.texts[0], by_seen, by_met);
+    Meet(pair.texts[0], pair.texts[1], by_seen, by_met),
+        Meet(pair.texts[1], pair.texts[0], by_seen, by_met);
   }
 
   void Meet(const WordText& x, const WordText& y, const float* by_seen, const float* all_by_met) {
     const float* const by_met = all_by_met + x.first * hidden;
-    const float *const own = pair.States(0, p.layers) + x.first * hidden;
-    const float *const others = pair.States(0, p.layers) + y.first * hidden;
-    float *const turned = arena.Take(hidden * x.room), *const by_flow = arena.Take(y.size * x.stride);
+    const float* const own = pair.States(0, p.layers) + x.first * hidden;
+    const float* const others = pair.States(0, p.layers) + y.first * hidden;
+    float *const turned = arena.Take(hidden * x.room), *const by_flow =
+                                                           arena.Take(y.size * x.stride);
     Transpose(RowsOf(by_met, hidden), x.size, hidden, turned, x.room);
-    MultiplyEach(y.size, RowsOf(others, hidden), 1, hidden, turned, x.room, x.size, RowsOf(kZeros, 0),
-                 RowsOf(by_flow, x.stride));
+    MultiplyEach(y.size, RowsOf(others, hidden), 1, hidden, turned, x.room, x.size,
+                 RowsOf(kZeros, 0), RowsOf(by_flow, x.stride));
     for (int64_t i = 0; i < x.size; i += kLanes) {
       const Counts real = Places(i) < static_cast<float>(x.size);
       Floats by_cosine = {}, by_spelling = {}, mean = {}, by_sharpness[2] = {};
@@ -183,7 +192,8 @@ struct WordGradients {
       }
       for (int64_t j = 0, at = i; j < y.size; ++j, at += x.stride) {
         const Floats by_logit = real ? At(x.flow + at) * (At(by_flow + at) - mean) : Floats{};
-        by_sharpness[0] += by_logit * At(x.likeness + at), by_sharpness[1] += by_logit * At(x.support + at);
+        by_sharpness[0] += by_logit * At(x.likeness + at),
+            by_sharpness[1] += by_logit * At(x.support + at);
         At(by_flow + at) = by_logit * p.sharpness[2];  // Now by the product of the two states.
       }
       for (int k = 0; k < 2; ++k) by.sharpness[k] += Fold<false>(by_sharpness[k]);
@@ -191,8 +201,10 @@ struct WordGradients {
     float* const by_own = by_states + x.first * hidden;
     const auto by_others = RowsOf(by_states + y.first * hidden, hidden);
     MultiplyColumns(x, by_flow, y.size, others, hidden, RowsOf(by_own, hidden), by_own);
-    MultiplyEach(y.size, RowsOf(by_flow, x.stride), 1, x.size, own, hidden, hidden, by_others, by_others);
-    MultiplyEach(y.size, RowsOf(x.flow, x.stride), 1, x.size, by_met, hidden, hidden, by_others, by_others);
+    MultiplyEach(y.size, RowsOf(by_flow, x.stride), 1, x.size, own, hidden, hidden, by_others,
+                 by_others);
+    MultiplyEach(y.size, RowsOf(x.flow, x.stride), 1, x.size, by_met, hidden, hidden, by_others,
+                 by_others);
   }
 
   void Project(const float* dropped) {
@@ -201,8 +213,10 @@ struct WordGradients {
     for (const WordText& x : pair.texts) {
       const float* const by_own = by_states + x.first * hidden;
       const auto by_mark = RowsOf(by.mark, hidden);
-      MultiplyEach(kMatches, RowsOf(x.matches, x.stride), 1, x.size, by_own, hidden, hidden, by_mark, by_mark);
-      for (int64_t i = 0; i < x.size; ++i) AddScaled(1, by_own + i * hidden, hidden, by_projected + x.ids[i] * hidden);
+      MultiplyEach(kMatches, RowsOf(x.matches, x.stride), 1, x.size, by_own, hidden, hidden,
+                   by_mark, by_mark);
+      for (int64_t i = 0; i < x.size; ++i)
+        AddScaled(1, by_own + i * hidden, hidden, by_projected + x.ids[i] * hidden);
     }
     AddOuterProducts(dropped, p.width + kTraits + 2, p.width + kPad, by_projected, hidden, hidden,
                      p.row_count, by.project, true);
@@ -218,7 +232,8 @@ inline void PullBackWords(const WordBatch& batch, int64_t index, const float* by
   Trace trace = {batch.trace + index * batch.trace_floats};
   const WordPair pair = PlaceInTrace(p, n, m, trace);
   const WordText &a = pair.texts[0], &b = pair.texts[1];
-  p.row_count = 1 + std::max(*std::max_element(a.ids, a.ids + n), *std::max_element(b.ids, b.ids + m));
+  p.row_count =
+      1 + std::max(*std::max_element(a.ids, a.ids + n), *std::max_element(b.ids, b.ids + m));
 
   const float *const by_a = by_summaries, *const by_b = by_summaries + p.SummaryWidth();
   const int64_t cosine = 2 * p.hidden + kMatches + 1;

@@ -48,14 +48,20 @@ struct Trace {
 
 namespace {
 
-WordBatch BatchOf(Mask mask, Floats kept, Floats weights, Floats trace, int64_t hidden, int64_t layers) {
+WordBatch BatchOf(Mask mask, Floats kept, Floats weights, Floats trace, int64_t hidden,
+                  int64_t layers) {
   WordProblem p = {};
   p.size = p.width = kept.dimensions().back(), p.hidden = hidden, p.layers = layers;
   const WordLayers<const float> at(p, weights.typed_data());
   p.project = at.project, p.mark = at.mark, p.before = at.before, p.after = at.after;
   p.compare = at.compare, p.weigh = at.weigh, p.sharpness = at.sharpness;
-  return {p, mask.typed_data(), kept.typed_data(), trace.typed_data(),
-          mask.dimensions().front(), mask.dimensions().back(), trace.dimensions().back()};
+  return {p,
+          mask.typed_data(),
+          kept.typed_data(),
+          trace.typed_data(),
+          mask.dimensions().front(),
+          mask.dimensions().back(),
+          trace.dimensions().back()};
 }
 
 // Calls `work(arena)`, and notes if memory ran out.
@@ -106,15 +112,18 @@ ffi::Error PullBack(ffi::ThreadPool pool, Mask mask, Floats kept, Floats weights
         for (int64_t pair = part; pair < batch.pairs; pair += parts) {
           const float* const by = by_summaries.typed_data() + 2 * pair * p.SummaryWidth();
           WithArena(failed, [&](Arena& arena) {
-            SMD_PICK(target, PullBackWords)(batch, pair, by, static_cast<float*>(transposed), sums, arena);
+            SMD_PICK(target, PullBackWords)
+            (batch, pair, by, static_cast<float*>(transposed), sums, arena);
           });
         }
       },
       [&](const float* sums, int64_t part) {
         const int64_t first = floats * part / parts, count = floats * (part + 1) / parts - first;
-        SMD_PICK(target, SumRows)(sums + first, parts, Padded(floats), count, by_weights->typed_data() + first);
+        SMD_PICK(target, SumRows)
+        (sums + first, parts, Padded(floats), count, by_weights->typed_data() + first);
       },
-      [&](void* scratch) { SMD_PICK(target, TransposeLayers)(p, static_cast<float*>(scratch)); });
+      [&](void* scratch) { SMD_PICK(target, TransposeLayers)
+                           (p, static_cast<float*>(scratch)); });
   return Outcome(worked && !failed);
 }
 
