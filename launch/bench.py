@@ -34,7 +34,7 @@ _SIZES = flags.DEFINE_list(
     "sizes",
     None,
     "Batches for relation and lstm, each PAIRSxTOKENS. If unset, 64x32 and 8x256, and 1x2048 for "
-    "the relation.",
+    "the relation. The LSTM reads both texts of each pair.",
 )
 _WIDTH = flags.DEFINE_integer(
     "width", Options.width, "The hidden and relation size.", lower_bound=1

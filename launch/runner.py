@@ -27,9 +27,6 @@ def run(main: Callable[..., None], arguments: Sequence[str] | None = None) -> No
     module, takes_words = sys.modules[main.__module__], bool(main.__code__.co_argcount)
     command = f"smd {Path(module.__file__ or '').stem}"
     options = arguments[: arguments.index("--")] if "--" in arguments else arguments
-    if {"--help", "-h", "--helpfull"} & set(options):
-        print(_help(module.__doc__ or ""))
-        return
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # For a terminal in a legacy encoding.
     # POT would otherwise spend seconds importing PyTorch, wherever that is installed.
@@ -38,6 +35,9 @@ def run(main: Callable[..., None], arguments: Sequence[str] | None = None) -> No
     gc.set_threshold(100_000)
     signal.signal(signal.SIGTERM, _terminate)
     try:
+        if {"--help", "-h", "--helpfull"} & set(options):
+            print(_help(module.__doc__ or ""), flush=True)
+            return
         words = flags.FLAGS([command, *arguments])[1:]
         if words and not takes_words:
             raise InputError(f"Unexpected argument '{words[0]}'. Flags are written --name=value.")

@@ -59,7 +59,7 @@ _LISTS = flags.DEFINE_string(
     "lists", None, "For lists: a folder with products/, banking77/ and cora/."
 )
 _VECTORS = flags.DEFINE_string(
-    "vectors", None, "For the paper preset, and for paper, reproduce and hypothesis."
+    "vectors", None, "For the paper's model, wherever it is trained, and for hypothesis."
 )
 _MODEL = flags.DEFINE_list("model", [], "For deletion: saved models, seeds of one another.")
 _SPLIT = flags.DEFINE_enum("split", "test", ["dev", "test"], "For deletion.")
@@ -147,9 +147,14 @@ def _reproduce(folder: Path) -> Results:
         raise InputError("The STS systems learn from Wikipedia: give it with --corpus.")
 
     from baselines.studies import sts_table
-    from smd_jax.data import load_sets
+    from smd_jax.data import load_dataset, load_sets
+    from smd_jax.models.settings import PRESETS
+    from smd_jax.text import load_vectors
 
-    _paper_methods()  # A bad flag is better found now than after the first table.
+    # What the second table lacks is better found now than after the first.
+    for name in _paper_methods():
+        load_dataset(name)
+    load_vectors(_VECTORS.value or PRESETS["paper"].vectors)
     table = sts_table.run(load_sets("sts16"), _CORPUS.value, folder)
     runs = [{"method": method, **figures} for method, figures in table.figures.items()]
     yield "sts", runs, table.markdown()

@@ -39,7 +39,7 @@ def describe_machine(report: Record) -> str:
         f"{hardware['cpu']}, {hardware['cores']} cores; device {hardware['device']}; "
         f"CPU kernel {hardware['native_kernel'] or 'not built'}; "
         f"{report['options']['precision']} peak {report['peak']['gflops']:,.0f} GFLOP/s"
-    )
+    ) + "; every library held to AVX2" * report["options"].get("avx2", False)
 
 
 def best_peer(result: Record, ours: Record) -> Record | None:

@@ -58,7 +58,8 @@ def explain_pairs(scorer: Scorer, pairs: AnyPairs) -> list[Explanation]:
     if (predictor := predictor_of(scorer)) is None or not can_explain(scorer):
         raise InputError(
             "The untrained score, published cross-encoders and the presets (with no Flax module "
-            f"of your own) can explain their scores, but not this {type(scorer).__name__}."
+            "of your own, and not as a siamese LSTM) can explain their scores, but not this "
+            f"{type(scorer).__name__}."
         )
     texts, network = Pairs.of(pairs).texts, predictor.network
     if not texts:

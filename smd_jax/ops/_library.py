@@ -18,6 +18,7 @@ _log = logging.getLogger(__name__)
 _PATH = Path(__file__).with_name("cpu") / "kernels.so"
 _ADVICE = "To build it, install a C++17 compiler (g++ or clang++), then reinstall smd-jax."
 _LANES = 16
+_SETS = "avx512", "avx2", "neon", "baseline"
 
 ALL_PAIRS, PULL_BACK = "smd_all_pairs", "smd_pull_back"
 LSTM, LSTM_PULL_BACK = "smd_lstm", "smd_lstm_pull_back"
@@ -117,6 +118,8 @@ def _load() -> ctypes.CDLL | str:
         library = ctypes.CDLL(str(_PATH))
     except OSError as error:
         return f"cannot be loaded ({error})"
+    if (limit := os.environ.get("SMD_CPU_INSTRUCTIONS")) and limit.lower() not in _SETS:
+        _log.warning("SMD_CPU_INSTRUCTIONS=%s is ignored. It takes %s.", limit, ", ".join(_SETS))
     library.smd_instruction_set.restype = ctypes.c_char_p
     for name in _FOR_XLA:
         jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(library[name]), platform="cpu")

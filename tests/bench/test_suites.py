@@ -88,7 +88,7 @@ def test_an_epoch_of_fast_is_set_against_scoring_its_pairs(workloads):
     assert contest.work.title == "an epoch of fast on sample, 8 pairs"
     assert [(row["implementation"], row["role"]) for row in rows] == [
         ("smd-jax", "ours"),
-        ("scoring them", "peer"),
+        ("scoring the same pairs", "peer"),
     ]
 
 

@@ -190,8 +190,17 @@ def test_a_variable_rules_out_the_better_instruction_sets():
     if "baseline" not in _library.instruction_sets():
         pytest.skip("needs the kernel, on x86-64")
     code = "from smd_jax.ops import _library; print(*_library.instruction_sets())"
-    environment = {**os.environ, "SMD_CPU_INSTRUCTIONS": "baseline"}
-    assert subprocess.check_output([sys.executable, "-c", code], env=environment) == b"baseline\n"
+    held, mistyped = (
+        subprocess.run(
+            [sys.executable, "-c", code],
+            env={**os.environ, "SMD_CPU_INSTRUCTIONS": name},
+            capture_output=True,
+            text=True,
+        )
+        for name in ("BASELINE", "sse")
+    )
+    assert held.stdout == "baseline\n" and "ignored" not in held.stderr
+    assert "SMD_CPU_INSTRUCTIONS=sse is ignored" in mistyped.stderr
 
 
 def test_it_says_what_can_run_and_what_auto_takes():

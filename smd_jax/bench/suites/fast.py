@@ -38,7 +38,7 @@ def _contest(dataset: Dataset, most: int) -> Contest:
     def epoch() -> None:
         trainer.run_epoch(next(numbers))
 
-    scoring = Scorer(Model("scoring them", SHIPPED), "float32").on_a_new_file(pairs.texts)
+    scoring = Scorer(Model("scoring the same pairs", SHIPPED), "float32").on_a_new_file(pairs.texts)
     contenders = [
         Contender("smd-jax", epoch, role="ours"),
         dataclasses.replace(scoring, role="peer", form=None),

@@ -2,6 +2,8 @@
 
 #pragma once
 
+#include <strings.h>
+
 #include <array>
 #include <cstdlib>
 #include <cstring>
@@ -49,7 +51,7 @@ inline bool Usable(int target) {
   static const int first = [] {
     const char* const limit = std::getenv("SMD_CPU_INSTRUCTIONS");
     for (int i = 0; limit && kTargets[i]; ++i) {
-      if (std::strcmp(limit, kTargets[i]) == 0) return i;
+      if (strcasecmp(limit, kTargets[i]) == 0) return i;
     }
     return 0;
   }();
