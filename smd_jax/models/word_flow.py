@@ -149,7 +149,7 @@ class _Head(nn.Module):
     def __call__(self, batch: Batch, size: int, train: bool) -> Float[Array, "pairs 2 values"]:
         """A summary of the pair, for each order of its texts. `size` is that of a word's vector."""
         rate = self.dropout * train
-        kept = drop_channels(jnp.ones((len(batch.mask), size), jnp.float32), rate)
+        kept = drop_channels(jnp.ones((batch.mask.shape[0], size), jnp.float32), rate)
         if self.kernel:
             texts = word_training.summarise(self.variables["params"], batch, kept, self.kernel)
         else:
