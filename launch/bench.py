@@ -23,7 +23,7 @@ from absl import flags
 
 from launch import runner
 from smd_jax.base import InputError
-from smd_jax.bench.options import ONLY_AVX2, SUITES, Options
+from smd_jax.bench.options import ONLY_AVX2, SUITES, XLA_ONLY_AVX2, Options
 
 _log = logging.getLogger("launch.bench")
 
@@ -90,9 +90,7 @@ def main() -> None:
     options = _options()
     if options.avx2:  # Each library reads its setting once, so this comes before any is imported.
         os.environ |= ONLY_AVX2
-        os.environ["XLA_FLAGS"] = (
-            f"{os.environ.get('XLA_FLAGS', '')} --xla_cpu_max_isa=AVX2".strip()
-        )
+        os.environ["XLA_FLAGS"] = f"{os.environ.get('XLA_FLAGS', '')} {XLA_ONLY_AVX2}".strip()
     _check_paths(options)
     # JAX would take most of a GPU's memory, and leave none for PyTorch or the timed commands.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")

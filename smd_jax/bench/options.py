@@ -16,13 +16,15 @@ SUITES = (
     "streaming",
 )
 USUAL_SIZES = ((64, 32), (8, 256))
-# What holds our kernels, PyTorch and its two libraries to AVX2. XLA has a flag for it.
+# What holds our kernels, PyTorch and its two libraries to AVX2.
 ONLY_AVX2 = {
     "SMD_CPU_INSTRUCTIONS": "avx2",
     "ATEN_CPU_CAPABILITY": "avx2",
     "ONEDNN_MAX_CPU_ISA": "AVX2",
     "MKL_ENABLE_INSTRUCTIONS": "AVX2",
 }
+# YNNPACK, which multiplies for XLA, ignores the first flag. Without it XLA takes oneDNN's products.
+XLA_ONLY_AVX2 = "--xla_cpu_max_isa=AVX2 --xla_cpu_experimental_ynn_fusion_type="
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
