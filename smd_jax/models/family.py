@@ -75,8 +75,8 @@ class Family:
         output_layers: The layers that start anew when a saved model goes on with other labels.
         trains: `(path, settings, encoder)` says whether a parameter is trained. If it is None,
             the family cannot be trained.
-        on_training_kernel: `(module, instructions)` gives a module that is quicker to train on
-            one CPU, in float32 and with frozen vectors.
+        on_training_kernel: `(module, instructions, settings)` gives a module that is quicker to
+            train on one CPU in float32.
         cpu_steps_per_dispatch: The steps that a CPU takes in one compiled loop.
         work_of_compiling: The padding, in `schedule.work`, that one more batch shape must save.
         explain: `(module, params, batch, weights)` explains the sum of the terms times `weights`.
@@ -95,7 +95,7 @@ class Family:
     start_threshold: float = UNTRAINED_THRESHOLD
     output_layers: tuple[str, ...] = ("output",)
     trains: Callable[[tuple[str, ...], Settings, Encoder], bool] | None = _trains
-    on_training_kernel: Callable[[Any, str], nn.Module] | None = None
+    on_training_kernel: Callable[[Any, str, Settings], nn.Module] | None = None
     cpu_steps_per_dispatch: int = 8
     work_of_compiling: int = 40_000
     explain: Callable[..., Flows | FlowsByLikeness | Contributions] | None = None

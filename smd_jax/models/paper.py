@@ -5,7 +5,7 @@ from typing import Any
 
 import flax.linen as nn
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Float
 
 from smd_jax import ops
 from smd_jax.batching.encoded import Batch
@@ -14,6 +14,7 @@ from smd_jax.models.family import Family, sizes
 from smd_jax.models.layers import Dense, Embedding, drop_channels
 from smd_jax.models.paper_attribution import find_contributions
 from smd_jax.models.settings import Settings
+from smd_jax.ops._lstm_words import lstm_of_words
 
 
 class SupervisedMoversDistance(nn.Module):
@@ -45,6 +46,7 @@ class SupervisedMoversDistance(nn.Module):
     energy: bool = False
     symmetric: bool = False
     dropout: float = 0.0
+    _kernel: str | None = None  # The CPU kernel's instructions, in a trainer's copy of the module.
 
     @nn.compact
     def __call__(self, batch: Batch, *, train: bool = False) -> Float[Array, "pairs outputs"]:
@@ -67,18 +69,17 @@ class SupervisedMoversDistance(nn.Module):
         if states is None:
             states = Embedding(self.tokens, self.vector_size, name="embedding")(batch.ids)
         for layer in range(self.layers):
-            states = self._lstm(layer, drop_channels(states, self.dropout * train), batch.mask)
+            states = self._lstm(layer, drop_channels(states, self.dropout * train), batch)
         return states
 
     def _lstm(
-        self,
-        layer: int,
-        inputs: Float[Array, "pairs 2 tokens width"],
-        mask: Bool[Array, "pairs 2 tokens"],
+        self, layer: int, inputs: Float[Array, "pairs 2 tokens width"], batch: Batch
     ) -> Float[Array, "pairs 2 tokens hidden"]:
         def run(name: str, reverse: bool) -> Array:
             params = self.param(name, ops.init_lstm, inputs.shape[-1], self.hidden_size)
-            return ops.lstm(params, inputs, mask, reverse=reverse)
+            if self._kernel and layer == 0:
+                return lstm_of_words(params, inputs, batch.mask, batch.ids, reverse, self._kernel)
+            return ops.lstm(params, inputs, batch.mask, reverse=reverse)
 
         states = run(f"lstm_{layer}", False)
         if self.bidirectional:
@@ -91,5 +92,15 @@ def _build(settings: Settings, encoder: Encoder, **given: Any) -> SupervisedMove
     return SupervisedMoversDistance(**given, **sizes(settings))
 
 
-PAPER = Family(title="Supervised Mover's Distance", build=_build, explain=find_contributions)
+def on_training_kernel(module: nn.Module, instructions: str, settings: Settings) -> nn.Module:
+    """Dropout gives a word another input in each pair."""
+    return module if settings.dropout else module.clone(_kernel=instructions)
+
+
+PAPER = Family(
+    title="Supervised Mover's Distance",
+    build=_build,
+    on_training_kernel=on_training_kernel,
+    explain=find_contributions,
+)
 ENERGY = dataclasses.replace(PAPER, title=f"{PAPER.title} in its energy form", symmetric=True)

@@ -10,7 +10,7 @@ from smd_jax.batching.encoded import Batch
 from smd_jax.models.encoders.encoder import Encoder
 from smd_jax.models.family import Family, sizes
 from smd_jax.models.layers import Dense
-from smd_jax.models.paper import SupervisedMoversDistance
+from smd_jax.models.paper import SupervisedMoversDistance, on_training_kernel
 from smd_jax.models.settings import Settings
 
 
@@ -32,4 +32,6 @@ def _build(settings: Settings, encoder: Encoder, **given: Any) -> Siamese:
     return Siamese(**given, **sizes(settings), bidirectional=settings.bidirectional)
 
 
-SIAMESE = Family(title="A siamese LSTM", build=_build, symmetric=True)
+SIAMESE = Family(
+    title="A siamese LSTM", build=_build, symmetric=True, on_training_kernel=on_training_kernel
+)

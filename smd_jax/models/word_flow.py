@@ -205,9 +205,11 @@ def _build(settings: Settings, encoder: Encoder, **given: Any) -> WordFlowModel:
     return WordFlowModel(**given, **sizes(settings))
 
 
-def _on_training_kernel(module: WordFlowModel, instructions: str) -> WordFlowModel:
+def _on_training_kernel(
+    module: WordFlowModel, instructions: str, settings: Settings
+) -> WordFlowModel:
     fits = word_training.fits(module.vector_size, module.hidden_size)
-    return module.clone(kernel=instructions) if fits else module
+    return module.clone(kernel=instructions) if fits and not settings.tune_vectors else module
 
 
 def _trains(path: tuple[str, ...], settings: Settings, encoder: Encoder) -> bool:

@@ -52,7 +52,7 @@ def _change_shapes(*arrays: Any, reverse: bool) -> Shapes:
 
 
 def _pull_back_shapes(*arrays: Any, **_: Any) -> Shapes:
-    _, inputs, _, input_kernel, hidden_kernel, _, hidden, cell = (x.shape for x in arrays)
+    _, inputs, _, input_kernel, hidden_kernel, _, hidden, cell = (x.shape for x in arrays[:8])
     return [inputs, hidden, cell, input_kernel, hidden_kernel, hidden_kernel[1:]]
 
 

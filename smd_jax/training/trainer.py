@@ -154,8 +154,8 @@ class StepConfig:
         kernel: str | None,
     ) -> "StepConfig":
         module, quicker = network.module, network.family.on_training_kernel
-        if kernel and quicker and settings.precision == "float32" and not settings.tune_vectors:
-            module = quicker(module, kernel)
+        if kernel and quicker and settings.precision == "float32":
+            module = quicker(module, kernel, settings)
         unused = {"seed": 0, "epochs": None, "patience": 1, "task": None, "positive": None}
         settings = dataclasses.replace(settings, **unused)  # type: ignore[arg-type]
         parts = slow_parts, network.family.start_layer

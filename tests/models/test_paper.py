@@ -1,10 +1,15 @@
+from dataclasses import replace
+
 import jax
 import numpy as np
 import pytest
 
 from smd_jax import ops
 from smd_jax.models import Batch, SupervisedMoversDistance, compiling
+from smd_jax.models.paper import PAPER
+from smd_jax.models.settings import PRESETS
 from smd_jax.models.siamese import Siamese
+from smd_jax.ops import _library
 
 IDS = np.random.default_rng(0).integers(0, 20, (3, 2, 6))
 LENGTHS = np.array([[6, 3], [1, 4], [5, 5]])
@@ -70,3 +75,44 @@ def test_the_siamese_model_compares_the_means_of_real_states(layers):
         u, v = (mean(text[:length]) for text, length in zip(ids, lengths, strict=True))
         hidden = np.maximum(dense("compare", np.append(np.abs(u - v), u * v)), 0)
         np.testing.assert_allclose(logits, dense("output", hidden), atol=1e-5)
+
+
+@pytest.mark.parametrize("instructions", _library.instruction_sets())
+@pytest.mark.parametrize(
+    ("pairs", "tokens", "words", "width", "hidden"),
+    [
+        (1, 3, 2, 1, 1),
+        (3, 9, 5, 2, 21),  # The steps reach every channel of the inputs.
+        (8, 30, 60, 100, 100),  # Dealt to two threads.
+        (40, 50, 900, 50, 64),  # Cut into parts, with more words than a chunk holds.
+    ],
+)
+def test_multiplying_each_word_once_changes_no_value_or_gradient(
+    instructions, pairs, tokens, words, width, hidden
+):
+    random = np.random.default_rng(0)
+    mask = random.random((pairs, 2, tokens)) < random.random((pairs, 2, 1)) + 0.3
+    mask[1:2, 0] = False
+    batch = Batch(random.integers(0, words, mask.shape), mask)
+    model = SupervisedMoversDistance(words, width, hidden_size=hidden, bidirectional=True)
+    shapes = jax.eval_shape(model.init, jax.random.key(0), batch)
+    variables = jax.tree.map(lambda x: random.standard_normal(x.shape, np.float32) / 6, shapes)
+    weights = random.standard_normal((*mask.shape, 2 * hidden), np.float32)
+
+    def states_and_gradients(model):
+        def loss(variables):
+            _, kept = model.apply(variables, batch, mutable="intermediates")
+            [states] = kept["intermediates"]["states"]
+            return (states * weights).sum(), states
+
+        return jax.tree.leaves(jax.jit(jax.grad(loss, has_aux=True))(variables))
+
+    found = states_and_gradients(PAPER.on_training_kernel(model, instructions, PRESETS["paper"]))
+    for ours, expected in zip(found, states_and_gradients(model), strict=True):
+        np.testing.assert_allclose(ours, expected, rtol=0, atol=1e-5 * np.abs(expected).max())
+
+
+def test_with_dropout_each_token_is_multiplied():
+    model, settings = SupervisedMoversDistance(20, 4), PRESETS["paper"]
+    assert PAPER.on_training_kernel(model, "avx2", settings) != model
+    assert PAPER.on_training_kernel(model, "avx2", replace(settings, dropout=0.1)) == model

@@ -11,7 +11,7 @@ namespace smd {
 namespace {
 
 LstmLayer LayerOf(Mask mask, Floats inputs, Floats input_kernel, Floats hidden_kernel,
-                  bool reverse) {
+                  bool reverse, ffi::RemainingArgs ids) {
   return {mask.typed_data(),
           inputs.typed_data(),
           input_kernel.typed_data(),
@@ -20,18 +20,19 @@ LstmLayer LayerOf(Mask mask, Floats inputs, Floats input_kernel, Floats hidden_k
           mask.dimensions().back(),
           input_kernel.dimensions().front(),
           hidden_kernel.dimensions().front(),
-          reverse};
+          reverse,
+          ids.empty() ? nullptr : ids.get<Integers>(0).value().typed_data()};
 }
 
-// The trace may follow the other results. The caller has checked the shapes, and that no array is
-// empty.
+// Ids may follow the other arguments, and the trace the other results. The caller has checked the
+// shapes, and that no array is empty.
 ffi::Error Lstm(ffi::ThreadPool pool, Mask mask, Floats inputs, Floats hidden, Floats cell,
-                Floats input_kernel, Floats hidden_kernel, Floats bias, bool reverse,
-                std::string_view instructions, ffi::Result<Floats> outputs,
+                Floats input_kernel, Floats hidden_kernel, Floats bias, ffi::RemainingArgs ids,
+                bool reverse, std::string_view instructions, ffi::Result<Floats> outputs,
                 ffi::Result<Floats> last_hidden, ffi::Result<Floats> last_cell,
                 ffi::RemainingRets trace) {
   const LstmForward problem = {
-      LayerOf(mask, inputs, input_kernel, hidden_kernel, reverse),
+      LayerOf(mask, inputs, input_kernel, hidden_kernel, reverse, ids),
       bias.typed_data(),
       hidden.typed_data(),
       cell.typed_data(),
@@ -45,21 +46,22 @@ ffi::Error Lstm(ffi::ThreadPool pool, Mask mask, Floats inputs, Floats hidden, F
   AskForLargePages(problem.trace, kTraced * outputs->element_count());
   const LstmPlan plan(problem, /*tokens_in_a_part=*/256, /*most_parts=*/256);
   const auto run = [&](int64_t part, int64_t, void* scratch) {
-    SMD_PICK(target, RunLstm)(problem, plan.Part(part), scratch);
+    SMD_PICK(target, RunLstm)(problem, plan.Part(part), plan.Words(part), scratch);
   };
   const auto prepare = [&](void* scratch) { SMD_PICK(target, LayOutLayer)(problem, scratch); };
-  return Outcome(Spread(pool, plan.parts(), 1, ScratchBytes(problem), run, prepare));
+  const int64_t bytes = ScratchBytes(problem, plan.most_words());
+  return Outcome(Spread(pool, plan.parts(), 1, bytes, run, prepare));
 }
 
 // The caller has checked the shapes, and that no array is empty.
 ffi::Error LstmPullBack(ffi::ThreadPool pool, Mask mask, Floats inputs, Floats trace,
                         Floats input_kernel, Floats hidden_kernel, Floats by_outputs,
-                        Floats by_last_hidden, Floats by_last_cell, bool reverse,
-                        std::string_view instructions, ffi::Result<Floats> by_inputs,
+                        Floats by_last_hidden, Floats by_last_cell, ffi::RemainingArgs ids,
+                        bool reverse, std::string_view instructions, ffi::Result<Floats> by_inputs,
                         ffi::Result<Floats> by_hidden, ffi::Result<Floats> by_cell,
                         ffi::Result<Floats> by_input_kernel, ffi::Result<Floats> by_hidden_kernel,
                         ffi::Result<Floats> by_bias) {
-  const LstmBackward problem = {LayerOf(mask, inputs, input_kernel, hidden_kernel, reverse),
+  const LstmBackward problem = {LayerOf(mask, inputs, input_kernel, hidden_kernel, reverse, ids),
                                 trace.typed_data(),
                                 by_outputs.typed_data(),
                                 by_last_hidden.typed_data(),
@@ -76,9 +78,9 @@ ffi::Error LstmPullBack(ffi::ThreadPool pool, Mask mask, Floats inputs, Floats t
   const int64_t floats = problem.LayerFloats();
   const LstmPlan plan(problem, 512, std::clamp<int64_t>((16 << 20) / floats, 2, 32));
   return Outcome(SpreadAndSum(
-      pool, plan.parts(), floats, ScratchBytes(problem),
+      pool, plan.parts(), floats, ScratchBytes(problem, plan.most_words()),
       [&](int64_t part, float* layer, void* scratch) {
-        SMD_PICK(target, PullBackLstm)(problem, plan.Part(part), layer, scratch);
+        SMD_PICK(target, PullBackLstm)(problem, plan.Part(part), plan.Words(part), layer, scratch);
       },
       [&](const float* layers, int64_t part) {
         SMD_PICK(target, SumLstmParts)(problem, layers, plan.parts(), part);
@@ -96,7 +98,7 @@ XLA_FFI_DEFINE_HANDLER_SYMBOL(
     smd_lstm, smd::Lstm,
     xla::ffi::Ffi::Bind().Ctx<xla::ffi::ThreadPool>()
         .Arg<Mask>().Arg<Floats>().Arg<Floats>().Arg<Floats>()
-        .Arg<Floats>().Arg<Floats>().Arg<Floats>()
+        .Arg<Floats>().Arg<Floats>().Arg<Floats>().RemainingArgs()
         .Attr<bool>("reverse").Attr<std::string_view>("instructions")
         .Ret<Floats>().Ret<Floats>().Ret<Floats>().RemainingRets());
 
@@ -104,7 +106,7 @@ XLA_FFI_DEFINE_HANDLER_SYMBOL(
     smd_lstm_pull_back, smd::LstmPullBack,
     xla::ffi::Ffi::Bind().Ctx<xla::ffi::ThreadPool>()
         .Arg<Mask>().Arg<Floats>().Arg<Floats>().Arg<Floats>()
-        .Arg<Floats>().Arg<Floats>().Arg<Floats>().Arg<Floats>()
+        .Arg<Floats>().Arg<Floats>().Arg<Floats>().Arg<Floats>().RemainingArgs()
         .Attr<bool>("reverse").Attr<std::string_view>("instructions")
         .Ret<Floats>().Ret<Floats>().Ret<Floats>().Ret<Floats>().Ret<Floats>().Ret<Floats>());
 

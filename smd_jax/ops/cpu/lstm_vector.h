@@ -114,17 +114,23 @@ inline void LayOutLayer(const LstmForward& p, void* memory) {
   CopyFloats(p.bias, width, out);
 }
 
-inline void RunLstm(const LstmForward& p, Texts texts, void* memory) {
+inline void RunLstm(const LstmForward& p, Texts texts, LstmWords words, void* memory) {
   const int64_t size = p.size, depth = p.depth, width = 4 * size, wide = Stride(width);
   float* const layer = static_cast<float*>(memory);  // [LayerRows, wide]
   float* const chunk = layer + p.LayerFloats();      // [kChunk, wide]: the gates' sums
   float* const spare = chunk + kChunk * wide;        // [kGroup, wide]: gates, if there is no trace
-  float* const cells = spare + kGroup * wide;        // [kGroup, 2, size]
+  float* const of_words = spare + kGroup * wide;     // [words, wide]: the inputs' share of the sums
+  float* const cells = of_words + words.count * wide;  // [kGroup, 2, size]
   const float *const hidden_kernel = layer, *const input_kernel = layer + size * wide;
-  const float *inputs[kChunk], *bias[kChunk];
+  const float* starts[kChunk];
   float* sums[kChunk];
-  std::fill_n(bias, kChunk, layer + (size + depth) * wide);
-  for (int row = 0; row < kChunk; ++row) sums[row] = chunk + row * wide;
+  for (int row = 0; row < kChunk; ++row) starts[row] = sums[row] = chunk + row * wide;
+  const auto project = [&](const int64_t* tokens, int64_t rows, float* out) {
+    const auto input = [&](int64_t row) { return p.inputs + tokens[row] * depth; };
+    MultiplyEach(rows, input, 1, depth, input_kernel, kInPanels, width,
+                 RowsOf(input_kernel + depth * wide, 0), RowsOf(out, wide));
+  };
+  project(words.tokens, words.count, of_words);
 
   while (texts.count > 0) {
     const Texts group = NextGroup(texts);
@@ -134,11 +140,13 @@ inline void RunLstm(const LstmForward& p, Texts texts, void* memory) {
       cell[i] = p.cell + group.first[i].index * size;
     }
     for (Walk walk(p, group, false); walk.NextChunk();) {
-      for (int row = 0; row < walk.rows; ++row) inputs[row] = p.inputs + walk.tokens[row] * depth;
-      Multiply({inputs, walk.rows, 1, depth, input_kernel, kInPanels, bias, sums}, 0, width);
+      if (p.ids == nullptr) project(walk.tokens, walk.rows, chunk);
+      for (int row = 0; p.ids && row < walk.rows; ++row) {
+        starts[row] = of_words + words.of_token[walk.tokens[row]] * wide;
+      }
       for (int step = 0, row = 0; step < walk.steps; ++step) {
         const int count = walk.running[step];
-        Multiply({hidden, count, 1, size, hidden_kernel, kInPanels, sums + row, sums + row}, 0,
+        Multiply({hidden, count, 1, size, hidden_kernel, kInPanels, starts + row, sums + row}, 0,
                  width);
         const auto gates_of = [&](int i) {
           return p.trace ? p.trace + walk.tokens[row + i] * kTraced * size : spare + i * wide;
@@ -200,6 +208,11 @@ inline void PullBackUpdate(int64_t size, const float* trace, const float* by_out
   }
 }
 
+// Both rows have room for whole vectors.
+inline void AddFloats(const float* from, int64_t count, float* to) {
+  for (int64_t i = 0; i < count; i += kLanes) Put(Get(to + i) + Get(from + i), to + i);
+}
+
 // The columns of the transposed layer that each step needs. Its last vector also covers the first
 // few inputs.
 inline int64_t Stepped(int64_t size) { return (size + kLanes - 1) / kLanes * kLanes; }
@@ -219,16 +232,35 @@ inline void LayOutTransposedLayer(const LstmBackward& p, void* memory) {
 }
 
 // Writes these texts' gradient of the layer to `by_layer`, [LayerRows, wide].
-inline void PullBackLstm(const LstmBackward& p, Texts texts, float* by_layer, void* memory) {
+inline void PullBackLstm(const LstmBackward& p, Texts texts, LstmWords words, float* by_layer,
+                         void* memory) {
   const int64_t size = p.size, depth = p.depth, width = 4 * size;
   const int64_t wide = Stride(width), deep = Stride(p.LayerRows());
   float* const kernel = static_cast<float*>(memory);  // [width, deep]: both kernels, transposed
   float* const sums = kernel + width * deep;          // [kChunk, wide]: by the gates' sums
   float* const met = sums + kChunk * wide;            // [kChunk, deep]: hidden state, input, 1
   float* const pulled = met + kChunk * deep;          // [kChunk, deep]: by the same
-  float* const cells = pulled + kChunk * deep;        // [kGroup, 2, size]
+  float* const of_words = pulled + kChunk * deep;     // [words, wide]: `sums`, added up by word
+  float* const cells = of_words + words.count * wide;  // [kGroup, 2, size]
   float *by_gates[kChunk], *by_met[kChunk];
   for (int r = 0; r < kChunk; ++r) by_gates[r] = sums + r * wide, by_met[r] = pulled + r * deep;
+  std::fill_n(of_words, words.count * wide, 0.f);
+
+  // The steps give the gradient by each input's first few channels, and this by the others.
+  const int64_t few = std::min(Stepped(size) - size, depth);
+  const auto pull_back_inputs = [&](const int64_t* tokens, int64_t rows, float* from, bool add) {
+    float* by_sums[kChunk];
+    for (int r = 0; r < rows; ++r) by_sums[r] = from + r * wide;
+    Multiply({by_sums, rows, 1, width, kernel, kInPanels, nullptr, by_met}, Stepped(size),
+             size + depth);
+    for (int r = 0; r < rows; ++r) {
+      CopyFloats(by_met[r] + size + few, depth - few, p.by_inputs + tokens[r] * depth + few);
+      CopyFloats(p.inputs + tokens[r] * depth, depth, met + r * deep + size);
+      met[r * deep + size + depth] = 1;
+    }
+    AddOuterProducts(met + size, depth + 1, deep, from, width, wide, rows, by_layer + size * wide,
+                     add);
+  };
 
   bool started = false;
   while (texts.count > 0) {
@@ -248,25 +280,25 @@ inline void PullBackLstm(const LstmBackward& p, Texts texts, float* by_layer, vo
             const int64_t next = walk.tokens[row + 1];
             Prefetch(p.trace + next * kTraced * size, kTraced * size);
             Prefetch(p.by_outputs + next * size, size);
-            Prefetch(p.inputs + next * depth, depth);
+            if (p.ids == nullptr) Prefetch(p.inputs + next * depth, depth);
           }
           float* const by_old_cell = Other(by_cell[i], cells + 2 * i * size, size);
           PullBackUpdate(size, trace, p.by_outputs + token * size, by_hidden[i], by_cell[i],
                          by_gates[row], by_old_cell, met + row * deep);
           by_hidden[i] = by_met[row], by_cell[i] = by_old_cell;
           CopyFloats(trace + 5 * size, size, met + row * deep);
-          CopyFloats(p.inputs + token * depth, depth, met + row * deep + size);
-          met[row * deep + size + depth] = 1;
+          if (p.ids) AddFloats(by_gates[row], width, of_words + words.of_token[token] * wide);
         }
         Multiply({by_gates + top, count, 1, width, kernel, kInPanels, nullptr, by_met + top}, 0,
                  size);
       }
-      Multiply({by_gates, walk.rows, 1, width, kernel, kInPanels, nullptr, by_met}, Stepped(size),
-               size + depth);
+      AddOuterProducts(met, size, deep, sums, width, wide, walk.rows, by_layer, started);
       for (int row = 0; row < walk.rows; ++row) {
-        CopyFloats(by_met[row] + size, depth, p.by_inputs + walk.tokens[row] * depth);
+        float* const by_input = p.by_inputs + walk.tokens[row] * depth;
+        if (p.ids) std::fill_n(by_input, depth, 0.f);
+        CopyFloats(by_met[row] + size, few, by_input);
       }
-      AddOuterProducts(met, p.LayerRows(), deep, sums, width, wide, walk.rows, by_layer, started);
+      if (p.ids == nullptr) pull_back_inputs(walk.tokens, walk.rows, sums, started);
     }
     for (int i = 0; i < group.count; ++i) {
       const int64_t text = group.first[i].index, token = text * p.length;
@@ -274,6 +306,10 @@ inline void PullBackLstm(const LstmBackward& p, Texts texts, float* by_layer, vo
       CopyFloats(by_cell[i], size, p.by_cell + text * size);
       ClearPadding(p.mask + token, p.length, p.by_inputs + token * depth, depth);
     }
+  }
+  for (int64_t word = 0; word < words.count; word += kChunk) {
+    const int64_t rows = std::min<int64_t>(kChunk, words.count - word);
+    pull_back_inputs(words.tokens + word, rows, of_words + word * wide, word > 0);
   }
   if (!started) std::fill_n(by_layer, p.LayerFloats(), 0.f);
 }
