@@ -24,6 +24,7 @@ from absl import flags
 from launch import runner
 from smd_jax.base import InputError
 from smd_jax.bench.options import ONLY_AVX2, SUITES, XLA_ONLY_AVX2, Options
+from smd_jax.storage.cache import cache_dir
 
 _log = logging.getLogger("launch.bench")
 
@@ -91,6 +92,9 @@ def main() -> None:
     if options.avx2:  # Each library reads its setting once, so this comes before any is imported.
         os.environ |= ONLY_AVX2
         os.environ["XLA_FLAGS"] = f"{os.environ.get('XLA_FLAGS', '')} {XLA_ONLY_AVX2}".strip()
+        # torch.compile would reuse code that it wrote for vectors of another width, and crash.
+        compiled = Path(os.environ.get("TORCHINDUCTOR_CACHE_DIR") or cache_dir())
+        os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(compiled / "torch-avx2")
     _check_paths(options)
     # JAX would take most of a GPU's memory, and leave none for PyTorch or the timed commands.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")

@@ -27,7 +27,14 @@ _PACKAGES = (
     "sentence-transformers",
     "gensim",
 )
-_SETTINGS = ("XLA_FLAGS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS", *ONLY_AVX2)
+_SETTINGS = (
+    "XLA_FLAGS",
+    "TORCHINDUCTOR_CACHE_DIR",
+    "OMP_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "RAYON_NUM_THREADS",
+    *ONLY_AVX2,
+)
 
 
 def hardware() -> dict[str, Any]:

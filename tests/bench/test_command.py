@@ -40,6 +40,7 @@ def test_every_library_can_be_held_to_avx2(smd):
     assert report["threads"]["environment"]["ONEDNN_MAX_CPU_ISA"] == "AVX2"
     assert "--xla_cpu_max_isa=AVX2" in report["threads"]["environment"]["XLA_FLAGS"]
     assert report["threads"]["environment"]["XLA_FLAGS"].endswith("ynn_fusion_type=")
+    assert report["threads"]["environment"]["TORCHINDUCTOR_CACHE_DIR"].endswith("torch-avx2")
 
 
 def test_streaming_runs_the_command_on_a_given_model(smd, fast_model, tmp_path):
