@@ -9,7 +9,7 @@ from jaxtyping import Array, Float
 
 from smd_jax import ops
 from smd_jax.batching.encoded import Batch
-from smd_jax.models.encoders.encoder import Encoder
+from smd_jax.models.encoders.encoder import Encoder, Params
 from smd_jax.models.family import Family, sizes
 from smd_jax.models.layers import Dense, Embedding, drop_channels
 from smd_jax.models.paper_attribution import find_contributions
@@ -46,7 +46,6 @@ class SupervisedMoversDistance(nn.Module):
     energy: bool = False
     symmetric: bool = False
     dropout: float = 0.0
-    _kernel: str | None = None  # The CPU kernel's instructions, in a trainer's copy of the module.
 
     @nn.compact
     def __call__(self, batch: Batch, *, train: bool = False) -> Float[Array, "pairs outputs"]:
@@ -77,14 +76,32 @@ class SupervisedMoversDistance(nn.Module):
     ) -> Float[Array, "pairs 2 tokens hidden"]:
         def run(name: str, reverse: bool) -> Array:
             params = self.param(name, ops.init_lstm, inputs.shape[-1], self.hidden_size)
-            if self._kernel and layer == 0:
-                return lstm_of_words(params, inputs, batch.mask, batch.ids, reverse, self._kernel)
-            return ops.lstm(params, inputs, batch.mask, reverse=reverse)
+            return self._read(params, inputs, batch, layer, reverse)
 
         states = run(f"lstm_{layer}", False)
         if self.bidirectional:
             states = jnp.concatenate([states, run(f"reverse_lstm_{layer}", True)], axis=-1)
         return states
+
+    @nn.nowrap
+    def _read(
+        self, params: Params, inputs: Array, batch: Batch, layer: int, reverse: bool
+    ) -> Array:
+        return ops.lstm(params, inputs, batch.mask, reverse=reverse)
+
+
+class OnKernel(SupervisedMoversDistance):
+    """The same model for a trainer. `kernel` names the instructions of the CPU kernel."""
+
+    kernel: str | None = None
+
+    @nn.nowrap
+    def _read(
+        self, params: Params, inputs: Array, batch: Batch, layer: int, reverse: bool
+    ) -> Array:
+        if self.kernel is None or layer > 0 or self.dropout:  # A word's inputs may then differ.
+            return super()._read(params, inputs, batch, layer, reverse)
+        return lstm_of_words(params, inputs, batch.mask, batch.ids, reverse, self.kernel)
 
 
 def _build(settings: Settings, encoder: Encoder, **given: Any) -> SupervisedMoversDistance:
@@ -92,15 +109,15 @@ def _build(settings: Settings, encoder: Encoder, **given: Any) -> SupervisedMove
     return SupervisedMoversDistance(**given, **sizes(settings))
 
 
-def on_training_kernel(module: nn.Module, instructions: str, settings: Settings) -> nn.Module:
-    """Dropout gives a word another input in each pair."""
-    return module if settings.dropout else module.clone(_kernel=instructions)
+def _on_training_kernel(module: nn.Module, instructions: str, settings: Settings) -> OnKernel:
+    fields = {field.name: getattr(module, field.name) for field in dataclasses.fields(module)}
+    return OnKernel(**fields, kernel=instructions)
 
 
 PAPER = Family(
     title="Supervised Mover's Distance",
     build=_build,
-    on_training_kernel=on_training_kernel,
+    on_training_kernel=_on_training_kernel,
     explain=find_contributions,
 )
 ENERGY = dataclasses.replace(PAPER, title=f"{PAPER.title} in its energy form", symmetric=True)

@@ -10,11 +10,11 @@ from smd_jax.batching.encoded import Batch
 from smd_jax.models.encoders.encoder import Encoder
 from smd_jax.models.family import Family, sizes
 from smd_jax.models.layers import Dense
-from smd_jax.models.paper import SupervisedMoversDistance, on_training_kernel
+from smd_jax.models.paper import OnKernel
 from smd_jax.models.settings import Settings
 
 
-class Siamese(SupervisedMoversDistance):
+class Siamese(OnKernel):
     """The same shared LSTM, but a dense layer compares only the means of the two texts' states."""
 
     @nn.compact
@@ -33,5 +33,8 @@ def _build(settings: Settings, encoder: Encoder, **given: Any) -> Siamese:
 
 
 SIAMESE = Family(
-    title="A siamese LSTM", build=_build, symmetric=True, on_training_kernel=on_training_kernel
+    title="A siamese LSTM",
+    build=_build,
+    symmetric=True,
+    on_training_kernel=lambda module, instructions, _: module.clone(kernel=instructions),
 )

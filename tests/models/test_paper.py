@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import jax
 import numpy as np
 import pytest
@@ -8,7 +6,7 @@ from smd_jax import ops
 from smd_jax.models import Batch, SupervisedMoversDistance, compiling
 from smd_jax.models.paper import PAPER
 from smd_jax.models.settings import PRESETS
-from smd_jax.models.siamese import Siamese
+from smd_jax.models.siamese import SIAMESE, Siamese
 from smd_jax.ops import _library
 
 IDS = np.random.default_rng(0).integers(0, 20, (3, 2, 6))
@@ -112,7 +110,17 @@ def test_multiplying_each_word_once_changes_no_value_or_gradient(
         np.testing.assert_allclose(ours, expected, rtol=0, atol=1e-5 * np.abs(expected).max())
 
 
-def test_with_dropout_each_token_is_multiplied():
-    model, settings = SupervisedMoversDistance(20, 4), PRESETS["paper"]
-    assert PAPER.on_training_kernel(model, "avx2", settings) != model
-    assert PAPER.on_training_kernel(model, "avx2", replace(settings, dropout=0.1)) == model
+@pytest.mark.skipif(not _library.native_kernel(), reason="the kernel is not built")
+@pytest.mark.parametrize(
+    ("family", "kind"), [(PAPER, SupervisedMoversDistance), (SIAMESE, Siamese)]
+)
+@pytest.mark.parametrize("options", [{"dropout": 0.5}, {"layers": 2}])
+def test_a_word_whose_inputs_differ_is_multiplied_each_time(family, kind, options):
+    model, key = kind(20, 4, hidden_size=5, **options), jax.random.key(0)
+    variables = compiling.jit(model.init)(key, BATCH)
+    quicker = family.on_training_kernel(model, "best", PRESETS["paper"])
+    found, expected = (
+        jax.jit(lambda x, m=m: m.apply(x, BATCH, train=True, rngs={"dropout": key}))(variables)
+        for m in (quicker, model)
+    )
+    np.testing.assert_allclose(found, expected, atol=1e-6)
