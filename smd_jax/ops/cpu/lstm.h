@@ -102,7 +102,7 @@ class LstmPlan {
     if (parts == 2 && layer.texts >= 2 && layer.texts <= 2 * kGroup) {
       DealInTwo(together);
     } else {
-      Cut(parts, total);
+      Cut(parts, total, together);
     }
     if (layer.ids) FindWords(layer, total);
   }
@@ -116,14 +116,13 @@ class LstmPlan {
   }
 
  private:
-  void Cut(int64_t parts, int64_t total) {
+  void Cut(int64_t parts, int64_t total, int64_t together) {
     const int64_t texts = texts_.size();
     starts_ = {0};
     for (int64_t i = 1, before = texts_[0].tokens; i < texts; before += texts_[i++].tokens) {
       const int64_t cuts = starts_.size(), middle = before + texts_[i].tokens / 2;
-      if (cuts < parts && texts_[i].tokens > 0 && middle * parts >= cuts * total) {
-        starts_.push_back(i);
-      }
+      const bool due = cuts < parts && middle * parts >= cuts * total;
+      if (due && texts_[i].tokens > 0 && i % together == 0) starts_.push_back(i);
     }
     starts_.push_back(texts);
   }
