@@ -33,14 +33,12 @@ _TRAINING = {
     "averaging": 0.25,
     "batch_size": 64,
     "epochs": 1000,  # Far more than any takes: dev decides.
-    "patience": 5,
+    "patience": 25,  # A lucky early epoch can take many more to beat.
     "tune_vectors": False,
 }
-# The paper's relation has a lucky early epoch, which it then takes many more to beat.
-_PATIENT = {**_TRAINING, "patience": 25}
 _MODELS: dict[str, tuple[str, dict[str, Any]]] = {
-    "paper, no LSTM": ("paper", {**_PATIENT, "layers": 0}),
-    "paper": ("paper", _PATIENT),
+    "paper, no LSTM": ("paper", {**_TRAINING, "layers": 0}),
+    "paper": ("paper", _TRAINING),
     "energy, no LSTM": ("paper", {**_TRAINING, "layers": 0, "relation": "energy"}),
     "energy": ("paper", {**_TRAINING, "relation": "energy"}),
     "flow": ("flow", {"epochs": 1000}),
