@@ -140,9 +140,12 @@ inline void RunLstm(const LstmForward& p, Texts texts, LstmWords words, void* me
       cell[i] = p.cell + group.first[i].index * size;
     }
     for (Walk walk(p, group, false); walk.NextChunk();) {
-      if (p.ids == nullptr) project(walk.tokens, walk.rows, chunk);
-      for (int row = 0; p.ids && row < walk.rows; ++row) {
-        starts[row] = of_words + words.of_token[walk.tokens[row]] * wide;
+      if (p.ids) {
+        for (int row = 0; row < walk.rows; ++row) {
+          starts[row] = of_words + words.of_token[walk.tokens[row]] * wide;
+        }
+      } else {
+        project(walk.tokens, walk.rows, chunk);
       }
       for (int step = 0, row = 0; step < walk.steps; ++step) {
         const int count = walk.running[step];
@@ -206,11 +209,6 @@ inline void PullBackUpdate(int64_t size, const float* trace, const float* by_out
     at.Overwrite(by_h * squashed * (1 - o), by_gates + 3 * size);
     at.Overwrite(by_c * f, by_old_cell);
   }
-}
-
-// Both rows have room for whole vectors.
-inline void AddFloats(const float* from, int64_t count, float* to) {
-  for (int64_t i = 0; i < count; i += kLanes) Put(Get(to + i) + Get(from + i), to + i);
 }
 
 // The columns of the transposed layer that each step needs. Its last vector also covers the first
@@ -287,7 +285,7 @@ inline void PullBackLstm(const LstmBackward& p, Texts texts, LstmWords words, fl
                          by_gates[row], by_old_cell, met + row * deep);
           by_hidden[i] = by_met[row], by_cell[i] = by_old_cell;
           CopyFloats(trace + 5 * size, size, met + row * deep);
-          if (p.ids) AddFloats(by_gates[row], width, of_words + words.of_token[token] * wide);
+          if (p.ids) AddScaled(1, by_gates[row], width, of_words + words.of_token[token] * wide);
         }
         Multiply({by_gates + top, count, 1, width, kernel, kInPanels, nullptr, by_met + top}, 0,
                  size);

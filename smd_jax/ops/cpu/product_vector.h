@@ -192,6 +192,11 @@ inline void CopyFloats(const float* from, int64_t count, float* to) {
   Put(Get(from + count - kLanes), to + count - kLanes);
 }
 
+// Both rows must have room for whole vectors.
+inline void AddScaled(float scale, const float* x, int64_t width, float* sum) {
+  for (int64_t i = 0; i < width; i += kLanes) Put(Get(sum + i) + scale * Get(x + i), sum + i);
+}
+
 inline void Prefetch(const float* floats, int64_t count) {
   for (int64_t i = 0; i < count; i += 16) __builtin_prefetch(floats + i, 0, 2);
 }

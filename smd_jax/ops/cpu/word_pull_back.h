@@ -70,10 +70,6 @@ inline void TransposeLayers(const WordProblem& p, float* out) {
   }
 }
 
-inline void AddScaled(float scale, const float* x, int64_t width, float* sum) {
-  for (int64_t i = 0; i < width; i += kLanes) At(sum + i) += scale * At(x + i);
-}
-
 // Turns the gradient by a softmax's shares into that by its logits.
 inline void PullBackSoftmax(const float* shares, int64_t size, float* by) {
   float mean = 0;
