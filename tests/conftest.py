@@ -1,3 +1,4 @@
+import collections
 import gc
 import json
 import os
@@ -167,10 +168,16 @@ def tiny_encoder(tmp_path_factory, sample):
     import tokenizers
 
     folder = tmp_path_factory.mktemp("encoder")
-    tokenizer = tokenizers.BertWordPieceTokenizer()
-    texts = [text for pair in sample.train.texts for text in pair]
-    tokenizer.train_from_iterator(texts, vocab_size=2000, show_progress=False)
-    tokenizer.post_processor = tokenizers.processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
+    # Not trained, since the trainer breaks ties differently in each process.
+    text = " ".join(text for pair in sample.train.texts for text in pair)
+    text = tokenizers.normalizers.BertNormalizer().normalize_str(text)
+    words = [
+        word for word, _ in tokenizers.pre_tokenizers.BertPreTokenizer().pre_tokenize_str(text)
+    ]
+    letters = [start + letter for start in ("", "##") for letter in sorted(set("".join(words)))]
+    common = [word for word, _ in collections.Counter(words).most_common(2000)]
+    pieces = dict.fromkeys(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *common])
+    tokenizer = tokenizers.BertWordPieceTokenizer({piece: i for i, piece in enumerate(pieces)})
     tokenizer.save(str(folder / "tokenizer.json"))
 
     random, width, arrays = np.random.default_rng(0), 16, {}
