@@ -13,7 +13,7 @@ Examples:
 import json
 import logging
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from absl import flags
 
@@ -50,20 +50,21 @@ def main() -> None:
     table = read_list(source, column, layout, besides=truth, original=_DROP.value)
     table.check_path(out)
 
-    from smd_jax.matching.duplicates import finding
+    from smd_jax.matching.calls import finding
+    from smd_jax.matching.duplicates import Request
+    from smd_jax.matching.scorer import ListScorer
 
-    with finding(
-        table,
-        loading.load_scorer(list_flags.MODEL.value, list_flags.PRECISION.value),
+    model = loading.load_scorer(list_flags.MODEL.value, list_flags.PRECISION.value)
+    scorer = ListScorer.of(model, list_flags.POSITIVE.value)
+    request = Request(
         threshold=_THRESHOLD.value,
         neighbours=list_flags.NEIGHBOURS.value,
-        positive=list_flags.POSITIVE.value,
         guards=list_flags.GUARDS.value,
         truth=truth,
         review=list_flags.REVIEW.value,
         report=_REPORT.value,
-        index=_INDEX.value,
-    ) as found:
+    )
+    with finding(table, scorer, request, _INDEX.value) as found:
         _deliver(found, table, writes_table)
     _log.info(
         "%s of %s rows duplicate another, in %s group(s), at --threshold=%g.",
@@ -72,36 +73,22 @@ def main() -> None:
 
 
 def _deliver(found: "Duplicates", table: "TextList", writes_table: bool) -> None:
-    from smd_jax.tables import names, writing
+    from smd_jax.reports import lines
+    from smd_jax.tables import writing
 
     out = list_flags.OUT.value
     if _DROP.value:
         table.write(out, found.keep)
     elif writes_table:
-        header = names.beside(["group", "row", "keep", "score"], table.names, str.lower)
-        writing.write_table(out, header, ([*x, *table.rows[x[1]]] for x in _lines(found)))
+        writing.write_table(out, *lines.of_groups(found, list_flags.PARTS.value))
     if _JSON.value:
-        keys = ["groups", "keepers", "scores", "threshold", "rows"]
-        keys += ["metrics"] * bool(found.metrics) + ["ids", "merged", "bridges"] * bool(
-            _INDEX.value
-        )
+        keys = ["groups", "keepers", "scores", "threshold", "rows", "ids"]
+        keys += ["metrics"] * bool(found.metrics) + ["merged", "bridges"] * bool(_INDEX.value)
+        keys += ["parts"] * list_flags.PARTS.value
         print(json.dumps({key: getattr(found, key) for key in keys} | {"version": 1}))
     elif found.metrics:
         print(report.truth_table(found.metrics))
     sys.stdout.flush()  # A full disk or a closed pipe must show before an index is saved.
-
-
-def _lines(found: "Duplicates") -> list[list[Any]]:
-    """The rows of each group in turn or, with an index, every row in its own order."""
-    lines = [
-        [number, row, row == found.keepers[number], score]
-        for number, (group, scores) in enumerate(zip(found.groups, found.scores, strict=True))
-        for row, score in zip(group, scores, strict=True)
-    ]
-    if found.ids is None:
-        return lines
-    grouped = {row: rest for _, row, *rest in lines}
-    return [[group, row, *grouped.get(row, (True, None))] for row, group in enumerate(found.ids)]
 
 
 if __name__ == "__main__":

@@ -29,6 +29,7 @@ TRUTH = flags.DEFINE_string(
 REVIEW = flags.DEFINE_string(
     "review", None, "Write about 200 pairs to label, for `smd train --data` and for --truth."
 )
+PARTS = flags.DEFINE_bool("parts", False, "Also give the parts that each score is made of.")
 OUT = flags.DEFINE_string(
     "out", None, "A file to write: .csv, .tsv, .jsonl, .json, .xlsx or .parquet."
 )

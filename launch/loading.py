@@ -27,33 +27,23 @@ def precision_flag(name: str = "precision") -> flags.FlagHolder[str]:
 
 def load_scorer(path: str | None, precision: str = "float32", flag: str = "model") -> "Scorer":
     """The model in a folder or on the hub, by its manifest's kind. With none, the default."""
-    import smd_jax
-    from smd_jax.inference.scorer import is_mover
-    from smd_jax.models.encoders.loading import SHIPPED
-    from smd_jax.saving.model_folder import is_english
-    from smd_jax.storage import folders, hub
+    from smd_jax.api.pair_model import named_scorer
+    from smd_jax.saving.finding import OtherKind
 
-    if path is None:
-        return smd_jax.PairModel.load(SHIPPED, precision=precision)
-    if is_mover(path):
-        return smd_jax.Mover(precision=precision)
-    if not path:  # An unset shell variable must not pass for a choice of the default model.
+    if path == "":  # An unset shell variable must not pass for a choice of the default model.
         raise InputError(f"--{flag} is empty. Give a folder, or leave the flag out.")
-    if is_english(path):
-        return smd_jax.PairModel.load(path, precision=precision)
-    found = hub.find_model(path)
-    if isinstance(found, hub.Checkpoint):
-        return smd_jax.PairModel.load(path, precision=precision)
-    kind = folders.read_manifest(found)["kind"]
-    if kind == "pair model":
-        return smd_jax.PairModel.load(found, precision=precision)
-    if kind == "ensemble":
+    try:
+        return named_scorer(path, precision)
+    except OtherKind as other:
+        if other.kind != "ensemble":
+            raise InputError(
+                f"{path} holds a saved {other.kind}, which cannot score pairs."
+            ) from None
         import baselines
 
         if precision == "int8":
             _log.warning("An ensemble has no encoder, so int8 changes nothing.")
-        return baselines.load_ensemble(found)
-    raise InputError(f"{path} holds a saved {kind}, which cannot score pairs.")
+        return baselines.load_ensemble(other.folder)
 
 
 def seed_of(scorer: "Scorer") -> int:

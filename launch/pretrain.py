@@ -69,7 +69,7 @@ def main() -> None:
     from smd_jax.pretraining.extending import extend
     from smd_jax.pretraining.run import pretrain
     from smd_jax.pretraining.teachers import Teachers
-    from smd_jax.saving import model_folder
+    from smd_jax.saving import finding, model_folder
     from smd_jax.storage import folders
 
     folders.check_replaceable(_OUT.value, model_folder.KIND)
@@ -82,7 +82,7 @@ def main() -> None:
     places = Path(_TEXT.value), Path(_WORDNET.value), Path(_WORK.value)
     teachers, excluded = Teachers(places[2] / "teachers"), texts_to_exclude(_EXCLUDE.value)
     if _EXTEND.value:
-        english = model_folder.load(_EXTEND.value)
+        english = finding.find_trained(_EXTEND.value)
         trained = extend(english, *places, Extension(**given), teachers, excluded)
     else:
         trained = pretrain(*places, Plan(**given), teachers, excluded)

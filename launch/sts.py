@@ -158,12 +158,11 @@ def _check_unscored() -> None:
 
 def _model(path: str, sets: Mapping[str, "Pairs"]) -> "Scorer":
     from smd_jax.data.overlap import count_in_fingerprint
-    from smd_jax.inference.scorer import is_mover
-    from smd_jax.saving.model_folder import is_english
+    from smd_jax.saving.finding import is_builtin
     from smd_jax.storage import folders, hub
 
     model = loading.load_scorer(path, _PRECISION.value)
-    if is_mover(path) or is_english(path):
+    if is_builtin(path):
         return model
     classes = getattr(getattr(model, "labels", None), "classes", None) or ()
     if len(classes) > 2:

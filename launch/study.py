@@ -47,11 +47,11 @@ _METHODS = flags.DEFINE_list(
 )
 _PARTS = flags.DEFINE_list(
     "parts",
-    "defaults,quora,questions,index,copies",
+    "defaults,quora,questions,index,copies,search",
     "For duplicates: any of these, names and million.",
 )
 _CORPUS = flags.DEFINE_string(
-    "corpus", None, "For reproduce and the million: Wikipedia, as for `smd prepare`."
+    "corpus", None, "For reproduce and lists of a million: Wikipedia, as for `smd prepare`."
 )
 _TEXT = flags.DEFINE_string(
     "text",
@@ -211,14 +211,14 @@ def _duplicates(folder: Path) -> Results:
     _check(
         "--parts",
         parts or [""],
-        ["defaults", "names", "quora", "questions", "million", "index", "copies"],
+        ["defaults", "names", "quora", "questions", "million", "index", "copies", "search"],
     )
     if "names" in parts and not _LISTS.value:
         raise InputError("Give the folder that holds names/ with --lists.")
     if "million" in parts and not _CORPUS.value:
         raise InputError("The million texts come from Wikipedia: give it with --corpus.")
 
-    from baselines.studies import duplicate_scale
+    from baselines.studies import duplicate_scale, searches
     from smd_jax.bench.studies import distinct_names, duplicate_defaults, duplicates
 
     methods = _methods(list(duplicates.METHODS))
@@ -234,6 +234,9 @@ def _duplicates(folder: Path) -> Results:
     if lists := [part for part in parts if part in ("questions", "million")]:
         runs = duplicate_scale.run(lists, methods, _CORPUS.value, folder)
         yield "scale", runs, duplicate_scale.table(runs)
+    if "search" in parts:
+        runs = searches.run(_CORPUS.value, folder)
+        yield "search", runs, searches.table(runs)
     if growing := [part for part in parts if part in ("index", "copies")]:
         runs = duplicate_scale.run_growth(growing, folder)
         yield "growth", runs, duplicate_scale.table(runs)

@@ -1,6 +1,5 @@
 """Compare two texts with models that learn how meaning moves between their tokens."""
 
-import sys
 from typing import TYPE_CHECKING
 
 from smd_jax.base import InputError, imports
@@ -12,13 +11,14 @@ if TYPE_CHECKING:
     from smd_jax.api.untrained import Mover, WordMoversDistance
     from smd_jax.explaining import Explanation, explain, explain_pairs
     from smd_jax.inference.scorer import Scorer
-    from smd_jax.matching import Duplicates, Matches, find_duplicates, match
+    from smd_jax.matching import Duplicates, Index, Matches, find_duplicates, match
     from smd_jax.reports import write_report
     from smd_jax.saving.exporting import export
 
 __all__ = [
     "Duplicates",
     "Explanation",
+    "Index",
     "InputError",
     "Matches",
     "Mover",
@@ -43,9 +43,8 @@ _HOMES = {
     ".api.untrained": "Mover WordMoversDistance",
     ".explaining": "Explanation explain explain_pairs",
     ".inference.scorer": "Scorer",
-    ".matching": "Duplicates Matches find_duplicates match",
+    ".matching": "Duplicates Index Matches find_duplicates match",
     ".reports": "write_report",
     ".saving.exporting": "export",
 }
 __getattr__, __dir__ = imports.lazy(__name__, _HOMES)
-sys.meta_path.insert(0, imports.MovedModules())

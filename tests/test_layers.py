@@ -2,11 +2,9 @@
 
 import ast
 import graphlib
-import importlib
 import re
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from smd_jax.saving import runtime
@@ -35,13 +33,13 @@ def imports(module):
 
 
 def height(module):
-    if module == "smd_jax":  # It offers the names of `api`, and of what lies below that.
+    if module in ("smd_jax", "smd_jax.estimators"):  # They offer names from `api` and below.
         return FROM_THE_BOTTOM.index("api")
     return FROM_THE_BOTTOM.index(module.removeprefix("smd_jax.").partition(".")[0])
 
 
 def test_every_module_lies_in_a_layer():
-    assert [file.name for file in (ROOT / "smd_jax").glob("*.py")] == ["__init__.py"]
+    assert {file.stem for file in (ROOT / "smd_jax").glob("*.py")} == {"__init__", "estimators"}
     assert set(map(height, FILES)) == set(range(len(FROM_THE_BOTTOM)))
 
 
@@ -64,11 +62,11 @@ def test_what_a_layer_does_without(layer, forbidden):
 
 
 def test_nothing_outside_models_asks_which_family_or_encoder_it_holds():
-    kinds = (
-        "FlowModel|SupervisedMoversDistance|UserModule|StaticVectors|Transformer|PairModel|Mover"
-    )
+    kinds = "FlowModel|SupervisedMoversDistance|UserModule|StaticVectors|SpeltVectors|Transformer"
+    kinds += "|PairModel|Mover|WordReader"
     asks = re.compile(
         rf"isinstance\(.*\b({kinds})\b|\.relation (==|!=|in)|family is|\.bert\b(?! import)"
+        r"|\bby_spelling\b"
     )
     inside = ("smd_jax.models", "smd_jax.api", "smd_jax.bench.studies")
     outside = (file for module, file in FILES.items() if not module.startswith(inside))
@@ -79,28 +77,3 @@ def test_the_runtime_of_an_export_needs_nothing_else():
     carried = {"smd_jax." + name.replace("/", ".") for name in runtime.MODULES}
     carried = {name.removesuffix(".__init__") for name in carried}
     assert {other for name in carried for other in imports(name) if other in FILES} <= carried
-
-
-@pytest.mark.parametrize(
-    ("old", "name"),
-    [
-        ("pair_model", "PairModel"),
-        ("estimators", "PairClassifier"),
-        ("evaluation", "evaluate"),
-        ("untrained", "Mover"),
-        ("errors", "InputError"),
-        ("scorer", "Scorer"),
-        ("exporting", "export"),
-        ("lists", "match"),
-        ("lists.duplicates", "Duplicates"),
-        ("lists.matches", "Matches"),
-    ],
-)
-def test_a_moved_module_is_still_found_by_its_old_name(old, name):
-    found = getattr(importlib.import_module(f"smd_jax.{old}"), name)
-    assert found is getattr(importlib.import_module("smd_jax"), name)
-
-
-def test_the_cosine_of_the_sts_systems_is_still_found():
-    cosine = importlib.import_module("baselines.cosine").Cosine(lambda texts: np.zeros((2, 3)))
-    assert cosine.score([("a", "b")]).tolist() == [0.5]

@@ -79,7 +79,7 @@ def write_list(name: str, corpus: str | None, folder: Path) -> Path:
     file = folder / f"{name}.csv"
     if not file.exists():
         draw = random.Random(0)
-        texts = _questions() if name == "questions" else _sentences(corpus or "")
+        texts = _questions() if name == "questions" else sentences(corpus or "")
         draw.shuffle(texts)
         texts = texts[: _SIZES[name]]
         texts += [edited(draw.choice(texts), draw) for _ in range(_SIZES[name] - len(texts))]
@@ -94,13 +94,13 @@ def _questions() -> list[str]:
     return sorted({text for split in splits for pair in split for text in pair})
 
 
-def _sentences(path: str) -> list[str]:
+def sentences(path: str) -> list[str]:
     with open_corpus(path) as corpus:
         chunks = corpus.map(list, "Splitting sentences")
         found = {s for chunk in chunks for text in chunk for s in _SENTENCE_END.split(text)}
-    if not (sentences := sorted(text for text in found if len(text.split()) >= 5)):
+    if not (kept := sorted(text for text in found if len(text.split()) >= 5)):
         raise InputError(f"{path} has no sentences of five words or more.")
-    return sentences
+    return kept
 
 
 def edited(text: str, draw: random.Random) -> str:

@@ -11,6 +11,7 @@ from jaxtyping import Array, Float
 
 from smd_jax import explaining
 from smd_jax.api.evaluation import evaluate
+from smd_jax.api.untrained import Mover
 from smd_jax.base import InputError, StrPath, option
 from smd_jax.batching.encoded import Batch
 from smd_jax.data import AnyPairs, Dataset, Labels, Pairs, in_memory
@@ -25,7 +26,7 @@ from smd_jax.models.settings import (
     for_user_module,
     from_preset,
 )
-from smd_jax.saving import model_folder
+from smd_jax.saving import finding, model_folder
 from smd_jax.training import warm_start
 from smd_jax.training.trained import Trained
 
@@ -68,7 +69,7 @@ class PairModel(NetworkScorer):
             self._parent = init_from._predictor
             module = module or self._parent.network.user_module
         elif init_from is not None:
-            self._parent = model_folder.load(init_from, module)
+            self._parent = finding.find_trained(init_from, module)
         self._module, settings = module, settings if module is None else for_user_module(settings)
         self._given = settings
         if self._parent:
@@ -104,7 +105,11 @@ class PairModel(NetworkScorer):
             precision: "int8" scores with an encoder faster on a CPU, and a little less exactly.
                 It does not change `params`, `apply` or what is saved.
         """
-        model, trained = cls(), model_folder.load(path, module)
+        return cls._of(finding.find_trained(path, module), module, precision)
+
+    @classmethod
+    def _of(cls, trained: Trained, module: nn.Module | None, precision: str) -> Self:
+        model = cls()
         model._trained = dataclasses.replace(
             trained, network=trained.network.at_precision(precision)
         )
@@ -199,7 +204,7 @@ class PairModel(NetworkScorer):
             This model, now trained.
         """
         # Scoring need not wait for the optimisers to import.
-        from smd_jax.matching.pair_scores import default_scores
+        from smd_jax.matching.scoring import default_scores
         from smd_jax.training import fitting
         from smd_jax.training.board import open_board
         from smd_jax.training.checkpoints import Checkpoints
@@ -261,6 +266,13 @@ class PairModel(NetworkScorer):
         return self._trained
 
 
+def named_scorer(name: StrPath | None, precision: str = "float32") -> Scorer:
+    """The `PairModel` or the `Mover` that `finding.find` leads to."""
+    if isinstance(found := finding.find(name), Trained):
+        return PairModel._of(found, None, precision)
+    return Mover(precision=precision)
+
+
 def _dataset(pairs: Any, labels: Sequence[Any] | None, dev: Any, scores: bool) -> Dataset:
     """With `scores`, a table that has both classes and scores gives its scores."""
     if in_memory.has_splits(pairs):
@@ -312,7 +324,7 @@ def _teaching(
         train = dataclasses.replace(train, labels=labels)
         bare = bare + [train.texts[i] for i, label in enumerate(labels) if label is None]
         dataset = dataclasses.replace(dataset, train=with_labels(train) or None)
-    scorer = PairModel.load(teacher) if isinstance(teacher, str | os.PathLike) else teacher
+    scorer = named_scorer(teacher) if isinstance(teacher, str | os.PathLike) else teacher
     return dataset, Teaching(Teacher(scorer, pairs, minutes), texts, bare)
 
 

@@ -1,37 +1,11 @@
-"""Names that are imported on first use, libraries that may be missing, and moved modules."""
+"""Names that are imported on first use, and libraries that may be missing."""
 
 import importlib
-import importlib.abc
 import sys
 from collections.abc import Callable
-from importlib.machinery import ModuleSpec
-from types import ModuleType
 from typing import Any
 
 from smd_jax.base import InputError
-
-_MOVED = {
-    **{name: f"api.{name}" for name in ("estimators", "evaluation", "pair_model", "untrained")},
-    **{f"lists{name}": f"matching{name}" for name in ("", ".duplicates", ".matches")},
-    **{f"data.{name}": f"tables.{name}" for name in ("layout", "writing")},
-    "data.batching": "batching.encoded",
-    "errors": "base.errors",
-    "exporting": "saving.exporting",
-    "scorer": "inference.scorer",
-}
-_MOVED = {f"smd_jax.{old}": new for old, new in _MOVED.items()}
-_MOVED["baselines.cosine"] = "inference.cosine"
-
-
-class MovedModules(importlib.abc.MetaPathFinder, importlib.abc.Loader):
-    """Keeps the import paths of earlier releases working, for programs and for pickles."""
-
-    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
-        return ModuleSpec(name, self) if name in _MOVED else None
-
-    def exec_module(self, module: ModuleType) -> None:
-        old = module.__name__
-        sys.modules[old] = importlib.import_module(f"smd_jax.{_MOVED[old]}")
 
 
 def lazy(

@@ -1,6 +1,7 @@
 """Tables held by other libraries: data frames, Hugging Face datasets, records and dicts of columns.
 
-They are known by their attributes, so none of those libraries is imported.
+They are known by their attributes, or by Arrow's stream interface, so none of those libraries is
+imported.
 """
 
 import collections
@@ -50,6 +51,8 @@ class _Frame:
 def is_table(value: Any) -> bool:
     if isinstance(value, list | tuple):
         return bool(value) and all(isinstance(row, Mapping) for row in value)
+    if _is_stream(value):  # It may be read only once. A lone column says what its type is.
+        return not any(hasattr(type(value), x) for x in ("type", "dtype"))
     has_columns = hasattr(value, "column_names") or hasattr(value, "columns")
     return isinstance(value, Mapping) or (has_columns and getattr(value, "ndim", 2) == 2)
 
@@ -76,11 +79,7 @@ def read_table(
     """
     frame = _frame(table)
     columns = [frame.column(i) for i in range(len(frame.header))]
-    for column in columns:
-        if isinstance(column, str | bytes | Mapping | Set) or not isinstance(column, Sized):
-            raise InputError(f"Expected each column to be a list, but one is {column!r:.60}.")
-    if len(set(map(len, columns))) > 1:
-        raise InputError(f"The columns of {SOURCE} differ in length.")
+    _check_lengths(columns)
     if not any(map(len, columns)):
         return [], None
     if flat := _flattened(frame, columns):
@@ -117,41 +116,57 @@ def read_texts(
     `argument` is what sets `column`, if anything can. With no `column`, those that are named
     `or_else` come first.
     """
-    if not is_table(data):
-        if isinstance(data, str | bytes | Set) or not isinstance(data, Iterable):
-            raise InputError(f"Expected a list of texts, but got {type(data).__name__}.")
-        data = _plain(
-            data[:, 0] if isinstance(data, np.ndarray) and data.shape[1:] == (1,) else data
-        )
-    if is_table(data):  # Which a stream of records has now become.
+    if is_table(data := collected(data)):
         frame = _frame(data)
-        header = frame.header
-        chosen: list[Any] = each_of(column)
-        if not chosen and all(name in header for name in each_of(or_else)):
-            chosen = each_of(or_else)
-        if not chosen:
-            usual = 0 if len(header) == 1 else names.text_column(list(map(str, header)))
-            chosen = [None if usual is None else header[usual]]
-        counts, places = collections.Counter(header), {x: i for i, x in enumerate(header)}
-        for name in chosen:
-            if counts[name] != 1:
-                fault = "" if name is None else f"There is no one column {name!r}. "
-                hint = "Give only the column that holds the texts"
-                hint = f"Say which holds the texts with {argument}=" if argument else hint
-                raise InputError(f"{fault}{hint}. There are: {header!r:.300}.")
-        if len(chosen) > 1:
-            return _records(frame, [places[name] for name in chosen])
-        return read_texts(frame.column(header.index(chosen[0])), None)
+        fields = text_columns(frame.header, column, argument, or_else)
+        if len(fields) > 1:
+            return _records(frame, fields)
+        return read_texts(frame.column(fields[0]), None)
     for row, item in enumerate(data):
         if not isinstance(item, str) and not _is_missing(item):
             raise InputError(f"Row {row} holds {item!r:.60} where one text should be.")
     return [str(item) if isinstance(item, str) else "" for item in data]
 
 
+def collected(data: Any) -> Any:
+    """A table or a list that can be read more than once, from any table, sequence or stream."""
+    if is_table(data := _from_arrow_stream(data)):
+        return data
+    if isinstance(data, str | bytes | Set) or not isinstance(data, Iterable):
+        raise InputError(f"Expected a list of texts, but got {type(data).__name__}.")
+    return _plain(data[:, 0] if isinstance(data, np.ndarray) and data.shape[1:] == (1,) else data)
+
+
+def text_columns(header: list[Any], column: Any, argument: str | None, or_else: Any) -> list[int]:
+    """The positions of those that `read_texts` reads."""
+    chosen: list[Any] = each_of(column)
+    if not chosen and all(name in header for name in each_of(or_else)):
+        chosen = each_of(or_else)
+    if not chosen:
+        usual = 0 if len(header) == 1 else names.text_column(list(map(str, header)))
+        chosen = [None if usual is None else header[usual]]
+    counts, places = collections.Counter(header), {x: i for i, x in enumerate(header)}
+    for name in chosen:
+        if counts[name] != 1:
+            fault = "" if name is None else f"There is no one column {name!r}. "
+            hint = "Give only the column that holds the texts"
+            hint = f"Say which holds the texts with {argument}=" if argument else hint
+            raise InputError(f"{fault}{hint}. There are: {header!r:.300}.")
+    return [places[name] for name in chosen]
+
+
+def read_columns(table: Any) -> tuple[list[Any], list[Any]]:
+    """The names of a table's columns, and each column as its library holds it."""
+    frame = _frame(table)
+    columns = [frame.column(i) for i in range(len(frame.header))]
+    _check_lengths(columns)
+    return frame.header, columns
+
+
 def read_cells(table: Any) -> tuple[list[str], list[list[str]]]:
     """The names of a table's columns, and each column as a file would spell it."""
-    frame = _frame(table)
-    return list(map(str, frame.header)), [_spelt(frame.column(i)) for i in range(len(frame.header))]
+    header, columns = read_columns(table)
+    return list(map(str, header)), list(map(spelt, columns))
 
 
 def read_labels(column: Any) -> LabelColumn | None:
@@ -162,7 +177,33 @@ def read_labels(column: Any) -> LabelColumn | None:
     return _label_column(_plain(column), getattr(column, "features", None))
 
 
+def _check_lengths(columns: list[Any]) -> None:
+    for column in columns:
+        if isinstance(column, str | bytes | Mapping | Set) or not isinstance(column, Sized):
+            raise InputError(f"Expected each column to be a list, but one is {column!r:.60}.")
+    if len(set(map(len, columns))) > 1:
+        raise InputError(f"The columns of {SOURCE} differ in length.")
+
+
+def _is_stream(value: Any) -> bool:
+    """Whether Arrow's stream interface is the way to read it. pandas has its own."""
+    return hasattr(type(value), "__arrow_c_stream__") and not hasattr(value, "iloc")
+
+
+def _from_arrow_stream(value: Any) -> Any:
+    """An Arrow table or column, if it offers one."""
+    if not _is_stream(value) or hasattr(type(value), "column_names"):
+        return value
+    import pyarrow as pa
+
+    found = pa.chunked_array(value)
+    if not pa.types.is_struct(found.type):
+        return found
+    return pa.Table.from_arrays(found.flatten(), [field.name for field in found.type])
+
+
 def _frame(table: Any) -> _Frame:
+    table = _from_arrow_stream(table)
     if has_splits(table):
         raise InputError(f"Choose one split of the data set, such as data[{next(iter(table))!r}].")
     features = getattr(table, "features", None) if hasattr(table, "with_format") else None
@@ -216,7 +257,7 @@ def _plain(column: Any) -> list[Any]:
     return list(column)
 
 
-def _spelt(column: Any) -> list[str]:
+def spelt(column: Any) -> list[str]:
     """pandas turns whole numbers into floats where one is missing, so 3.0 is spelt 3."""
     return [
         "" if _is_missing(x) else str(x).removesuffix(".0") if isinstance(x, float) else str(x)
@@ -225,27 +266,27 @@ def _spelt(column: Any) -> list[str]:
 
 
 def _records(frame: _Frame, fields: list[int]) -> list[str]:
-    return list(map(record, zip(*(_spelt(frame.column(i)) for i in fields), strict=True)))
+    return list(map(record, zip(*(spelt(frame.column(i)) for i in fields), strict=True)))
 
 
 def _find(header: list[Any], columns: list[Any], labelled: bool, scores: bool) -> Columns:
-    spelt = list(map(str, header))
+    shown = list(map(str, header))
     if len(columns) == 2:
-        left, right = names.text_columns(spelt) or (0, 1)
-        positive = names.name_key(spelt[right]) == "positive"
+        left, right = names.text_columns(shown) or (0, 1)
+        positive = names.name_key(shown[right]) == "positive"
         return Columns([left], [right], None, [] if positive else None)
     sample = [
         [str(cell) if _is_scalar(cell) and not _is_missing(cell) else "" for cell in row]
         for row in zip(*(_plain(column[:SAMPLE_ROWS]) for column in columns), strict=True)
     ]
     numbered = all(isinstance(name, numbers.Integral) for name in header)
-    table = Table(SOURCE, None if numbered else spelt, sample, iter(()))
+    table = Table(SOURCE, None if numbered else shown, sample, iter(()))
     try:
         return find_columns(table, Layout(prefer_scores=scores), labelled=labelled)
     except InputError:  # Its advice is about a `Layout`.
         raise InputError(
             f"Cannot tell which two columns of {SOURCE} hold the texts. Keep only those two, or "
-            f"name them text1 and text2. Its columns are {spelt!r:.300}."
+            f"name them text1 and text2. Its columns are {shown!r:.300}."
         ) from None
 
 

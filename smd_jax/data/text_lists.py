@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import logging
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from smd_jax.base import InputError, StrPath, option
@@ -18,6 +18,7 @@ from smd_jax.tables.escaping import escape, restore
 from smd_jax.tables.layout import DETECT, Chosen, Layout, each_of
 from smd_jax.tables.originals import Original
 from smd_jax.tables.rows import Table
+from smd_jax.tables.stored_rows import Rows
 from smd_jax.tables.streams import table_suffix
 from smd_jax.tables.writing import check_format, write_table
 
@@ -33,12 +34,18 @@ class TextList:
     fields: list[int]
     source: str = "the list"
     original: Original | None = None
+    typed: Rows | None = None  # Of a table from Python: all of its columns, with their types.
+
+    @property
+    def table(self) -> Rows:
+        return Rows.of(self.names, self.rows) if self.typed is None else self.typed
 
     @functools.cached_property
     def texts(self) -> list[str]:
         """Those of several columns are each a `Record`."""
         if len(self.fields) == 1:
-            return [str(row[self.fields[0]]) for row in self.rows]
+            cells = (row[self.fields[0]] for row in self.rows)
+            return [cell if isinstance(cell, Record) else str(cell) for cell in cells]
         return [Record(row[i] for i in self.fields) for row in self.rows]
 
     @functools.cached_property
@@ -46,6 +53,10 @@ class TextList:
         """The header, or names for a table that has none."""
         width = range(len(self.rows[0]) if self.rows else 1)
         return self.header or ["text" if [i] == self.fields else f"column{i + 1}" for i in width]
+
+    def only(self, rows: list[int]) -> "TextList":
+        typed = self.typed and self.typed.only(rows)
+        return dataclasses.replace(self, rows=[self.rows[i] for i in rows], typed=typed)
 
     def column(self, name: str, flag: str) -> list[str]:
         """The cells of the column that has this name, or this number from 1."""
@@ -114,21 +125,20 @@ def read_file(
 def as_list(
     data: Any, column: Any, argument: str = "column", or_else: Any = None, *, whole: bool = False
 ) -> TextList:
-    """What `in_memory.read_texts` takes. With `whole`, its other columns are kept too."""
+    """What `in_memory.read_texts` takes. With `whole`, `rows` spells its other columns too."""
     if isinstance(data, TextList):
         return data
-    if isinstance(data, Iterator):
-        data = list(data)
-    texts = in_memory.read_texts(data, column, argument, or_else)
-    whole = whole or len(each_of(column or or_else)) > 1  # A record keeps its fields.
-    header, cells = in_memory.read_cells(data) if whole and in_memory.is_table(data) else ([], [])
-    places = {name: place for place, name in reversed(list(enumerate(header)))}
-    fields = [places[str(name)] for name in each_of(column or or_else) if str(name) in places]
-    if len(fields) < 2:
-        if texts not in cells:
-            header, cells = names.beside(["text"], header, str.lower), [texts, *cells]
-        fields = [cells.index(texts)]
-    return TextList(header, list(map(list, zip(*cells, strict=True))), fields)
+    if not in_memory.is_table(data := in_memory.collected(data)):
+        return TextList(["text"], [[text] for text in in_memory.read_texts(data, None)], [0])
+    header, values = in_memory.read_columns(data)
+    fields = in_memory.text_columns(header, column, argument, or_else)
+    shown = list(range(len(header))) if whole else fields
+    cells = [in_memory.spelt(values[i]) for i in shown]
+    if len(fields) == 1:  # A record may hold numbers, but a lone column must hold texts.
+        in_memory.read_texts(values[fields[0]], None)
+    header, rows = list(map(str, header)), list(map(list, zip(*cells, strict=True)))
+    typed = Rows.of_columns(header, values)
+    return TextList([header[i] for i in shown], rows, list(map(shown.index, fields)), typed=typed)
 
 
 def rows(table: Table, *texts: int, required: bool = True) -> list[list[str]]:

@@ -15,7 +15,6 @@ from smd_jax.text.markup import MARKUP
 from smd_jax.text.spellings import STARTS_WORD
 from smd_jax.text.subwords import SubwordTokenizer
 from smd_jax.text.vectors import Tokenizer
-from smd_jax.text.word_reader import WordReader
 from smd_jax.text.words import split_words
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
@@ -108,7 +107,7 @@ def _spans_of(
 def _words(reader: TextReader, text: str, enough: int) -> tuple[list[tuple[int, int]], list[int]]:
     """The first words' spans, and how many characters of the prepared text each one completes."""
     spans, bounds, total = [], [], 0
-    for match in (_MARKUP_OR_WORD if isinstance(reader, WordReader) else _WORD).finditer(text):
+    for match in (_MARKUP_OR_WORD if reader.skips_markup else _WORD).finditer(text):
         if size := len(reader.prepare(match[0]).replace(" ", "")):
             total += size
             spans.append(match.span())

@@ -5,11 +5,12 @@ which is several times as fast as faiss's own scan of one query at a time. Nothi
 number of threads, so every run gives the same neighbours.
 """
 
+import itertools
 import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -19,105 +20,105 @@ from smd_jax.base.progress import progress
 UnitVectors = Float[np.ndarray, "texts width"]
 Found = tuple[Float[np.ndarray, "queries k"], Int[np.ndarray, "queries k"]]
 _Indices = Int[np.ndarray, " some"]
+_Tiles = Iterator[tuple[_Indices, _Indices]]  # Some queries, and some vectors to compare them with.
 
-EXACT_PAIRS = 30_000**2  # Up to this many are all compared, in a few seconds.
+EXACT = 30_000  # So many queries are compared with so many vectors in a few seconds.
 _PROBES = 20
 _TILE = 2048
 _MOST_THREADS = 16
 
 
-def nearest(
-    queries: UnitVectors, vectors: UnitVectors, k: int, *, exact: bool | None = None
+class Cells(NamedTuple):
+    """An inverted file. Cell i has the vectors `members[starts[i] : starts[i + 1]]`."""
+
+    centres: UnitVectors
+    members: Int[np.ndarray, " texts"]
+    starts: Int[np.ndarray, " cells_and_one"]
+
+    @classmethod
+    def of(cls, centres: UnitVectors, vectors: UnitVectors, known: _Indices | None = None) -> Self:
+        """`known` has the cells of the first vectors, if they have been found before."""
+        known = np.zeros(0, np.int32) if known is None else known
+        tiles = (vectors[i : i + _TILE] for i in range(len(known), len(vectors), _TILE))
+        homes = np.concatenate([known, *((tile @ centres.T).argmax(axis=1) for tile in tiles)])
+        starts = np.append(0, np.bincount(homes, minlength=len(centres)).cumsum())
+        return cls(centres, np.argsort(homes, kind="stable"), starts)
+
+    def homes(self) -> Int[np.ndarray, " texts"]:
+        return np.repeat(np.arange(len(self.centres)), np.diff(self.starts))[self.members.argsort()]
+
+    def tiles(self, queries: UnitVectors, probes: int) -> _Tiles:
+        """The queries that are near each cell, with its members."""
+        probes = min(probes, len(self.centres))
+        near = _best(queries, self.centres, probes)[1].ravel()
+        order = np.argsort(near, kind="stable")
+        visited, firsts = np.unique(near[order], return_index=True)
+        for cell, visits in zip(visited.tolist(), np.split(order, firsts[1:]), strict=True):
+            members = self.members[self.starts[cell] : self.starts[cell + 1]]
+            for i, j in itertools.product(*(range(0, len(x), _TILE) for x in (visits, members))):
+                yield visits[i : i + _TILE] // probes, members[j : j + _TILE]
+
+
+def nearest(queries: UnitVectors, vectors: UnitVectors, k: int, exact: bool | None = None) -> Found:
+    """As `search`, by default with an inverted file if making one saves time."""
+    if exact is None:
+        exact = len(queries) * len(vectors) <= EXACT**2 or min(len(queries), len(vectors)) < 4096
+    return search(queries, vectors, k, None if exact else Cells.of(centres(vectors), vectors))
+
+
+def search(
+    queries: UnitVectors, vectors: UnitVectors, k: int, cells: Cells | None, probes: int = _PROBES
 ) -> Found:
     """Each query's `k` best cosines among unit `vectors`, best first, and their indices.
 
-    An index is -1 where there are too few.
+    With `cells`, only the nearest `probes` are searched. An index is -1 where there are too few.
     """
     import faiss
     from threadpoolctl import threadpool_limits
 
-    if exact is None:
-        exact = len(queries) * len(vectors) <= EXACT_PAIRS or min(len(queries), len(vectors)) < 4096
-    centres = None if exact else _centres(vectors)
-    size = _TILE if centres is None else 16 * len(centres)
-    cosines = np.empty((len(queries), k), np.float32)
-    indices = np.empty((len(queries), k), np.int32)
+    def in_block(block: UnitVectors) -> Found:
+        before = faiss.omp_get_max_threads()
+        faiss.omp_set_num_threads(1)  # For this thread. Waking more takes milliseconds.
+        try:
+            return _best(block, vectors, k, cells.tiles(block, probes) if cells else None)
+        finally:
+            faiss.omp_set_num_threads(before)
 
-    def search(start: int) -> int:
-        block = queries[start : start + size]
-        if centres is None:
-            found = _best(block, vectors, k, _all_tiles(len(block), len(vectors)))
-        else:
-            found = _best(block, vectors, k, _near_tiles(block, centres, cells))
-        cosines[start : start + size], indices[start : start + size] = found
-        return len(block)
-
-    def home(start: int) -> np.ndarray:
-        assert centres is not None
-        return (vectors[start : start + _TILE] @ centres.T).argmax(axis=1)
-
-    threads = min(os.cpu_count() or 1, _MOST_THREADS)
+    if len(queries) <= (size := 16 * len(cells.centres) if cells else _TILE):
+        return in_block(queries)
+    threads, found = min(os.cpu_count() or 1, _MOST_THREADS), []
     # The blocks run side by side, so the libraries' own threads would only get in the way.
     with (
         threadpool_limits(1, "blas"),
-        ThreadPoolExecutor(threads, initializer=faiss.omp_set_num_threads, initargs=(1,)) as pool,
+        ThreadPoolExecutor(threads) as pool,
         progress("Finding neighbours", len(queries), "texts") as advance,
     ):
-        if centres is not None:
-            homes = np.concatenate(list(pool.map(home, range(0, len(vectors), _TILE))))
-            cells = _members(homes, len(centres))
-        for done in pool.map(search, range(0, len(queries), size)):
-            advance(done)
-    return cosines, indices
+        for part in pool.map(in_block, np.split(queries, range(size, len(queries), size))):
+            found.append(part)
+            advance(len(part[0]))
+    return np.vstack([x for x, _ in found]), np.vstack([x for _, x in found])
 
 
-def _centres(vectors: UnitVectors) -> UnitVectors:
+def centres(vectors: UnitVectors) -> UnitVectors:
     import faiss
 
-    means = faiss.Kmeans(
-        vectors.shape[1],
-        min(2 * math.isqrt(len(vectors)), len(vectors)),
-        niter=5,
-        spherical=True,
-        seed=0,
-        min_points_per_centroid=1,
-        max_points_per_centroid=40,
-    )
+    count = min(2 * math.isqrt(len(vectors)), len(vectors))
+    points = {"min_points_per_centroid": 1, "max_points_per_centroid": 40}
+    means = faiss.Kmeans(vectors.shape[1], count, niter=5, spherical=True, seed=0, **points)
     means.train(vectors)
     return np.asarray(means.centroids)
 
 
-def _members(cells: _Indices, count: int) -> list[_Indices]:
-    """For each cell, the positions that name it."""
-    sizes = np.bincount(cells, minlength=count)
-    return np.split(np.argsort(cells, kind="stable"), np.cumsum(sizes)[:-1])
-
-
-def _all_tiles(queries: int, vectors: int) -> Iterator[tuple[_Indices, _Indices]]:
-    for start in range(0, vectors, _TILE):
-        yield np.arange(queries), np.arange(start, min(start + _TILE, vectors))
-
-
-def _near_tiles(
-    queries: UnitVectors, centres: UnitVectors, cells: list[_Indices]
-) -> Iterator[tuple[_Indices, _Indices]]:
-    """The queries that are near each cell, with its members."""
-    probes = min(_PROBES, len(centres))
-    _, near = _best(queries, centres, probes, _all_tiles(len(queries), len(centres)))
-    for visits, members in zip(_members(near.ravel(), len(cells)), cells, strict=True):
-        for start in range(0, len(members) if len(visits) else 0, _TILE):
-            yield visits // probes, members[start : start + _TILE]
-
-
-def _best(
-    queries: UnitVectors, vectors: UnitVectors, k: int, tiles: Iterable[tuple[_Indices, _Indices]]
-) -> Found:
+def _best(queries: UnitVectors, vectors: UnitVectors, k: int, tiles: _Tiles | None = None) -> Found:
     import faiss
 
     best: Any = faiss.ResultHeap(len(queries), k, keep_max=True)
-    for visitors, members in tiles:
-        for start in range(0, len(visitors), _TILE):
-            some = visitors[start : start + _TILE]
-            best.add_result_subset(some, queries[some] @ vectors[members].T, members)
+    if tiles is None:
+        size, everyone = max(_TILE, _TILE**2 // max(len(queries), 1)), np.arange(len(queries))
+        for start in range(0, len(vectors), size):
+            products = queries @ vectors[start : start + size].T
+            best.add_result_subset(everyone, products, np.arange(start, start + products.shape[1]))
+    for visitors, members in tiles or ():
+        best.add_result_subset(visitors, queries[visitors] @ vectors[members].T, members)
     best.finalize()
-    return best.D, best.I
+    return best.D, best.I.astype(np.int32)

@@ -1,6 +1,5 @@
 """What every model and every STS system has in common."""
 
-import os
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -51,8 +50,3 @@ def finite(results: np.ndarray) -> np.ndarray:
 def unwrapped(model: Any) -> Any:
     """A fitted scikit-learn estimator's own model. Its `score` means something else."""
     return getattr(model, "model_", model)
-
-
-def is_mover(name: object) -> bool:
-    """Whether a model's name stands for the untrained score. A folder of that name comes first."""
-    return isinstance(name, str) and name == "mover" and not os.path.isdir(name)

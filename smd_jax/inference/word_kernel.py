@@ -37,9 +37,7 @@ def terms(
     kernel, bias = (np.asarray(params["start"][key]) for key in ("kernel", "bias"))
     for rows, values in raw(network, pairs, instructions):
         blend = np.asarray(params["blend"])
-        score, correction = word_flow.read(
-            values, blend, module.symmetric, identical[rows], empty[rows]
-        )
+        score, correction = word_flow.read(module, values, blend, identical[rows], empty[rows])
         both = np.stack([score[:, None] * kernel + bias, correction], axis=1)
         yield rows, zero_correction_for_identical(module, params, both, identical[rows])
 

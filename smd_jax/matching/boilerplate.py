@@ -1,126 +1,97 @@
-"""Footers and templates: long runs of words that many texts of a list have."""
+"""Footers and templates: long runs of words that several texts of a list have."""
 
-import functools
-import itertools
+import logging
 import re
-from collections.abc import Iterator, Sequence
-from typing import Self
+import textwrap
+import zlib
+from collections.abc import Sequence
 
 import numpy as np
-from jaxtyping import Bool, Int, UInt64
 
-from smd_jax.matching.duplicate_scorer import IndexPairs
+from smd_jax.models.policy import Policy
+from smd_jax.text.postings import IndexPairs, Postings, owners, shared
 from smd_jax.text.tokens import Tokens
 from smd_jax.text.vocabulary import UNSPACED
 
-_CONTEXT = 3  # A word's window has this many words on either side, which therefore stay.
-_LEAST_WORDS, _LEAST_SHARE = 6, 0.4  # Less of the shorter text is not worth taking out.
-_LEAST_TEXTS = 3  # That share a window. Two may simply be copies.
-_OWN_SHARE = 0.2  # Of a list's texts, for boilerplate that the other list lacks.
-_PAIRS_AT_ONCE = 16_384
+_log = logging.getLogger(__name__)
+
+_PAIRS_AT_ONCE, _SAMPLE = 8192, 500
 _WORD = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
 
 
-class Boilerplate:
-    """Leaves of two texts what tells them apart, with a few words around it."""
-
-    def __init__(self, texts: Sequence[str]) -> None:
-        self._texts = texts
-
-    def cores(self, pairs: IndexPairs) -> Iterator[tuple[Int[np.ndarray, " some"], list[str]]]:
-        """Some of the pairs that share boilerplate, and what is left of their texts, in turn."""
-        if not len(pairs):
-            return
-        common, word_places, sizes = self._common
-        least = np.maximum(_LEAST_WORDS, _LEAST_SHARE * sizes[pairs].min(axis=1))
-        chosen = np.flatnonzero(common.lengths[pairs].min(axis=1) >= least)
-        for start in range(0, len(chosen), _PAIRS_AT_ONCE):
-            rows = chosen[start : start + _PAIRS_AT_ONCE]
-            windows, positions = common.take(pairs[rows].ravel())
-            sides = np.repeat(np.arange(len(windows)), windows.lengths)
-            keys = sides << 32 | windows.ids
-            shared = _among(keys ^ 1 << 32, keys)
-            counts = np.bincount(sides[shared], minlength=len(windows)).reshape(-1, 2)
-            enough = counts.min(axis=1) >= least[rows]
-            ends = np.cumsum([0, *counts.ravel()]).tolist()
-            places, texts = word_places[positions[shared]].tolist(), pairs[rows].ravel().tolist()
-            cores = [
-                _without(self._texts[texts[side]], places[ends[side] : ends[side + 1]])
-                for side in np.flatnonzero(np.repeat(enough, 2)).tolist()
-            ]
-            both = np.array(list(map(bool, cores)), bool).reshape(-1, 2).all(axis=1)
-            yield rows[enough][both], list(itertools.compress(cores, np.repeat(both, 2)))
-
-    @functools.cached_property
-    def _common(self) -> tuple[Tokens, np.ndarray, np.ndarray]:
-        """Each text's common windows by number, their words' places, and each text's length."""
-        windows = _Windows.of(self._texts)
-        kept = windows.counts[windows.ids] >= _LEAST_TEXTS
-        starts = np.searchsorted(windows.owners[kept], np.arange(len(self._texts) + 1))
-        sizes = np.bincount(windows.owners, minlength=len(self._texts))
-        return Tokens(windows.ids[kept], starts), windows.places[kept], sizes
+def runs(texts: Sequence[str], policy: Policy) -> Tokens:
+    """For each word of the longer texts, a hash of the run of words that it is the middle of."""
+    side, lengths = policy.run_words // 2, []
+    words = (edge := [""] * side).copy()
+    for found in map(_words, map(str.lower, texts)):
+        lengths.append(len(found) * (len(found) > policy.boilerplate_words + side))
+        words += found + edge if lengths[-1] else ()
+    spelt = " ".join(words).encode(errors="ignore").split(b" ")
+    hashes = np.fromiter(map(zlib.crc32, spelt), np.uint32, len(words))
+    middles = np.flatnonzero(np.fromiter(map(bool, words), bool, len(words)))
+    keys = np.zeros(len(middles), np.uint32)
+    for step in range(-side, side + 1):
+        keys = keys * np.uint32(0x9E3779B1) + hashes[middles + step]
+    return Tokens(keys, np.cumsum([0, *lengths]))
 
 
-def without_own_boilerplate(texts: list[str], others: list[str]) -> list[str]:
-    """Takes out what many of the `texts` have, and none of the `others`."""
-    windows = _Windows.of(texts)
-    own = windows.counts >= max(_LEAST_TEXTS, _OWN_SHARE * len(texts))
-    if own.any():
-        own &= ~_among(windows.hashes, _Windows.of(others).hashes)
-    kept, stripped = own[windows.ids], list(texts)
-    owners, places = windows.owners[kept], windows.places[kept]
-    for text in np.flatnonzero(np.bincount(owners) >= _LEAST_WORDS).tolist():
-        start, end = np.searchsorted(owners, [text, text + 1])
-        stripped[text] = _without(texts[text], places[start:end].tolist()) or texts[text]
-    return stripped
+def without(
+    texts: list[str], pairs: IndexPairs, known: Postings, size: int, policy: Policy
+) -> tuple[list[str], IndexPairs]:
+    """The same pairs, with new texts for those that lose their boilerplate.
 
-
-class _Windows:
-    """For each word of the longer texts: its text, its place there, and its window's number.
-
-    `hashes` and `counts` have, for each number, the window's hash and how many texts have it.
+    `known` has the `runs` of a list of this `size`. Half a run stays beside each difference.
     """
+    found = runs(texts, policy)
+    counts = known.find(found.ids)[1]
+    kept, fewest = np.flatnonzero(counts >= policy.run_texts), policy.boilerplate_words
+    if len(kept) < fewest:
+        return texts, pairs
+    common, texts, pairs = (
+        Tokens(found.ids[kept], kept.searchsorted(found.offsets)),
+        [*texts],
+        +pairs,
+    )
+    places = kept - found.offsets[owners(common)]
+    least = (policy.boilerplate_share * found.lengths[pairs].min(axis=1)).clip(min=fewest)
+    chosen = np.flatnonzero(common.lengths[pairs].min(axis=1) >= least)
+    # What much of the list has also goes from a text whose partner has none of it.
+    most = counts[kept] >= policy.template_share * size
+    wide = Tokens(places[most], np.append(0, most.cumsum())[common.offsets])
+    alone = (wide.lengths[pairs] >= fewest) & (common.lengths[pairs[:, ::-1]] == 0)
+    stripped, numbers = np.unique(pairs[alone], return_inverse=True)
+    pairs[alone] = len(texts) + numbers
+    texts += [_less(texts[i], wide[i]) or texts[i] for i in stripped.tolist()]
+    for rows in np.split(chosen, range(_PAIRS_AT_ONCE, len(chosen), _PAIRS_AT_ONCE)):
+        both = shared(common, pairs[rows]), shared(common, pairs[rows, ::-1])
+        sides = [Tokens(places[y], x.searchsorted(np.arange(len(rows) + 1))) for x, y in both]
+        for i in np.flatnonzero(np.minimum(*(x.lengths for x in sides)) >= least[rows]).tolist():
+            cores = [_less(texts[x], y[i]) for x, y in zip(pairs[rows[i]], sides, strict=True)]
+            if all(cores):
+                pairs[rows[i]] = len(texts), len(texts) + 1
+                texts += cores
+    return texts, pairs
 
-    def __init__(self, owners: np.ndarray, places: np.ndarray, found: np.ndarray) -> None:
-        self.owners, self.places = owners, places
-        self.hashes, self.ids = np.unique(found, return_inverse=True)
-        keys = np.sort(self.ids << 32 | owners)
-        self.counts = np.bincount(keys[np.diff(keys, prepend=-1) > 0] >> 32)
 
-    @classmethod
-    def of(cls, texts: Sequence[str]) -> Self:
-        lengths, parts, edge = np.zeros(len(texts), np.int64), [], [""] * _CONTEXT
-        for start in range(0, len(texts), _PAIRS_AT_ONCE):
-            words = list(edge)
-            for number, text in enumerate(texts[start : start + _PAIRS_AT_ONCE], start):
-                if len(found := _words(text.lower())) > _LEAST_WORDS + _CONTEXT:
-                    words += found + edge
-                    lengths[number] = len(found)
-            parts.append(_window_hashes(words))
-        owners = np.repeat(np.arange(len(texts)), lengths)
-        places = np.arange(len(owners)) - (np.cumsum(lengths) - lengths)[owners]
-        return cls(owners, places, np.concatenate([np.zeros(0, np.uint64), *parts]))
-
-
-def _window_hashes(words: list[str]) -> UInt64[np.ndarray, " words"]:
-    """One for each word that is not blank. They are never stored, so Python's own hash will do."""
-    hashes = np.fromiter(map(hash, words), np.int64, len(words)).view(np.uint64)
-    centres = np.flatnonzero(hashes != hash(""))
-    found = np.zeros(len(centres), np.uint64)
-    for step in range(-_CONTEXT, _CONTEXT + 1):
-        found = found * np.uint64(0x9E3779B97F4A7C15) + hashes[centres + step]
-    return found
-
-
-def _among(values: np.ndarray, others: np.ndarray) -> Bool[np.ndarray, " values"]:
-    ordered = np.sort(others)
-    return np.searchsorted(ordered, values) != np.searchsorted(ordered, values, "right")
+def warn_of_own(queries: list[str], known: Postings, policy: Policy) -> None:
+    """Queries cannot lose a footer that only they have, since none may depend on the others."""
+    if len(some := queries[:: len(queries) // _SAMPLE + 1]) >= policy.run_texts:
+        found = runs(some, policy)
+        counts = Postings().added(lambda _: found, some, 0).find(found.ids)[1]
+        least = max(policy.run_texts, policy.template_share * len(some))
+        own = np.bincount(owners(found), (counts >= least) & (known.find(found.ids)[1] == 0), 1)
+        if own.max() >= policy.boilerplate_words:
+            _log.warning(
+                "Many of the texts to match share a footer or a template that the other list "
+                "lacks, as %r does. It counts in their scores, so remove it for better matches.",
+                textwrap.shorten(some[own.argmax()], 120),
+            )
 
 
 def _words(text: str) -> list[str]:
     return text.split() if text.isascii() else _WORD.findall(text)
 
 
-def _without(text: str, places: list[int]) -> str:
-    gone = set(places)
+def _less(text: str, places: np.ndarray) -> str:
+    gone = set(places.tolist())
     return " ".join([word for place, word in enumerate(_words(text)) if place not in gone])

@@ -1,212 +1,161 @@
-"""Groups of duplicates, in which every row is a duplicate of the one to keep."""
+"""One job of `dedupe`: from a prepared list to the groups of its rows, and to what shows them."""
 
 import collections
-import contextlib
 import dataclasses
+import itertools
 import logging
-from collections.abc import Callable, Iterator
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from smd_jax.base import InputError, StrPath, option
-from smd_jax.data.text_lists import TextList, as_list
-from smd_jax.matching import arrivals, quality
-from smd_jax.matching import review as reviews
-from smd_jax.matching.distinct import Distinct
-from smd_jax.matching.duplicate_scorer import DuplicateScorer, Model
-from smd_jax.matching.grouping import Group, Grouping
-from smd_jax.matching.guard import as_rows
-from smd_jax.matching.links import LinkFinder, group_texts
-from smd_jax.matching.results import Apart, Duplicates
-from smd_jax.matching.truth import Truth, read_truth
+from smd_jax.data.text_lists import TextList
+from smd_jax.data.truth import read_truth
+from smd_jax.matching import arrivals, evaluation, scoring
+from smd_jax.matching.linking import Linker, rows_by_group
+from smd_jax.matching.prepared import Groups, Prepared
+from smd_jax.matching.records import REMOVED
+from smd_jax.matching.results import Duplicates
+from smd_jax.matching.scorer import ListScorer
+from smd_jax.reports import groups_page, pages
+from smd_jax.reports import review as reviews
+from smd_jax.text.postings import Indices
 
 _log = logging.getLogger(__name__)
 
-NEIGHBOURS = 32
 
+class Request(NamedTuple):
+    """The arguments of `find_duplicates`. None is the index's own rule.
 
-def find_duplicates(
-    texts: Any,
-    model: Model = None,
-    *,
-    column: Any = None,
-    threshold: float | None = None,
-    neighbours: int | None = None,
-    positive: str | None = None,
-    guards: bool = True,
-    truth: Any = None,
-    review: StrPath | None = None,
-    report: StrPath | None = None,
-    index: StrPath | None = None,
-) -> Duplicates:
-    """Groups the duplicates in a list, and picks a row of each group to keep.
-
-    Exact repeats always form one group, and blank rows join none.
-
-    Args:
-        texts: A list, array or series of texts; or a data frame, data set or list of records.
-        model: Any `Scorer`, a name for `PairModel.load`, or "mover". By default, the pretrained.
-        column: The column that holds the texts, or a list of columns that form one record.
-        threshold: The lowest score of a duplicate. The default is strict. It comes with a
-            warning for a model that it was not chosen for.
-        neighbours: The most candidates to score for each text; by default 32.
-        positive: The class that means "duplicate", if the model's classes do not say.
-        guards: Keep apart texts with a difference that nothing accounts for, such as a name.
-        truth: What to measure against: the name of a column of true groups, a group for each row,
-            a list of true pairs of rows, or a file of true or labelled pairs.
-        review: A table to write, with about 200 pairs for a person to label.
-        report: A page to write, with the groups, and the pairs that a difference kept apart.
-        index: A folder that holds earlier rows, to compare these with too and to add them to.
-
-    >>> find_duplicates(["Where is my parcel?", "Do you ship?", "where is my parcel"]).groups
-    [[0, 2]]
+    A list that has `arrived` is added first, and the result is of its rows alone. Ids that need not
+    be `lasting` count the groups from 0.
     """
-    listed = as_list(texts, column, whole=truth is not None or index is not None)
-    choices = threshold, neighbours, positive, guards, truth, review, report, index
-    with finding(listed, model, *choices) as found:
-        return found
+
+    threshold: float | None = None
+    neighbours: int | None = None
+    guards: bool | None = None
+    truth: Any = None
+    review: StrPath | None = None
+    report: StrPath | None = None
+    arrived: TextList | None = None
+    lasting: bool = True
+
+    def check(self, scorer: ListScorer) -> None:
+        scorer.check(self.threshold, neighbours=self.neighbours)
+        reviews.check_path(self.review)
+        if self.report is not None:
+            pages.check_path(self.report)
 
 
-@contextlib.contextmanager
-def finding(
-    listed: TextList,
-    model: Model,
-    threshold: float | None,
-    neighbours: int | None,
-    positive: str | None,
-    guards: bool,
-    truth: Any,
-    review: StrPath | None,
-    report: StrPath | None,
-    index: StrPath | None,
-) -> Iterator[Duplicates]:
-    """As `find_duplicates`. Deliver the result within the block: an index is saved after it."""
-    scorer = DuplicateScorer.of(model, positive)
-    scorer.check(threshold, neighbours=neighbours)
-    if index is not None and (truth is not None or review is not None):
+def find_groups(
+    prepared: Prepared, scorer: ListScorer, request: Request
+) -> tuple[Prepared, Duplicates]:
+    """The result, and the list with its groups settled unless the request is for other ones."""
+    rule, arrived, given = prepared.rule, request.arrived, request._asdict()
+    given = {
+        x: given[x] for x in ("guards", "threshold") if given[x] not in (None, getattr(rule, x))
+    }
+    if given and arrived and prepared.groups.settled.any():
+        made = option(name := max(given), getattr(rule, name))
         raise InputError(
-            f"{option('truth')} and {option('review')} help to choose a threshold, and an index "
-            f"has its own. Use them before you give {option('index')}."
+            f"The index's groups were made with {made}. Give the same, or make a new index."
         )
-    if review is not None:
-        reviews.check_path(review)
-    if report is not None:
-        from smd_jax.reports import pages
-
-        pages.check_path(report)
-    neighbours, kept_texts = neighbours or NEIGHBOURS, dict[int, str]()
-    with contextlib.ExitStack() as delivery:
-        if index is None:
-            known = None if truth is None else read_truth(truth, listed)
-            with scorer.warning_once():
-                cut = scorer.default_threshold() if threshold is None else float(threshold)
-                found, apart = _in_list(listed, scorer, cut, neighbours, guards, known, review)
-        else:
-            adding = arrivals.adding(listed, scorer, threshold, neighbours, guards, index)
-            found, kept_texts, apart = delivery.enter_context(adding)
-        if report is not None:
-            _write_report(report, found, listed, kept_texts, apart)
-        elif apart:
-            _log.info(
-                "%s pair(s) reach the threshold, but a difference keeps them apart. %s names each.",
-                *(f"{len(apart):,}", option("report")),
-            )
-        yield found
-
-
-def _in_list(
-    listed: TextList,
-    scorer: DuplicateScorer,
-    threshold: float,
-    neighbours: int,
-    guards: bool,
-    truth: Truth | None,
-    review: StrPath | None,
-) -> tuple[Duplicates, list[Apart]]:
-    distinct = Distinct.of(listed.texts)
-    sweeps = truth is not None or review is not None
-    finder = LinkFinder(distinct.texts, scorer, threshold, guards, remember=sweeps)
-    groups_at = sweep(finder, distinct, neighbours, scorer.repeat_score)
-    found = Duplicates(*groups_at(threshold), len(listed.rows), threshold)
-    apart = as_rows(finder.kept_apart, distinct.texts, distinct.first_rows.tolist().__getitem__)
-    if not sweeps:
-        return found, apart
-    finder.threshold = -np.inf
-    pairs = finder.candidates(neighbours).pairs
-    scores = finder.scores(pairs)
-    if review is not None:
-        reviews.write(
-            review, listed.texts, listed.texts, distinct.first_rows[pairs], scores, threshold
+    if (rule := rule._replace(**given)).threshold is None:
+        rule = rule._replace(threshold=scorer.default_threshold())
+    sweeps, cut = (
+        request.truth is not None or request.review is not None,
+        float(rule.threshold or 0),
+    )
+    afresh, of_row, before = sweeps or (given and not arrived), prepared.records.of_row, 0
+    if not afresh and rule != prepared.rule:
+        prepared = prepared._replace(rule=rule._replace(threshold=cut))
+    if arrived:
+        prepared, of_row, before = arrivals.taken_in(prepared, arrived, scorer)
+    records = prepared.records
+    truth = None if request.truth is None else read_truth(request.truth, records.listed())
+    start = Groups().added(len(records.firsts), scorer) if afresh else prepared.groups
+    linker = Linker(
+        prepared._replace(groups=start), scorer, rule.guards, request.neighbours, sweeps
+    )
+    groups = linker.settled(cut)
+    found = _of_rows(groups, of_row, records.firsts < before, cut, scorer, request.lasting)
+    _note_joins(found, of_row, start, groups, linker)
+    metrics = evaluation.of_groups(truth, request.review, linker, cut) if sweeps else None
+    found = dataclasses.replace(found, metrics=metrics, _table=(arrived or records).table)
+    if request.report is not None:
+        kept = [linker.texts[x] for x in groups.keepers()[of_row[[x[0] for x in found.groups]]]]
+        first = {text: row for row, text in reversed(list(enumerate(of_row.tolist())))}
+        apart = [
+            (*x, *((first.get(i), linker.texts[i]) for i in pair))
+            for pair, x in linker.apart.items()
+        ]
+        listed = arrived or records.listed()
+        groups_page.write_groups(
+            request.report, found, listed, kept, apart, prepared.rule.columns or []
         )
-    if truth is None:
-        return found, apart
-    curve = quality.over_thresholds(
-        lambda cut: quality.of_groups(truth, cut, groups_at(cut)[0]),
-        scorer.thresholds(scores, threshold),
-    )
-    metrics = quality.of_groups(truth, threshold, found.groups) | curve
-    return dataclasses.replace(found, metrics=metrics), apart
+    elif linker.apart:
+        message = (
+            "%s pair(s) reach the threshold, but a difference keeps them apart. %s names each."
+        )
+        _log.info(message, f"{len(linker.apart):,}", option("report"))
+    return prepared if afresh or groups is start else prepared._replace(groups=groups), found
 
 
-def sweep(
-    finder: LinkFinder, distinct: Distinct, neighbours: int, top: float
-) -> Callable[[float], tuple[list[list[int]], list[int], list[list[float]]]]:
-    """From a threshold to the groups of rows, their keepers and their scores."""
-
-    def groups_at(threshold: float) -> tuple[list[list[int]], list[int], list[list[float]]]:
-        finder.threshold, grouping = threshold, Grouping(len(distinct.texts), finder.links)
-        groups = group_texts(finder, grouping, finder.candidates(neighbours), neighbours)
-        return _groups_of_rows(groups, distinct, top)
-
-    return groups_at
-
-
-def _groups_of_rows(
-    groups: list[Group], distinct: Distinct, top: float
-) -> tuple[list[list[int]], list[int], list[list[float]]]:
-    """Groups of different texts become groups of rows, with every exact repeat."""
-    keeper_of, score_of = np.arange(len(distinct.texts)), np.full(len(distinct.texts), top)
-    for group in groups:
-        keeper_of[group.members] = group.keeper
-        score_of[list(group.scores)] = list(group.scores.values())
-    filled = np.flatnonzero(distinct.of_row >= 0)
-    keepers = distinct.first_rows[keeper_of[distinct.of_row[filled]]]
-    shared = np.bincount(keepers)[keepers] > 1
-    members = collections.defaultdict(list)
-    for row, keeper in zip(filled[shared].tolist(), keepers[shared].tolist(), strict=True):
-        members[keeper].append(row)
-    scores = [score_of[distinct.of_row[rows]].tolist() for rows in members.values()]
-    return list(members.values()), list(members), scores
-
-
-def _write_report(
-    path: StrPath,
-    found: Duplicates,
-    listed: TextList,
-    kept_texts: dict[int, str],
-    apart: list[Apart],
-) -> None:
-    from smd_jax.reports.groups_page import Member, NearMiss, Shown, write_groups
-
-    shown = []
-    for number, (rows, keeper, scores) in enumerate(
-        zip(found.groups, found.keepers, found.scores, strict=True)
-    ):
-        name: Any = found.ids[rows[0]] if found.ids else number
-        kept = Member(keeper, kept_texts[name] if keeper is None else listed.texts[keeper], 0)
-        others = (Member(row, listed.texts[row], x) for row, x in zip(rows, scores, strict=True))
-        shown.append(Shown(name, kept, [member for member in others if member.row != keeper]))
-    summary = (
-        f"{len(found.drop):,} of {found.rows:,} rows duplicate another, in {len(shown):,} "
-        f"group(s), at a threshold of {found.threshold:g}."
-    )
-    near_misses = [
-        NearMiss(Member(rows[0], texts[0], score), Member(rows[1], texts[1], score), conflicts)
-        for rows, texts, score, conflicts in apart
+def _of_rows(
+    groups: Groups,
+    of_row: Indices,
+    earlier: np.ndarray,
+    cut: float,
+    scorer: ListScorer,
+    lasting: bool,
+) -> Duplicates:
+    """`earlier` marks the texts that were delivered before these rows came."""
+    keepers, texts = groups.keepers(), of_row.tolist()
+    found, kept = rows_by_group(groups.ids, of_row, 2 - earlier[keepers]), []
+    for rows in found:
+        text = keepers[texts[rows[0]]]
+        kept.append(None if earlier[text] else next((x for x in rows if texts[x] == text), None))
+    ids = [
+        x if text >= 0 else None
+        for x, text in zip(np.append(groups.ids, [0, 0])[of_row].tolist(), texts, strict=True)
     ]
-    columns = [listed.names[field] for field in listed.fields]
-    write_groups(
-        path, shown, near_misses, columns, Path(listed.source).name, summary, found.metrics
+    if not lasting:
+        homes, more = (
+            {row: i for i, rows in enumerate(found) for row in rows},
+            itertools.count(len(found)),
+        )
+        ids = [homes[row] if row in homes else next(more) for row in range(len(texts))]
+
+    def values(part: int) -> list[list[Any]]:
+        column = groups.parts[:, part].tolist()  # An earlier release's index has no parts.
+        return [[x if (x := column[texts[row]]) == x else None for row in rows] for rows in found]
+
+    parts = {scoring.PARTS[part]: values(part) for part in scoring.used(scorer)}
+    more_fields: Any = {
+        "_removed": tuple(np.flatnonzero(of_row == REMOVED).tolist()),
+        "_lasting": lasting,
+    }
+    return Duplicates(
+        found, kept, values(scoring.SCORE), len(ids), cut, None, ids, parts=parts, **more_fields
     )
+
+
+def _note_joins(
+    found: Duplicates, of_row: Indices, old: Groups, new: Groups, linker: Linker
+) -> None:
+    """Fills in, and warns of, the earlier groups that new rows joined or only bridged."""
+    moved, touched = old.settled & (old.ids != new.ids), collections.defaultdict(set)
+    found.merged.update(zip(old.ids[moved].tolist(), new.ids[moved].tolist(), strict=True))
+    for text, earlier in (sorted(x, key=old.settled.__getitem__) for x in linker.touched.tolist()):
+        touched[text].add(int(new.ids[earlier]))
+    rows = enumerate(map(touched.get, of_row.tolist()))
+    found.bridges.update((row, sorted(ids)) for row, ids in rows if ids and len(ids) > 1)
+    joins = [f"{before} is now {after}" for before, after in found.merged.items()]
+    links = [f"row {row} ({' and '.join(map(str, ids))})" for row, ids in found.bridges.items()]
+    _warn("New rows joined %d earlier group(s) to others: %s.", joins)
+    _warn("%d new row(s) link earlier groups that stay apart: %s.", links)
+
+
+def _warn(message: str, items: list[str]) -> None:
+    if items:
+        _log.warning(message, len(items), ", ".join(items[:10]) + ", ..." * (len(items) > 10))

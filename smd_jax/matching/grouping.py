@@ -18,7 +18,8 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Int
 
-from smd_jax.matching.duplicate_scorer import IndexPairs, Scores
+from smd_jax.matching.scorer import Scores
+from smd_jax.text.postings import IndexPairs
 
 _SAMPLE = 5  # The members that stand for a large group.
 # Around groups of more than a few texts, the work for each newcomer is bounded.

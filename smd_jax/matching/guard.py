@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from jaxtyping import Bool
@@ -12,71 +12,59 @@ from smd_jax.conflicts.accounting import Account, account
 from smd_jax.conflicts.items import read
 from smd_jax.conflicts.kinds import NUMBER, Conflict
 from smd_jax.conflicts.records import fields_of
-from smd_jax.matching.duplicate_scorer import DuplicateScorer, IndexPairs, Scores
-from smd_jax.matching.results import Apart
+from smd_jax.matching.scorer import ListScorer, Scores
+from smd_jax.models.readout import SAFE_SCORE
 from smd_jax.text import numbers
+from smd_jax.text.postings import IndexPairs, distinct
 from smd_jax.text.vocabulary import without_accents
 
-_LOOSE = 0.2  # This share of the scale below a model's threshold, every word may be in conflict.
-_UNREADABLE = 0.2  # The share that may be, of texts whose score says nothing.
-_DIGIT, _LETTER = re.compile(r"\d"), re.compile(r"[^\W\d]")
+_LETTER = re.compile(r"[^\W\d]")
 _OF_NEAR_MISSES = NUMBER, kinds.UNIT, kinds.SYMBOL, kinds.NEGATION, kinds.OPPOSITE, kinds.ORDER
 _WORD = re.compile(r"\b[^\W\d_]+")
 _FORMAT = re.compile(r"[^ -/:-~]|\w\. ")  # A digit, an accent or an abbreviation.
 
-KeptApart = dict[tuple[int, int], tuple[float, list[Conflict]]]  # Each pair's score and conflicts.
-
 
 class Guard:
-    """Pairs are indices into `texts`.
+    """Pairs are indices into `texts`. With `remember`, no pair is accounted for twice.
 
-    `unreadable` is as in `TextEmbeddings`, and `records` as in `Shares`. With `remember`, no pair
-    is accounted for twice.
+    Attributes:
+        apart: The score and the conflicts of each pair that it has kept apart.
     """
 
-    def __init__(
-        self,
-        texts: Sequence[str],
-        scorer: DuplicateScorer,
-        unreadable: Bool[np.ndarray, " texts"],
-        records: bool,
-        remember: bool,
-    ) -> None:
-        self._texts, self._scorer, self._records = texts, scorer, records
-        self._unreadable = unreadable.tolist()
-        self._outlines = functools.cache(_initials), functools.cache(_digits)
+    def __init__(self, texts: Sequence[str], scorer: ListScorer, on: bool, remember: bool) -> None:
+        self._texts, self._scorer, self._on, self.remembers = texts, scorer, on, remember
         self._account = functools.cache(account) if remember else account
+        self._unreadable: dict[int, bool] = {}
+        self.apart: dict[tuple[int, int], tuple[float, list[Conflict]]] = {}
 
-    def __call__(self, pairs: IndexPairs, threshold: float) -> list[list[Conflict]]:
-        """For each pair, what keeps it apart at this threshold, if anything does."""
-        scorer = self._scorer
+    def passes(
+        self, pairs: IndexPairs, scores: Scores, threshold: float
+    ) -> Bool[np.ndarray, " pairs"]:
+        """Whether each pair reaches the threshold, and nothing keeps it apart."""
+        scorer, passed = self._scorer, scores >= threshold
+        if not (self._on and passed.any()):
+            return passed
+        chosen = pairs[passed].tolist()
         below = (scorer.own_threshold - threshold) / scorer.repeat_score
+        new = [i for i in distinct(pairs[passed].ravel()).tolist() if i not in self._unreadable]
+        self._unreadable |= dict.fromkeys(new, False)
+        if new and scorer.network and (reader := scorer.network.reader):
+            tokens = reader.uncut_tokens([self._texts[i] for i in new])
+            self._unreadable |= {new[i]: True for i in reader.unreadable(tokens)}
         # A model that learnt from the user's own groups or records knows how their copies differ.
         if below <= 0 and not scorer.blend:
-            accounts = [self._of(a, b) for a, b in pairs.tolist()]
-            return verdicts.objections(accounts, scorer.score_texts, threshold)
-        return [self._below(a, b, below / _LOOSE) for a, b in pairs.tolist()]
+            accounts = [self._of(a, b, True) for a, b in chosen]
+            found = verdicts.objections(accounts, scorer.score_texts, threshold)
+        else:
+            found = [self._below(a, b, below / scorer.policy.loose) for a, b in chosen]
+        for row, (a, b), conflicts in zip(np.flatnonzero(passed), chosen, found, strict=True):
+            if conflicts:
+                passed[row], self.apart[a, b] = False, (float(scores[row]), conflicts)
+        return passed
 
-    def vouches(self, pairs: IndexPairs, scores: Scores) -> Bool[np.ndarray, " pairs"]:
-        """Whether they say the same, item for item, in ways that a model may not see through."""
-        found = np.zeros(len(pairs), bool)
-        rows = np.flatnonzero(
-            (scores >= verdicts.LEAST_FOR_SAME) & self._has_formats[pairs].any(axis=1)
-        )
-        for outline in self._outlines:  # The quicker one first.
-            texts, places = np.unique(pairs[rows], return_inverse=True)
-            outlines = np.array([outline(self._texts[i]) for i in texts.tolist()], np.int64)
-            rows = rows[np.equal(*outlines[places.reshape(-1, 2)].T)]
-        found[rows] = [self._of(a, b).same for a, b in pairs[rows].tolist()]
-        return found
-
-    @functools.cached_property
-    def _has_formats(self) -> Bool[np.ndarray, " texts"]:
-        return np.array([_FORMAT.search(text) is not None for text in self._texts], bool)
-
-    def _of(self, first: int, second: int, strict: bool = True) -> Account:
+    def _of(self, first: int, second: int, strict: bool) -> Account:
         readable = not (self._unreadable[first] or self._unreadable[second])
-        multilingual = readable and self._scorer.judges_other_languages(strict)
+        multilingual = readable and self._scorer.policy.other_languages[strict]
         return self._account(self._texts[first], self._texts[second], multilingual)
 
     def _below(self, first: int, second: int, allowed: float) -> list[Conflict]:
@@ -85,29 +73,32 @@ class Guard:
         if self._scorer.blend:
             allowed = 1
         elif (self._unreadable[first] or self._unreadable[second]) and not self._scorer.pretrained:
-            allowed = min(allowed, _UNREADABLE)
+            allowed = min(allowed, self._scorer.policy.unreadable_share)
         close = verdicts.much_the_same(*texts)
-        numbers_count = not self._records and all(map(_DIGIT.search, texts))
-        if not (close or numbers_count) and (allowed >= 1 or _changed_share(*texts) <= allowed):
+        if not close and (allowed >= 1 or _changed_share(*texts) <= allowed):
             return []
         found = self._of(first, second, strict)
         near_miss = close and verdicts.differ_only_in_conflict(found)
         if found.stuck > allowed * found.size or (strict and near_miss):
             return found.conflicts
+        counted, fields = (kinds.CASE, *_OF_NEAR_MISSES * near_miss), fields_of(texts[0])
+        # True copies of a record often disagree on a field of digits, such as a price or a page.
+        worded = (x for x in found.conflicts if x.field is None or _LETTER.search(fields[x.field]))
+        return [conflict for conflict in worded if conflict.kind in counted]
 
-        def counts(conflict: Conflict) -> bool:
-            if conflict.kind in (NUMBER, kinds.SYMBOL) and not (conflict.left and conflict.right):
-                return False
-            # True copies of a record often disagree on a price or a page.
-            if conflict.field is not None and not _LETTER.search(
-                fields_of(texts[0])[conflict.field]
-            ):
-                return False
-            if conflict.kind == kinds.CASE or (conflict.kind == NUMBER and numbers_count):
-                return True
-            return near_miss and conflict.kind in _OF_NEAR_MISSES
 
-        return list(filter(counts, found.conflicts))
+def are_copies(
+    texts: Sequence[str], pairs: IndexPairs, scores: Scores
+) -> Bool[np.ndarray, " pairs"]:
+    """Whether they say the same, item for item, in formats that the model did not see through."""
+    formats = np.array([_FORMAT.search(text) is not None for text in texts], bool)
+    found = (scores >= verdicts.LEAST_FOR_SAME) & (scores < SAFE_SCORE) & formats[pairs].any(axis=1)
+    for outline in _initials, _digits:  # The quicker one first.
+        outlines, needed = np.zeros(len(texts), np.int64), distinct(pairs[found].ravel())
+        outlines[needed] = [hash(outline(texts[i])) for i in needed.tolist()]
+        found &= np.equal(*outlines[pairs.T])
+    found[found] = [account(texts[a], texts[b], False).same for a, b in pairs[found].tolist()]
+    return found
 
 
 def _changed_share(left: str, right: str) -> float:
@@ -116,24 +107,12 @@ def _changed_share(left: str, right: str) -> float:
     return len(ours ^ theirs) / max(len(ours) + len(theirs), 1)
 
 
-def _initials(text: str) -> int:
-    """A hash of how its words start, which a copy keeps however it is written."""
+def _initials(text: str) -> str:
+    """How its words start, which a copy keeps however it is written."""
     initials = "".join([x[0] for x in _WORD.findall(text.lower()) if x not in numbers.WORDS])
-    return hash(initials if initials.isascii() else without_accents(initials))
+    return initials if initials.isascii() else without_accents(initials)
 
 
-def _digits(text: str) -> int:
+def _digits(text: str) -> str:
     """Likewise, of its numbers."""
-    keys = (item.key for item in read(str(text)).items if item.kind == NUMBER)
-    return hash(re.sub("[^1-9]", "", "".join(keys)))
-
-
-def as_rows(
-    found: KeptApart, texts: Sequence[str], row: Callable[[int], int | None]
-) -> list[Apart]:
-    """The highest score comes first. `row` gives the first row that holds a text."""
-    pairs = (
-        Apart((row(a), row(b)), (texts[a], texts[b]), float(score), conflicts)
-        for (a, b), (score, conflicts) in found.items()
-    )
-    return sorted(pairs, key=lambda pair: -pair.score)
+    return re.sub("[^1-9]", "", "".join(x.key for x in read(str(text)).items if x.kind == NUMBER))

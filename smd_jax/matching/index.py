@@ -1,289 +1,155 @@
-"""A saved list that rows keep being added to, with the group of each and its vector."""
+"""The one object behind `dedupe` and `match`."""
 
-import contextlib
-import dataclasses
-import hashlib
-import json
-import logging
-from collections.abc import Iterator
-from pathlib import Path
+import threading
+from collections.abc import Iterable
 from typing import Any, Self
 
-import numpy as np
-from jaxtyping import Float, Int
-
-from smd_jax.base import InputError, StrPath, option
-from smd_jax.conflicts.records import Record, joined
-from smd_jax.data.text_lists import TextList
-from smd_jax.matching.distinct import Distinct
-from smd_jax.matching.duplicate_scorer import DuplicateScorer
-from smd_jax.matching.embeddings import TextEmbeddings
-from smd_jax.matching.exact import Repeats
-from smd_jax.matching.grouping import Group
-from smd_jax.saving import model_folder
-from smd_jax.storage import folders
-from smd_jax.tables import cells
-from smd_jax.tables.names import distinct as distinct_names
-from smd_jax.tables.stored_cells import StoredCells, identity
-from smd_jax.text import input_warnings
-
-_log = logging.getLogger(__name__)
-
-KIND, VERSION = "index", 2
-_ROWS, _ARRAYS = "rows.json", "texts.safetensors"
-# Any scorer can be known by its scores, whatever it is called and wherever it is kept.
-_PROBES = [
-    *("Where is my parcel?", "My delivery has not come", "Where was the parcel sent?"),
-    *("Steel kettle 1.7 l", "Kettle, steel, 1.5 l", "A man is not playing a guitar"),
-]
-_SAME_SCORE = 2e-3  # Allows for the rounding of another processor.
-
-Indices = Int[np.ndarray, " some"]
+from smd_jax.base import StrPath
+from smd_jax.data.text_lists import as_list
+from smd_jax.matching import searching, store
+from smd_jax.matching.duplicates import Request, find_groups
+from smd_jax.matching.prepared import Prepared, Rule
+from smd_jax.matching.records import REMOVED
+from smd_jax.matching.results import Duplicates, Matches
+from smd_jax.matching.scorer import ListScorer, Model
 
 
-@dataclasses.dataclass
 class Index:
-    """Rows that are equal in every column are held once.
+    """A list that is prepared once, to search and to deduplicate. Threads may share it.
 
-    Attributes:
-        rule: The `threshold` and the `guards` of its groups, the model's scores of `probes`, and
-            the `columns` that its texts are from.
-        table: The rows. The last column has their texts.
-        distinct: Their different texts, to which all the following belong.
-        ids: The lasting id of each text's group, which is the position of its first text.
-        keepers, scores: The text to keep from that group, and the score against it.
-        additions: For the digest of each list that was added, the rows that were there before.
-        values: The types and values of the cells, of which `table` has only the texts.
-        moved: Whether it has been moved to another model since it was saved.
+    Rows are numbered from 0 as they come, and keep their numbers.
+
+    Args:
+        texts: A list, array or series of texts. Or a data frame, a data set, a list of records, or
+            any table that offers Arrow's stream interface.
+        model: Any `Scorer`, a name for `PairModel.load`, or "mover". By default, the pretrained.
+        column: The column that holds the texts, or a list of columns that form one record.
+        positive: The class that means "match", if the model's classes do not say.
+        threshold: The lowest score of a duplicate in its lasting groups. The default is strict.
+        guards: Whether those keep apart texts with a difference that nothing accounts for.
+
+    >>> index = Index(["Opening hours", "Track a parcel"])
+    >>> index.search(["Where is my parcel?"], top_k=1).rows
+    [[1]]
     """
 
-    source: str
-    rule: dict[str, Any]
-    table: TextList
-    distinct: Distinct
-    ids: Indices
-    keepers: Indices
-    scores: Float[np.ndarray, " texts"]
-    embeddings: TextEmbeddings | None
-    additions: dict[str, int]
-    values: StoredCells = dataclasses.field(default_factory=StoredCells)
-    moved: bool = False
+    def __init__(
+        self,
+        texts: Any = (),
+        model: Model = None,
+        column: Any = None,
+        *,
+        positive: str | None = None,
+        threshold: float | None = None,
+        guards: bool = True,
+    ) -> None:
+        listed, self._scorer = as_list(texts, column), ListScorer.of(model, positive)
+        self._scorer.check(threshold)
+        # A search reads one `Prepared` from start to end, so only changes need the lock.
+        self._prepared = Prepared(rule=Rule(threshold, guards)).added(listed, self._scorer)
+        self._lock = threading.RLock()
+        self._stored: store.Stored | None = None
+
+    def search(
+        self,
+        queries: Any = None,
+        top_k: int = 3,
+        *,
+        column: Any = None,
+        threshold: float | None = None,
+        neighbours: int | None = None,
+        one_to_one: bool = False,
+        guards: bool = True,
+        keep_unmatched: bool = False,
+        truth: Any = None,
+        review: StrPath | None = None,
+    ) -> Matches:
+        """The best rows for each query, as `match` gives them. No query affects another's scores.
+
+        With no `queries`, each of its own rows is a query, and does not find itself. A table's
+        `column` is by default named as the index's is.
+        """
+        prepared, options = self._prepared, (top_k, threshold, neighbours, one_to_one, guards)
+        if queries is not None:
+            columns = prepared.rule.columns
+            queries = as_list(queries, column, or_else=columns, whole=truth is not None)
+        request = searching.Request(*options, keep_unmatched, truth, review)
+        return searching.find_matches(prepared, self._scorer, queries, request)
+
+    def add(self, texts: Any, column: Any = None) -> list[int]:
+        """Adds rows, and returns their numbers. Many at once take little longer than one.
+
+        It takes what `Index` does. A table's `column` is by default named as the index's is.
+        """
+        listed = as_list(texts, column, or_else=self._prepared.rule.columns)
+        with self._lock:
+            first = len(self._prepared.records.of_row)
+            self._prepared = self._prepared.added(listed, self._scorer)
+        return list(range(first, first + len(listed.rows)))
+
+    def remove(self, rows: int | Iterable[int]) -> None:
+        """Erases these rows. After `save`, nothing of them is left in the folder either.
+
+        If a group loses the row to keep, its other rows are grouped anew.
+        """
+        with self._lock:
+            prepared = self._prepared.without(rows, self._scorer)
+            if self._prepared.groups.settled.any() and not prepared.groups.settled.all():
+                prepared, _ = find_groups(prepared, self._scorer, Request())
+            self._prepared = prepared
+
+    def duplicates(
+        self,
+        *,
+        threshold: float | None = None,
+        neighbours: int | None = None,
+        guards: bool | None = None,
+        truth: Any = None,
+        review: StrPath | None = None,
+        report: StrPath | None = None,
+    ) -> Duplicates:
+        """Groups all of its rows, as `find_duplicates` does, but with ids that last.
+
+        Only rows that are new since the last call are searched for. Another `threshold` or `guards`
+        than the index's own, `truth` or `review` groups all rows afresh, for this call alone.
+        """
+        request = Request(threshold, neighbours, guards, truth, review, report)
+        request.check(self._scorer)
+        return self._group(request)
+
+    def save(self, path: StrPath) -> None:
+        """Writes the folder that `dedupe --index` keeps, whole or not at all. It holds no model."""
+        with store.locked(path), self._lock:
+            self._stored = store.save(path, self._prepared, self._scorer, self._stored)
 
     @classmethod
-    def empty(cls, path: StrPath, scorer: DuplicateScorer, threshold: float, guards: bool) -> Self:
-        rule = {"threshold": threshold, "guards": guards, "probes": _probe(scorer).tolist()}
-        table, none = TextList([""], [], [-1], str(path)), np.zeros(0, np.int64)
-        return cls(str(path), rule, table, Distinct([], none), none, none, np.zeros(0), None, {})
-
-    @classmethod
-    def load(cls, path: StrPath) -> Self:
-        with folders.loading(path, KIND, VERSION) as manifest:
-            arrays = folders.read_arrays(Path(path, _ARRAYS))
-            names, rows, *more = folders.read_json(Path(path, _ROWS))
-            firsts = [rows[i] for i in np.unique(arrays["of_row"], return_index=True)[1].tolist()]
-            if manifest["version"] == 1:
-                stored = StoredCells.from_json_values(dict(*more), names[:-1], len(rows))
-                columns = [names.index(x) for x in manifest["rule"]["columns"] if x in names[:-1]]
-                records = [_fields_in_format_1(row, columns) for row in firsts]
-            else:
-                stored, records = StoredCells.from_json(more[0]), more[1]
-            texts = [Record(x) if x else row[-1] for row, x in zip(firsts, records, strict=True)]
-            distinct = Distinct(texts, arrays["of_row"])
-            table = TextList(names, rows, [-1], str(path))
-            embeddings = TextEmbeddings(arrays["vectors"], arrays["fill"], arrays["unreadable"])
-            ids, keepers, scores = arrays["ids"], arrays["keepers"], arrays["scores"]
-            rule, additions = manifest["rule"], manifest["additions"]
-            return cls(
-                str(path),
-                rule,
-                table,
-                distinct,
-                ids,
-                keepers,
-                scores,
-                embeddings,
-                additions,
-                stored,
-            )
-
-    def save(self) -> None:
-        assert self.embeddings is not None
-        arrays = {"ids": self.ids, "keepers": self.keepers, "scores": self.scores}
-        arrays |= vars(self.embeddings) | {"of_row": self.distinct.of_row}
-        arrays["vectors"] = arrays["vectors"].astype(np.float16)
-        fields = {"rule": self.rule, "rows": len(self.table.rows), "additions": self.additions}
-        with folders.write_folder(self.source, KIND, VERSION, fields) as draft:
-            records = [getattr(text, "fields", None) for text in self.distinct.texts]
-            content = [self.table.names, self.table.rows, self.values.to_json(), records]
-            folders.write_json(draft / _ROWS, content)
-            folders.write_arrays(draft / _ARRAYS, arrays)
-
-    def check(self, scorer: DuplicateScorer, **given: Any) -> None:
-        """Refuses another model, or another value for a part of the rule. None is any value.
-
-        An index moves between the default model and the English one. Its groups and ids stay.
-        """
-        ends = _probe(scorer), np.array(self.rule["probes"])
-        if not _alike(*ends):
-            shipped = (x() for x in (model_folder.pretrained, model_folder.english))
-            probes = [_probe(DuplicateScorer.of_predictor(x, None)) for x in shipped]
-            if not all(any(_alike(end, known) for known in probes) for end in ends):
-                raise InputError(
-                    f"{self.source} was made with another model. Give that one as "
-                    f"{option('model')}, or make a new index."
-                )
-            self._move_to(scorer)
-        for name, value in given.items():
-            if value is not None and value != self.rule[name]:
-                raise InputError(
-                    f"The groups in {self.source} were made with {option(name, self.rule[name])}. "
-                    "Give the same, or make a new index."
-                )
-
-    def add_rows(self, listed: TextList) -> tuple[Indices, int]:
-        """Each row's position, or -1 if it is blank, and how many rows there were before the list.
-
-        A list that was added before gets the same answer again. New texts have no group yet.
-        """
-        names = distinct_names(listed.names)
-        self._check_columns(listed)
-        self._add_columns(names)
-        places = list(map({name: i for i, name in enumerate(names)}.get, self.table.names[:-1]))
-        # Format 1 knew a list, and each of its rows, by the spelling alone.
-        typed = (digest := _digest(listed.rows, listed.fields)) not in self.additions
-
-        def key(row: list[str], text: str) -> tuple[Any, ...]:
-            return *map(_spelt, row), str(text), *map(identity, row if typed else ())
-
-        rows = [
-            key([cells.ABSENT if i is None else row[i] for i in places], text)
-            for row, text in zip(listed.rows, listed.texts, strict=True)
-        ]
-        if typed:
-            types = [list(map(identity, row)) for row in listed.rows]
-            digest = _digest(listed.rows, listed.fields, types)
-        before = self.additions.setdefault(digest, len(self.table.rows))
-
-        arrived, known = Distinct.of(listed.texts, repeats=False), Repeats(self.distinct.texts)
-        numbers = list(map(known.add, arrived.texts))
-        held = np.flatnonzero(np.isin(self.distinct.of_row, np.array(numbers, np.int64)))
-        position = {key(self.row(row), self.table.rows[row][-1]): row for row in held.tolist()}
-        start, added = len(self.table.rows), []
-        positions, of_row = np.full(len(rows), -1), self.distinct.of_row.tolist()
-        for i in np.flatnonzero(arrived.of_row >= 0).tolist():
-            positions[i] = position.setdefault(rows[i], len(of_row))
-            if positions[i] == len(of_row):
-                self.table.rows.append(list(rows[i][: len(self.table.names)]))
-                of_row.append(numbers[arrived.of_row[i]])
-                added.append(listed.rows[i])
-        self.values.add(start, names, added)
-        self.distinct = Distinct(known.texts, np.array(of_row, np.int64))
-        return positions, before
-
-    def row(self, row: int) -> list[str]:
-        """Those of the user's columns, with the values that they came with."""
-        return self.values.row(row, self.table.names[:-1], self.table.rows[row][:-1])
-
-    def groups_of(self, texts: Indices) -> Iterator[Group]:
-        """Those that hold any of these texts."""
-        members = np.flatnonzero(np.isin(self.ids, self.ids[texts]))
-        members = members[np.argsort(self.ids[members], kind="stable")]
-        for part in np.split(members, np.flatnonzero(np.diff(self.ids[members])) + 1):
-            if len(part):
-                keeper = int(self.keepers[part[0]])
-                scores = {
-                    text: float(self.scores[text]) for text in part.tolist() if text != keeper
-                }
-                yield Group(part.tolist(), keeper, scores)
-
-    def regroup(self, groups: list[Group], top: float) -> dict[int, int]:
-        """Takes up the groups that new texts are in. Returns the ids that gave way to others."""
-        old, new = len(self.ids), np.arange(len(self.ids), len(self.distinct.texts))
-        before = self.ids
-        self.ids, self.keepers = np.append(self.ids, new), np.append(self.keepers, new)
-        self.scores = np.append(self.scores, np.full(len(new), top))
-        for group in groups:
-            self.ids[group.members], self.keepers[group.members] = group.members[0], group.keeper
-            self.scores[[group.keeper, *group.scores]] = top, *group.scores.values()
-        moved = before != self.ids[:old]
-        return dict(zip(before[moved].tolist(), self.ids[:old][moved].tolist(), strict=True))
-
-    def _move_to(self, scorer: DuplicateScorer) -> None:
-        _log.warning(
-            "%s was made %s %s, so its texts are read again. Its groups and ids stay.",
-            *(self.source, "without" if scorer.english else "with", option("model", "english")),
+    def load(cls, path: StrPath, model: Model = None, *, positive: str | None = None) -> Self:
+        """Opens a saved index. Give its `model` again, unless that is the default or `mover`."""
+        index = cls((), model, positive=positive)
+        index._prepared, index._scorer, index._stored = store.load(
+            path, index._scorer, model is None
         )
-        self.embeddings = TextEmbeddings.of(self.distinct.texts, scorer.network)
-        self.rule["probes"], self.moved = _probe(scorer).tolist(), True
+        return index
 
-    def _check_columns(self, listed: TextList) -> None:
-        """A list that has the columns which made the first texts must use those."""
-        used = self.rule.setdefault("columns", [listed.names[i] for i in listed.fields])
-        chosen = [listed.names[i] for i in listed.fields]
-        if chosen != used and (set(used) <= set(listed.names) or len(chosen) != len(used)):
-            raise InputError(
-                f"The texts in {self.source} are from {', '.join(map(repr, used))}, but these are "
-                f"from {', '.join(map(repr, chosen))}. Choose the same with {option('column')}."
-            )
+    @property
+    def weights(self) -> dict[str, float]:
+        """What the parts of the default model's score count for in this list."""
+        weights = self._prepared.statistics.weights(self._scorer.policy)
+        return weights._asdict() if self._scorer.default else {"model": 1.0}
 
-    def _add_columns(self, names: list[str]) -> None:
-        known = set(self.table.names[:-1])
-        if new := [name for name in names if name not in known]:
-            header = [*self.table.names[:-1], *new, ""]
-            rows = [[*row[:-1], *[""] * len(new), row[-1]] for row in self.table.rows]
-            self.table = TextList(header, rows, [-1], self.source)
+    def __len__(self) -> int:
+        return int((self._prepared.records.of_row != REMOVED).sum())
 
+    def __repr__(self) -> str:
+        return f"<Index of {len(self):,} rows>"
 
-def is_index(path: StrPath) -> bool:
-    """Whether it is a saved folder, as opposed to a table or a folder of tables."""
-    return Path(path, folders.MANIFEST).is_file()
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_lock": None}
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.RLock())
 
-def read(path: StrPath) -> Index:
-    """For searching. A writer may replace the folder meanwhile, so it waits for its turn."""
-    with contextlib.ExitStack() as stack:
-        # Where it cannot be locked, it cannot be written either.
-        with contextlib.suppress(OSError):
-            stack.enter_context(locked(path))
-        return Index.load(path)
-
-
-@contextlib.contextmanager
-def locked(path: StrPath) -> Iterator[None]:
-    """Waits until no other process is using the index. A lock ends with its process."""
-    import filelock
-
-    folder = Path(path).resolve()
-    lock = filelock.FileLock(folder.with_name(f".{folder.name}.lock"))
-    try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
-        _log.info("Waiting for another process to finish with %s.", path)
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-def _fields_in_format_1(row: list[str], columns: list[int]) -> list[str] | None:
-    """It kept only a record's joined text, and the names of the first list's columns."""
-    fields = [row[column] for column in columns]
-    return fields if len(fields) > 1 and joined(fields) == row[-1] else None
-
-
-def _digest(*parts: Any) -> str:
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
-
-
-def _spelt(cell: str) -> str:
-    return cells.spell(cell.value) if isinstance(cell, cells.NotText) else str(cell)
-
-
-def _alike(scores: np.ndarray, kept: np.ndarray) -> bool:
-    return bool(np.abs(scores - kept).max() <= _SAME_SCORE * max(np.ptp(kept), 1))
-
-
-def _probe(scorer: DuplicateScorer) -> np.ndarray:
-    with input_warnings.gathered(silent=True):
-        return scorer.score(_PROBES, np.stack(np.triu_indices(len(_PROBES), 1), axis=1))
+    def _group(self, request: Request) -> Duplicates:
+        with self._lock:
+            self._prepared, found = find_groups(self._prepared, self._scorer, request)
+        return found

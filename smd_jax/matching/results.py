@@ -1,20 +1,13 @@
 """What `find_duplicates` and `match` return."""
 
 import dataclasses
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from smd_jax.conflicts.kinds import Conflict
-
-
-class Apart(NamedTuple):
-    """Two texts that reach the threshold, and what keeps them apart. An index's row is None."""
-
-    rows: tuple[int | None, int | None]
-    texts: tuple[str, str]
-    score: float
-    conflicts: list[Conflict]
+from smd_jax.reports import lines
+from smd_jax.tables import stored_rows
+from smd_jax.tables.stored_rows import Rows
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -30,9 +23,11 @@ class Duplicates:
         threshold: The score from which two texts counted as duplicates.
         metrics: With `truth`, the `precision`, `recall` and `f1` of the pairs that share a group.
             `thresholds` has them for a range of thresholds, and `best` is the best of those.
-        ids: With `index`, the lasting id of each row's group, or None if the row is blank.
+        ids: A group id for every row. The `groups` are numbered from 0, and each other row follows
+            with an id of its own. From an index the ids last, and a blank or removed row has None.
         merged: The ids of earlier groups that new rows have joined to others, and their new ids.
         bridges: The new rows that duplicate rows of groups which stay apart, and those groups' ids.
+        parts: What the scores are made of, by name, each laid out as `scores` is.
     """
 
     groups: list[list[int]]
@@ -44,6 +39,10 @@ class Duplicates:
     ids: list[int | None] | None = None
     merged: dict[int, int] = dataclasses.field(default_factory=dict)
     bridges: dict[int, list[int]] = dataclasses.field(default_factory=dict)
+    parts: dict[str, list[list[Any]]] = dataclasses.field(default_factory=dict)
+    _table: Rows = dataclasses.field(default_factory=Rows, compare=False)
+    _removed: tuple[int, ...] = ()
+    _lasting: bool = True
 
     @property
     def drop(self) -> list[int]:
@@ -53,7 +52,14 @@ class Duplicates:
     @property
     def keep(self) -> list[int]:
         """All the other rows, as `frame.iloc` and `dataset.select` take them."""
-        return np.delete(np.arange(self.rows), self.drop).tolist()
+        return np.delete(np.arange(self.rows), [*self.drop, *self._removed]).tolist()
+
+    def to_frame(self, *, parts: bool = False) -> Any:
+        """The table that `smd dedupe` writes, as a pandas frame. `parts` adds those of each score.
+
+        It has the rows of each group in turn. From an index it has every row, in order.
+        """
+        return stored_rows.to_frame(*lines.of_groups(self, parts))
 
     def __repr__(self) -> str:
         return f"<{len(self.groups):,} groups; {len(self.drop):,} of {self.rows:,} rows to drop>"
@@ -69,13 +75,21 @@ class Matches:
         metrics: With `truth`: `top_1` and `recall_at_k` over the `rows` that have a true match, and
             the `precision`, `recall` and `f1` of the matches. `thresholds` has those three for a
             range of thresholds, and `best` is the best of them.
-        ids: Against an index, the lasting id of each match's group.
+        ids: Against an index that has been deduplicated, the lasting id of each match's group.
+        parts: What the scores are made of, by name, each laid out as `scores` is.
     """
 
     rows: list[list[int]]
     scores: list[list[float]]
     metrics: dict[str, Any] | None = None
     ids: list[list[int]] | None = None
+    parts: dict[str, list[list[Any]]] = dataclasses.field(default_factory=dict)
+    _tables: tuple[Rows, Rows] = dataclasses.field(default=(Rows(), Rows()), compare=False)
+    _unmatched: tuple[int, ...] = ()  # The rows with no match that get a line.
+
+    def to_frame(self, *, parts: bool = False) -> Any:
+        """The table that `smd match` writes, as a pandas frame, and with any `parts`."""
+        return stored_rows.to_frame(*lines.of_matches(self, parts))
 
     def __repr__(self) -> str:
         return f"<{sum(map(len, self.rows)):,} matches for {len(self.rows):,} rows>"

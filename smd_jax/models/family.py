@@ -13,6 +13,7 @@ from smd_jax.batching.encoded import Batch, EncodedPairs
 from smd_jax.models.encoders.bert import BertShape
 from smd_jax.models.encoders.encoder import PARTS, Encoder, Params
 from smd_jax.models.encoders.reads_tokens import ReadsTokens
+from smd_jax.models.policy import Policy
 from smd_jax.models.readout import UNTRAINED_THRESHOLD
 from smd_jax.models.settings import Settings
 from smd_jax.text.encoding import TextReader
@@ -81,7 +82,8 @@ class Family:
         work_of_compiling: The padding, in `schedule.work`, that one more batch shape must save.
         explain: `(module, params, batch, weights)` explains the sum of the terms times `weights`.
         kernel: The name of a CPU kernel in `inference/scoring.py` that computes the terms.
-        least_cosine: Given a score, the cosine of mean vectors below which no pair can reach it.
+        pretrained: Whether it starts as a trained model, with a cut and word vectors of its own.
+        policy: How `dedupe` and `match` treat it. `Network.policy` adds what the encoder decides.
     """
 
     title: str
@@ -100,7 +102,8 @@ class Family:
     work_of_compiling: int = 40_000
     explain: Callable[..., Flows | FlowsByLikeness | Contributions] | None = None
     kernel: str | None = None
-    least_cosine: Callable[[float], float] | None = None
+    pretrained: bool = False
+    policy: Policy = dataclasses.field(default_factory=Policy)
 
 
 class PairModule(ReadsTokens):

@@ -17,6 +17,7 @@ from smd_jax.models.family import Family, sizes
 from smd_jax.models.flow_attribution import find_flows
 from smd_jax.models.flow_features import FlowFeatures, Mask, masked_softmax, other, shift
 from smd_jax.models.layers import Dense, drop_channels
+from smd_jax.models.policy import Policy
 from smd_jax.models.settings import Settings
 from smd_jax.text.encoding import TextReader
 from smd_jax.text.spellings import PUNCTUATION, VOID
@@ -200,5 +201,5 @@ FLOW = Family(
 )
 # The untrained score: a flow model that has no heads.
 MOVER = dataclasses.replace(
-    FLOW, terms=_similarity, term_count=1, least_cosine=flow_features.least_cosine
+    FLOW, terms=_similarity, term_count=1, policy=Policy(least_cosine=flow_features.least_cosine)
 )

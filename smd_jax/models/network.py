@@ -19,6 +19,7 @@ from smd_jax.models.encoders.encoder import PARTS, Embed, Encoder, Params
 from smd_jax.models.encoders.reads_tokens import lower_states
 from smd_jax.models.encoders.static import builtin_embedder
 from smd_jax.models.family import Family
+from smd_jax.models.policy import Policy
 from smd_jax.models.settings import Settings
 from smd_jax.models.user_module import USER_MODULE, UserModule
 from smd_jax.text.encoding import Reading, TextReader
@@ -108,6 +109,10 @@ class Network:
             return self
         return dataclasses.replace(self, module=self.module.clone(symmetric=False))
 
+    def with_topic(self) -> Self:
+        """A network from `smd pretrain`, with the topic of a pair as its second term."""
+        return dataclasses.replace(self, module=self.module.clone(topic=True))
+
     def with_old_words(self) -> Self:
         """The same network, with the word boundaries of format version 1."""
         reading = dataclasses.replace(self.reader.reading, old_words=True)
@@ -116,7 +121,7 @@ class Network:
     def embedder(self) -> Embed:
         """A function that gives each text one vector, by which to search for its neighbours."""
         if self.family.joins_texts:  # Its states say little of a text that stands alone.
-            return builtin_embedder()
+            return builtin_embedder(self.reader)
         return self.encoder.embedder(self.module, self.params, self.reader)
 
     def with_params(self, params: Params) -> Self:
@@ -151,6 +156,16 @@ class Network:
     def multilingual(self) -> bool:
         """Likewise, of one to which `smd pretrain` added other languages."""
         return isinstance(self.reader.tokenizer, Multilingual)
+
+    @property
+    def policy(self) -> Policy:
+        """How `dedupe` and `match` treat it."""
+        words, costly = self.reader.tokenizer, self.encoder.costly
+        return dataclasses.replace(
+            self.family.policy,
+            vocabulary=words if isinstance(words, Vocabulary) else None,
+            other_languages=(costly or self.multilingual, costly),
+        )
 
     @property
     def user_module(self) -> nn.Module | None:

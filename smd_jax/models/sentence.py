@@ -1,5 +1,6 @@
 """A published sentence-transformers model: a vector for each text, and their similarity."""
 
+import functools
 from typing import Any
 
 import flax.linen as nn
@@ -10,6 +11,7 @@ from smd_jax.batching.encoded import Batch
 from smd_jax.models.encoders.encoder import Encoder
 from smd_jax.models.encoders.head import Head, HeadLayers, Vectors, unit
 from smd_jax.models.family import Family, PairModule
+from smd_jax.models.policy import Policy
 from smd_jax.models.settings import Settings
 
 # Each computes alike on NumPy and on JAX arrays. Distances are negated, so that higher is closer.
@@ -50,5 +52,6 @@ SENTENCE = Family(
     symmetric=True,
     trains=None,
     kernel="sentence",
-    least_cosine=lambda score: -1.0,  # Its own vectors are searched, so a low threshold holds.
+    # Its own vectors are searched, so a low threshold holds.
+    policy=Policy(least_cosine=functools.partial(min, -1.0)),
 )

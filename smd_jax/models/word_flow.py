@@ -5,16 +5,16 @@ from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Array, Bool, Float
 
 from smd_jax.batching.encoded import IDENTICAL, Batch
 from smd_jax.models import flow, flow_features, word_training
-from smd_jax.models.encoders.encoder import Encoder, Params
+from smd_jax.models.encoders.encoder import Encoder
 from smd_jax.models.encoders.head import ACTIVATIONS
 from smd_jax.models.family import Family, sizes
 from smd_jax.models.flow_features import all_pairs, masked_softmax, other, shift
 from smd_jax.models.layers import Dense, Embedding, drop_channels
+from smd_jax.models.policy import Policy
 from smd_jax.models.readout import SAFE_SCORE, softmax
 from smd_jax.models.settings import Settings
 from smd_jax.models.word_attribution import find_matches
@@ -53,10 +53,17 @@ class Judgement(NamedTuple):
         similarity, cosine, same = raw[..., :3].mean(1).T
         return cls(similarity, _COSINE_SHIFT + _COSINE_SCALE * cosine, same, raw[..., 3:JUDGED])
 
-    def blended(self, blend: Float[Any, " values"]) -> Float[Any, " pairs"]:
-        """The score. `blend` holds the values of a `Blend`."""
+    def blended(
+        self, blend: Float[Any, " values"], topic: bool = False
+    ) -> Float[Any, "*two pairs"]:
+        """The score. `blend` holds the values of a `Blend`.
+
+        With `topic`, a second row has the score from the cosine alone, which follows the subject.
+        It bears the same costs, so that it too is low for texts that contradict each other.
+        """
         xp, sigmoid = self.same.__array_namespace__(), ACTIVATIONS["sigmoid"]
         share, different, doubt, contradicting, one_way, safe = xp.asarray(blend)
+        share = xp.asarray([[share], [1]], blend.dtype) if topic else share
         classes = softmax(self.entailment.reshape(-1, 3)).reshape(-1, 2, 3).mean(1)
         score = (1 - share) * sigmoid(xp, self.similarity) + share * self.cosine.clip(0, 1)
         score *= 1 - different * sigmoid(xp, -(self.same + doubt) / 2)
@@ -75,6 +82,7 @@ class WordFlowModel(nn.Module):
         layers: Convolutions before the words meet, and as many after. They are `hidden_size` wide.
         relation_size: The width of the layer that reads the two texts' summaries.
         kernel: An instruction set, to train on the CPU kernel with frozen vectors.
+        topic: Whether to give the topic of `Judgement.blended` in place of the correction.
     """
 
     tokens: int
@@ -86,6 +94,7 @@ class WordFlowModel(nn.Module):
     symmetric: bool = True
     dropout: float = 0.0
     kernel: str | None = None
+    topic: bool = False
 
     def setup(self) -> None:
         self.embedding = Embedding(self.tokens, self.vector_size)
@@ -105,9 +114,7 @@ class WordFlowModel(nn.Module):
         """The two terms of the outputs: that of the pretrained score, and the correction."""
         assert batch.kinds is not None
         identical, empty = batch.kinds[:, 0, 0] & IDENTICAL > 0, ~batch.mask.any(-1).all(-1)
-        score, correction = read(
-            self.raw(batch, train), self.blend, self.symmetric, identical, empty
-        )
+        score, correction = read(self, self.raw(batch, train), self.blend, identical, empty)
         return jnp.stack([self.start(score[:, None]), correction], axis=1)
 
     def raw(self, batch: Batch, train: bool = False) -> Raw:
@@ -119,23 +126,19 @@ class WordFlowModel(nn.Module):
 
 
 def read(
+    module: nn.Module,
     raw: Raw,
     blend: Float[Any, " values"],
-    symmetric: bool,
     identical: Bool[Any, " pairs"],
     empty: Bool[Any, " pairs"],
 ) -> tuple[Float[Any, " pairs"], Float[Any, "pairs outputs"]]:
     """The pretrained score and the correction, from NumPy or JAX arrays."""
     xp = raw.__array_namespace__()
-    score = xp.where(identical, 1, Judgement.of(raw).blended(blend))
-    correction = raw[..., JUDGED:].mean(1) if symmetric else raw[:, 0, JUDGED:]
+    score = xp.where(identical, 1, Judgement.of(raw).blended(blend, module.topic))
+    correction = raw[..., JUDGED:].mean(1) if module.symmetric else raw[:, 0, JUDGED:]
+    if module.topic:
+        score, correction = score[0], score[1, :, None]
     return xp.where(empty, 0, score), xp.where(empty[:, None], 0, correction)
-
-
-def cosine_as_correction(params: Params) -> Params:
-    """The parameters to replace so that a pretrained model's second term is its `cosine`."""
-    kernel, bias = (_COSINE_SCALE * np.asarray(params["judge"][x]) for x in ("kernel", "bias"))
-    return {"output": {"kernel": kernel[:, 1:2], "bias": bias[1:2] + _COSINE_SHIFT}}
 
 
 class _Head(nn.Module):
@@ -225,4 +228,6 @@ WORD_FLOW: Family = dataclasses.replace(
     on_training_kernel=_on_training_kernel,
     explain=find_matches,
     kernel="words",
+    pretrained=True,
+    policy=Policy(candidates=(8, 8)),
 )

@@ -128,11 +128,11 @@ def read_lessons(
     lexicon, styles = Lexicon(wordnet, corpus.counts), [read_groups(x, excluded) for x in STYLES]
     words, table = extended.reader.tokenizer, extended.params["embedding"]["table"]
     assert isinstance(words, Multilingual)
-    embedder, none = english.embedder(), english.reader.uncut_tokens([])
+    embedder = english.embedder()
 
     def embed(texts: Sequence[str]) -> np.ndarray:
         parts = range(0, len(texts), 20_000)
-        return np.vstack([embedder(texts[start : start + 20_000], none) for start in parts])
+        return np.vstack([embedder(texts[start : start + 20_000]) for start in parts])
 
     found = {}
     for split, sources in {"dev": corpus.dev, "train": corpus.train}.items():

@@ -3,10 +3,12 @@
 import difflib
 import re
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from smd_jax.base import StrPath
 from smd_jax.conflicts.kinds import Conflict
+from smd_jax.data.text_lists import TextList
 from smd_jax.explaining import wording
 from smd_jax.explaining.markup import isolated, section, text
 from smd_jax.reports.pages import write_page
@@ -44,14 +46,32 @@ class NearMiss(NamedTuple):
 
 def write_groups(
     path: StrPath,
-    groups: Sequence[Shown],
-    apart: Sequence[NearMiss],
+    found: Any,
+    listed: TextList,
+    kept_texts: Sequence[str],
+    near_misses: Sequence[tuple[Any, ...]],
     columns: Sequence[str],
-    source: str,
-    summary: str,
-    metrics: Mapping[str, Any] | None,
 ) -> None:
-    """The group with the lowest score comes first. `columns` names the fields of a record."""
+    """The page of some `Duplicates`. The group with the lowest score comes first.
+
+    A near miss is a score, its conflicts, and each text's row with the text. `columns` names the
+    fields of a record.
+    """
+    groups, source, metrics = [], Path(listed.source).name, found.metrics
+    for rows, keeper, scores, kept in zip(
+        found.groups, found.keepers, found.scores, kept_texts, strict=True
+    ):
+        members = (Member(row, listed.texts[row], x) for row, x in zip(rows, scores, strict=True))
+        others = [member for member in members if member.row != keeper]
+        groups.append(Shown(found.ids[rows[0]], Member(keeper, kept, 0), others))
+    apart = [
+        NearMiss(Member(a, left, score), Member(b, right, score), conflicts)
+        for score, conflicts, (a, left), (b, right) in sorted(near_misses, key=lambda x: -x[0])
+    ]
+    summary = (
+        f"{len(found.drop):,} of {found.rows:,} rows duplicate another, in {len(groups):,} "
+        f"group(s), at a threshold of {found.threshold:g}."
+    )
     order = sorted(groups, key=lambda group: min(member.score for member in group.others))
     hint = (
         "The most doubtful come first. Each starts with the row to keep, against which the others "

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import os
 from pathlib import Path
 
 import flax.linen as nn
@@ -11,13 +10,12 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from smd_jax.base import InputError, StrPath
 from smd_jax.data import Labels
 from smd_jax.inference.predictor import Predictor
-from smd_jax.models import published
 from smd_jax.models.encoders import loading
 from smd_jax.models.network import Network
 from smd_jax.models.readout import Calibration, ListBlend, Readout
 from smd_jax.models.settings import Settings
 from smd_jax.saving import model_card
-from smd_jax.storage import folders, hub
+from smd_jax.storage import folders
 from smd_jax.text.encoding import Reading
 from smd_jax.text.word_reader import load_any_tokenizer
 from smd_jax.training.trained import Trained
@@ -58,13 +56,8 @@ def write_notice(folder: Path, model: Predictor) -> None:
 
 
 def load(path: StrPath, module: nn.Module | None = None) -> Trained:
-    """Opens a folder or a hub name, ours or published. `module` is the user's own, if any."""
-    if is_english(path) and module is None:
-        return english()
-    found = hub.find_model(path)
-    if isinstance(found, hub.Checkpoint):
-        return _published(found, module)
-    folder = Path(found)
+    """`module` is the user's own, if the model was trained with one."""
+    folder = Path(path)
     with folders.loading(folder, KIND, VERSION) as manifest:
         settings = Settings(**manifest["settings"])
         calibration = Calibration.from_json(manifest["calibration"])
@@ -105,17 +98,3 @@ def english() -> Trained:
     network = Network.assemble(default.settings, 1, *loading.shipped(english=True))
     readout = Readout(None, Calibration(threshold=record.pop("threshold")), heeds_conflicts=True)
     return dataclasses.replace(default, network=network, readout=readout, **record)
-
-
-def is_english(name: object) -> bool:
-    """Whether a model's name stands for the English one. A folder of that name comes first."""
-    return isinstance(name, str) and name == "english" and not os.path.isdir(name)
-
-
-def _published(checkpoint: hub.Checkpoint, module: nn.Module | None) -> Trained:
-    if module is not None:
-        raise InputError(f"{checkpoint.source} was not trained with a `module`. Leave that out.")
-    try:
-        return Trained(*published.load(checkpoint), epoch=0, history=[], dev_metrics={})
-    except hub.Unavailable as cause:
-        raise InputError(f"{checkpoint.source} could not be fetched whole ({cause}).") from None

@@ -87,25 +87,7 @@ def as_texts(values: Iterable[Any]) -> Any:
     return pa.array(spelt, pa.string())
 
 
-def packed(column: Sequence[str]) -> bytes:
-    """Cells that came from one column, in Arrow's own format."""
-    table, written = pa.table([array_of(column)], ["cells"]), pa.BufferOutputStream()
-    with pa.ipc.new_stream(written, table.schema) as stream:
-        stream.write(table)
-    return bytes(written.getvalue())
-
-
 def unpacked(content: bytes) -> Any:
     table = pa.ipc.open_stream(content).read_all()
     table.validate(full=True)
     return table.column(0).combine_chunks()
-
-
-def cell_at(array: Any, position: int, spelling: str) -> str:
-    """Bytes are text only if all that were read with them are, which `spelling` remembers."""
-    [cell] = with_origins(array.slice(position, 1))
-    assert isinstance(cell, cells.Typed)
-    if cell and cell != spelling and "binary" in str(array.type):
-        cell = cells.NotText.of("", array[position].as_py())
-    cell.origin = array, position
-    return cell

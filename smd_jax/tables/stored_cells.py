@@ -1,12 +1,10 @@
 """Stores what cells hold beyond their texts, so that they come back as their reader gave them."""
 
 import base64
-import bisect
-import dataclasses
 import datetime
 import re
-from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, Self
+from collections.abc import Hashable, Iterator, Mapping
+from typing import Any
 
 from smd_jax.tables import cells
 from smd_jax.tables.records import DECODER
@@ -19,45 +17,6 @@ _MICROSECOND = datetime.timedelta(microseconds=1)
 Entry = str | list[Any] | None  # What is stored of one cell. None is a plain text.
 
 
-class StoredCells:
-    """The types and values of rows that arrive a table at a time. The caller keeps their texts."""
-
-    def __init__(self) -> None:
-        self._parts: list[_Part] = []
-
-    @classmethod
-    def from_json(cls, stored: list[dict[str, Any]]) -> Self:
-        found = cls()
-        found._parts = [_Part(part["start"], part["columns"]) for part in stored]
-        return found
-
-    @classmethod
-    def from_json_values(
-        cls, values: Mapping[str, Mapping[str, str]], names: Sequence[str], rows: int
-    ) -> Self:
-        """From the JSON of each cell that was more than a text, by its row and its column."""
-        columns: dict[str, Any] = dict.fromkeys(names)
-        for row, typed in values.items():
-            for name, value in typed.items():
-                columns[name] = columns[name] or [None] * rows
-                columns[name][int(row)] = ["typed", "json", value, None]
-        return cls.from_json([{"start": 0, "columns": columns}])
-
-    def to_json(self) -> list[dict[str, Any]]:
-        return [{"start": part.start, "columns": part.columns} for part in self._parts]
-
-    def add(self, start: int, names: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-        """Takes rows that follow all earlier ones. `start` is the number of the first."""
-        if rows:
-            columns = zip(names, zip(*rows, strict=True), strict=True)
-            self._parts.append(_Part(start, {name: _column(x) for name, x in columns}))
-
-    def row(self, row: int, names: Sequence[str], texts: Sequence[str]) -> list[str]:
-        """Its cells, given their texts. It lacks those of the columns that its table lacked."""
-        part = self._parts[bisect.bisect_right(self._parts, row, key=lambda x: x.start) - 1]
-        return [part.cell(row, name, text) for name, text in zip(names, texts, strict=True)]
-
-
 def identity(cell: str) -> Hashable:
     """What tells apart two cells that are spelt alike: their types, and their values."""
     if isinstance(cell, cells.Typed) and cell.origin:
@@ -66,49 +25,11 @@ def identity(cell: str) -> Hashable:
             r" \('.*?'\)", "", str(cell.origin[0].type)
         )  # A map's inner name is not kept.
         return kind, "" if is_spelt else repr(cell.value)
-    entry = _entry(cell)
+    entry = entry_of(cell)
     return tuple(entry) if isinstance(entry, list) else entry
 
 
-@dataclasses.dataclass
-class _Part:
-    """The rows of one table.
-
-    Attributes:
-        columns: None for plain texts, Arrow's own form for a column of Parquet, or else entries.
-    """
-
-    start: int
-    columns: dict[str, str | list[Entry] | None]
-
-    def __post_init__(self) -> None:
-        self._arrays = {}
-        for name, column in self.columns.items():
-            if isinstance(column, str):
-                from smd_jax.tables.arrow_cells import unpacked
-
-                self._arrays[name] = unpacked(base64.b64decode(column))
-
-    def cell(self, row: int, name: str, text: str) -> str:
-        if name not in self.columns:
-            return cells.ABSENT
-        if not isinstance(column := self.columns[name], str):
-            return _cell(column[row - self.start], text) if column else text
-        from smd_jax.tables.arrow_cells import cell_at
-
-        return cell_at(self._arrays[name], row - self.start, text)
-
-
-def _column(column: Sequence[str]) -> str | list[Entry] | None:
-    if getattr(column[0], "origin", None):
-        from smd_jax.tables.arrow_cells import packed
-
-        return base64.b64encode(packed(column)).decode()
-    entries = list(map(_entry, column))
-    return entries if any(entries) else None
-
-
-def _entry(cell: str) -> Entry:
+def entry_of(cell: str) -> Entry:
     if cell is cells.ABSENT:
         return "absent"
     if not isinstance(cell, cells.Typed):
@@ -125,7 +46,7 @@ def _entry(cell: str) -> Entry:
     return [_KIND_NAMES[type(cell)], *stored, cell.number_format]
 
 
-def _cell(entry: Entry, text: str) -> str:
+def cell_of(entry: Entry, text: str) -> str:
     if entry is None or isinstance(entry, str):
         return {None: text, "number": cells.Number(text), "absent": cells.ABSENT}[entry]
     kind, form, stored, number_format = entry
@@ -138,3 +59,32 @@ def _cell(entry: Entry, text: str) -> str:
     cell = _KINDS[kind].of("" if kind == "not text" else text, value)
     cell.number_format = number_format
     return cell
+
+
+def from_json(
+    names: list[str], rows: list[list[str]], values: Any
+) -> Iterator[dict[str, list[str]]]:
+    """The columns of each table that was added to an index of format 1 or 2.
+
+    `rows` has the cells' texts. In format 1, `values` has the JSON of some cells, by their row and
+    column. In format 2 it has, for each table, each column's entries or its Arrow array.
+    """
+    if isinstance(values, Mapping):
+        entries: dict[str, Any] = {name: [None] * len(rows) for name in names}
+        for row, typed in values.items():
+            for name, value in typed.items():
+                entries[name][int(row)] = ["typed", "json", value, None]
+        values = [{"start": 0, "columns": entries}]
+    ends = [*(part["start"] for part in values[1:]), len(rows)]
+    place = {name: i for i, name in enumerate(names)}
+    for part, end in zip(values, ends, strict=True):
+        some, columns = rows[part["start"] : end], part["columns"].items()
+        yield {name: _column(x, [row[place[name]] for row in some]) for name, x in columns}
+
+
+def _column(stored: str | list[Entry] | None, texts: list[str]) -> list[str]:
+    if isinstance(stored, str):
+        from smd_jax.tables.arrow_cells import unpacked, with_origins
+
+        return with_origins(unpacked(base64.b64decode(stored)))
+    return list(map(cell_of, stored, texts)) if stored else texts

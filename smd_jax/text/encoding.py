@@ -103,7 +103,7 @@ class TextReader:
     contextual: bool = False  # An encoder takes the text as written, inside its special tokens.
     reading: Reading = Reading()
 
-    by_spelling = False  # Whether the model also compares words by their characters.
+    skips_markup = False
 
     def prepare(self, text: str) -> str:
         """The form in which a text is tokenised. Texts of one form get one score."""
@@ -137,6 +137,12 @@ class TextReader:
     def uncut_tokens(self, texts: Sequence[str]) -> Tokens:
         """Takes raw texts, and adds no special tokens."""
         return self.tokenizer.tokens([self.prepare(text) for text in texts])
+
+    def checked_tokens(self, texts: Sequence[str]) -> Tokens:
+        """As `uncut_tokens`, with a warning of the texts that it cannot read."""
+        if len(unreadable := self.unreadable(tokens := self.uncut_tokens(texts))):
+            InputWarnings(unreadable=len(unreadable), example=texts[unreadable[0]]).report()
+        return tokens
 
     def encode(self, texts: Sequence[str]) -> EncodedTexts:
         """Takes texts from `prepare`. Those that are to be joined are cut later, by the pair."""

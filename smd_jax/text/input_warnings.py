@@ -19,7 +19,7 @@ class InputWarnings:
     unreadable: int = 0
     example: str = ""  # One of the unreadable texts.
     cut_pairs: int = 0  # Those too long for a cross-encoder, which `room` is then for.
-    by_spelling: bool = False  # Whether the model compares unreadable texts by their characters.
+    effect: str = "are unreliable"  # What that does to their scores.
 
     def report(self) -> None:
         """Warns now or, within `gathered`, at its end."""
@@ -29,7 +29,7 @@ class InputWarnings:
             total.empty += self.empty
             total.unreadable += self.unreadable
             total.room = self.room if self.cut or self.cut_pairs else total.room
-            total.by_spelling |= self.by_spelling
+            total.effect = self.effect if self.unreadable else total.effect
             total.example = total.example or self.example
         else:
             self.warn()
@@ -42,12 +42,11 @@ class InputWarnings:
         if self.empty:
             _log.warning("Some texts are empty, so their scores say nothing.")
         if self.unreadable:
-            effect = "rest mostly on spelling" if self.by_spelling else "are unreliable"
             _log.warning(
                 "The model knows few of the words in %d text(s), such as %r, so their scores %s. "
                 "Use a model that knows their language, such as one trained with larger "
                 f"{option('vectors')} or with a multilingual {option('encoder')}.",
-                *(self.unreadable, self.example[:60], effect),
+                *(self.unreadable, self.example[:60], self.effect),
             )
 
 
@@ -55,12 +54,12 @@ _total = contextvars.ContextVar[InputWarnings | None]("warnings", default=None)
 
 
 @contextlib.contextmanager
-def gathered(*, silent: bool = False) -> Iterator[None]:
+def gathered(*, silent: bool = False) -> Iterator[InputWarnings]:
     """Adds up the warnings of every text that is read within. `silent` suits a second reading."""
     total = InputWarnings()
     token = _total.set(total)
     try:
-        yield
+        yield total
     finally:
         _total.reset(token)
     if not silent:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Float, Int
 
 from smd_jax.text.tokens import Tokens
 
@@ -34,11 +34,10 @@ class Languages:
 
     def identify(
         self, tokens: Tokens, words: Sequence[str], english_ranks: Int[np.ndarray, " words"]
-    ) -> tuple[Int[np.ndarray, " texts"], Bool[np.ndarray, " texts"]]:
-        """Each text's place in `codes`, and whether it is strange enough to warn of.
+    ) -> tuple[Int[np.ndarray, " texts"], Int[np.ndarray, " texts"]]:
+        """Each text's place in `codes`, and how strange it is, as for `Words`.
 
-        Only the second depends on the other texts. The tokens are indices into `words`. A word
-        that English lacks has the rank -1.
+        The tokens are indices into `words`. A word that English lacks has the rank -1.
         """
         places, table = self._evidence
         letters = np.array([x[0].isalpha() and x < _EAST_ASIAN for x in words], bool)
@@ -60,11 +59,11 @@ class Languages:
             ]
             signs = _sums(weights, tokens)
             strange &= signs > np.where(known <= _HARDLY * counted, -1, _HARDLY * counted)
-            strange &= strange.sum() >= _STRANGE_SHARE * long.sum()
+        strange = strange * (1 + (strange.sum() >= _STRANGE_SHARE * long.sum()))
         if _OTHER_SCRIPT.search("".join(words)):
             other = np.fromiter(map(bool, map(_OTHER_SCRIPT.match, words)), bool, len(words))
             in_other = 2 * _sums(other[tokens.ids], tokens) > counted
-            unknown, strange = unknown | in_other, strange | in_other
+            unknown, strange = unknown | in_other, np.where(in_other, 2, strange)
         return np.where(unknown, len(self.names), found), strange
 
     def _sign(self, word: str, english_rank: int) -> int:

@@ -89,18 +89,19 @@ class Additions:
     latin: dict[str, str] = dataclasses.field(default_factory=dict)
 
 
-class Pieces(dict[str, dict[str, int]]):
+class Pieces(dict[str, dict[str, str]]):
     """For each first letter, the rows of the pieces that have it. Few texts need them all.
 
-    `lists` has for each letter a piece, its row, the next piece and so on.
+    `lists` has for each letter a piece, its row, the next piece and so on. A row is left in
+    digits until it is used.
     """
 
     def __init__(self, lists: Mapping[str, str]) -> None:
         self._lists = lists
 
-    def __missing__(self, letter: str) -> dict[str, int]:
-        items = self._lists.get(letter, "").split()
-        return self.setdefault(letter, dict(zip(items[::2], map(int, items[1::2]), strict=True)))
+    def __missing__(self, letter: str) -> dict[str, str]:
+        items = iter(self._lists.get(letter, "").split())
+        return self.setdefault(letter, dict(zip(items, items, strict=True)))
 
     @staticmethod
     def listed(rows: Mapping[str, int]) -> dict[str, str]:
@@ -187,6 +188,8 @@ class Multilingual(Vocabulary):
     def _in_languages(self, found: Split, languages: Int[np.ndarray, " texts"]) -> Split:
         """Renames the words that their language reads in its own way, and the longer numerals."""
         names, tokens = self.languages.codes, found.tokens
+        if not languages.any() and self._english_numerals.isdisjoint(found.words):
+            return found
         tongues, ids = np.repeat(languages, tokens.lengths), tokens.ids.copy()
         both = list(zip(found.words, itertools.repeat(ENGLISH)))
         if (others := np.flatnonzero(tongues)).size:
@@ -247,13 +250,14 @@ class Multilingual(Vocabulary):
 
     def _pieces(self, name: str, word: str, plain: str) -> Sequence[int]:
         """The rows whose sum is a word's vector."""
+        row: int | str | None
         if (row := self.added.own.get(name, self._rows.get(word))) is not None:
-            return (row,)
+            return (int(row),)
         if word[-1].isdecimal():
             return self._of_number(plain)
         word = word.lower()
         if (row := self._starts[word[0]].get(word, self._rows.get(plain))) is not None:
-            return (row,)
+            return (int(row),)
         if name.isascii() and " " not in name:
             return self._spelt(word)
         found, sizes, start = list[int](), list[int](), 0
@@ -269,7 +273,7 @@ class Multilingual(Vocabulary):
                 if (row := (self._starts if start else self._inner)[letter].get(letter)) is None:
                     end += letter < "\u3000"
                     row = self._hashed(word[max(start - 1, 0) : end])
-            found.append(row)
+            found.append(int(row))
             sizes.append((end - start) * (1 + (word[start] >= _HANGUL)))
             start = end
         if name.startswith(UNKNOWN) and len(found) > 1:
@@ -300,7 +304,8 @@ class Multilingual(Vocabulary):
         """So that a name is spelt alike in two scripts. Hangul is first taken apart."""
         if "\uac00" <= word[0] <= "\ud7a3":
             word = unicodedata.normalize("NFD", word)
-        return (without_accents(word) if word[0] < "\u0400" else word).translate(self._latin)
+        word = without_accents(word) if word[0] < "\u0400" else word
+        return word if word.isascii() else word.translate(self._latin)
 
     @functools.cached_property
     def _latin(self) -> dict[int, str]:
@@ -317,10 +322,15 @@ class Multilingual(Vocabulary):
         return values
 
     @functools.cached_property
+    def _english_numerals(self) -> set[str]:
+        """A longer numeral has at least one of these."""
+        return set(self.added.numeral_words.get(ENGLISH, "").split()).difference(numerals.LINKS)
+
+    @functools.cached_property
     def _numeral_words(self) -> set[tuple[str, str]]:
         lists = self.added.numeral_words.items()
         return {(word, language) for language, words in lists for word in words.split()}
 
 
 def folded(word: str) -> str:
-    return word.translate(_FOLDED) or word
+    return (word.translate(_FOLDED) or word) if max(word) >= "\u0307" else word

@@ -54,6 +54,10 @@ class SubwordTokenizer:
         self._tokenizer.no_truncation()
         self._tokenizer.encode_special_tokens = True
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._tokenizer.encode_special_tokens = True  # Its own pickle forgets this.
+
     @property
     def size(self) -> int:
         return self._tokenizer.get_vocab_size()

@@ -71,7 +71,8 @@ class Words:
         pieces: The rows whose sum is its vector.
         ranks: How common its first piece is.
         strangeness: 1 if no piece starts it, and 0 for an English word.
-        strange: For each text, whether it seems to be in a language that the vocabulary lacks.
+        strange: For each text, 1 if it seems to be in a language that the vocabulary lacks, and 2
+            if that is worth a warning, which depends on the other texts.
     """
 
     tokens: Tokens
@@ -81,7 +82,7 @@ class Words:
     pieces: Tokens
     ranks: Int[np.ndarray, " words"]
     strangeness: Float[np.ndarray, " words"]
-    strange: Bool[np.ndarray, " texts"]
+    strange: Int[np.ndarray, " texts"]
 
     def rows(self) -> Tokens:
         """Those of all of each text's words."""
@@ -107,8 +108,10 @@ def split(texts: Sequence[str], words_of: Callable[[str], list[str]] = _english_
 
 def without_accents(text: str) -> str:
     """Takes lower case. Only Latin and Greek letters lose theirs."""
-    plain = _ACCENTS.sub("", unicodedata.normalize("NFD", text)).translate(_PLAIN_LETTERS)
-    return unicodedata.normalize("NFC", plain)
+    plain = _ACCENTS.sub("", unicodedata.normalize("NFD", text))
+    return (
+        plain if plain.isascii() else unicodedata.normalize("NFC", plain.translate(_PLAIN_LETTERS))
+    )
 
 
 def plain_form(word: str) -> str:
@@ -156,7 +159,7 @@ class Vocabulary:
         # A numeral in letters is spelt as it stands, so that its typos are still like it.
         both = zip(found.words, plain, strict=True)
         spelt = [x if x.isascii() and x[-1].isalpha() else y for x, y in both]
-        first, strange = pieces.ids[pieces.offsets[:-1]], np.zeros(len(texts), bool)
+        first, strange = pieces.ids[pieces.offsets[:-1]], np.zeros(len(texts), int)
         hashed = self.is_hashed(first)
         return Words(found.tokens, found.words, plain, spelt, pieces, first, hashed, strange)
 

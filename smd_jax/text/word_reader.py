@@ -28,7 +28,7 @@ _DASHES = str.maketrans("\u2010\u2011\u2012\u2013\u2014\u2212", "------")
 class WordReader(TextReader):
     tokenizer: vocabulary.Vocabulary  # type: ignore[assignment]
 
-    by_spelling = True
+    skips_markup = True
 
     def prepare(self, text: str) -> str:
         """Lower case, but for what follows the host of a web address, which often is an id."""
@@ -56,26 +56,29 @@ class WordReader(TextReader):
         spelling = np.hstack([characters.spelling_vectors(found.spelt), traits.T], dtype=np.float32)
         kinds = STARTS_WORD + NUMBER * number + PUNCTUATION * mark + (lengths << LENGTH_SHIFT)
 
-        unreadable = self.unreadable(self._first_pieces(found, tokens))
+        unreadable = np.zeros(0, int)
+        if found.strangeness.max(initial=0) == 1 or found.strange.any():
+            unreadable = self.unreadable(self._first_pieces(found, tokens, found.strange > 1))
         example = texts[unreadable[0]] if len(unreadable) else ""
         empty = int(np.sum(tokens.lengths == 0))
-        InputWarnings(cut, self.room, empty, len(unreadable), example, by_spelling=True).report()
+        effect = "rest mostly on spelling"
+        InputWarnings(cut, self.room, empty, len(unreadable), example, effect=effect).report()
         words, kinds = characters.hashes(plain)[tokens.ids], kinds.astype(np.int32)[tokens.ids]
         return EncodedTexts(tokens, words, kinds, DistinctWords(pieces, spelling))
 
     def uncut_tokens(self, texts: Sequence[str]) -> Tokens:
         """The first piece of each word."""
         found = self.tokenizer.read(list(map(self.prepare, texts)))
-        return self._first_pieces(found, found.tokens)
+        return self._first_pieces(found, found.tokens, found.strange > 0)
 
     def unreadable(self, tokens: Tokens) -> Int[np.ndarray, " texts"]:
         """Takes the first piece of each word."""
         return unreadable_texts(tokens, self.tokenizer.is_hashed(tokens.ids))
 
-    def _first_pieces(self, found: vocabulary.Words, tokens: Tokens) -> Tokens:
+    def _first_pieces(self, found: vocabulary.Words, tokens: Tokens, strange: np.ndarray) -> Tokens:
         """The pieces of a strange language say nothing, so a hashed row stands for them."""
         first = found.pieces.ids[found.pieces.offsets[tokens.ids]]
-        first[np.repeat(found.strange, tokens.lengths)] = self.tokenizer.english_size - 1
+        first[np.repeat(strange, tokens.lengths)] = self.tokenizer.english_size - 1
         return Tokens(first, tokens.offsets)
 
 

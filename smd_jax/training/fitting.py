@@ -76,7 +76,7 @@ def fit(
     if saves and saves.has_old_words():
         network, saves.old_words = network.with_old_words(), True
     tuned = None
-    if grouped and network.reader.by_spelling and not parent and settings.epochs != 0:
+    if grouped and network.family.pretrained and not parent and settings.epochs != 0:
         tuned = group_vectors.tuned(network, grouped, settings.seed)
     network = tuned or network
     _log.info(
@@ -110,7 +110,7 @@ def fit(
             "queries": int(queries.max()) + 1,
             "top_1": history[best.epoch]["dev_top_1"],
         }
-    if network.reader.by_spelling and readout.outputs == 2 and settings.symmetric:
+    if network.family.pretrained and readout.outputs == 2 and settings.symmetric:
         learnt = best.epoch or parent or tuned
         odds = np.diff(best.calibration(best.dev_terms))[:, 0] if learnt else None
         blend, figures = list_blend.fit(

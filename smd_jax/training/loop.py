@@ -93,7 +93,7 @@ def fit(
                 "from. It needs more pairs or more epochs. With few pairs, %s is safer.",
                 option("preset", "fast"),
             )
-    if not (best.epoch or inherited) and network.reader.by_spelling and readout.outputs == 2:
+    if not (best.epoch or inherited) and network.family.pretrained and readout.outputs == 2:
         calibration = start.keeping_cut(network, [labelled, dev], best.calibration)
         if calibration != best.calibration:
             _log.info("Keeping the pretrained cut: the one fitted above is not clearly better.")

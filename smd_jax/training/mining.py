@@ -16,6 +16,7 @@ from smd_jax.models.encoders.head import unit
 from smd_jax.models.network import Network
 from smd_jax.models.settings import PRESETS
 from smd_jax.tables.spelling import polarity
+from smd_jax.text import input_warnings
 
 Texts = Int[np.ndarray, " texts"]
 
@@ -83,7 +84,8 @@ class _Lists:
         self.by_text = len(self.queries) >= _LARGE_GROUP * len(set(self.groups[self.queries]))
         # Whatever is trained, this is quick.
         network = Network.pretrained(PRESETS["fast"], 1, english=english)
-        self.vectors = unit(network.embedder()(self.texts, network.reader.uncut_tokens([])))
+        with input_warnings.gathered(silent=True):
+            self.vectors = unit(network.embedder()(self.texts))
 
     def held_out(self, fraction: float, rng: np.random.Generator) -> Bool[np.ndarray, " texts"]:
         """Some queries of each group, or some whole groups. Two are always left to train on."""

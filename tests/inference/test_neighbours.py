@@ -25,7 +25,8 @@ def test_too_few_neighbours_are_marked(vectors):
 
 def test_the_inverted_file_finds_nearly_all_and_the_same_on_any_threads(vectors, monkeypatch):
     _, exact = neighbours.nearest(vectors, vectors, 5)
-    _, found = neighbours.nearest(vectors, vectors, 5, exact=False)
+    cells = neighbours.Cells.of(neighbours.centres(vectors), vectors)
+    _, found = neighbours.search(vectors, vectors, 5, cells)
     assert (exact[..., None] == found[:, None]).any(axis=2).mean() > 0.97
     monkeypatch.setattr(neighbours, "_MOST_THREADS", 1)
-    np.testing.assert_array_equal(neighbours.nearest(vectors, vectors, 5, exact=False)[1], found)
+    np.testing.assert_array_equal(neighbours.search(vectors, vectors, 5, cells)[1], found)

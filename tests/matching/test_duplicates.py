@@ -7,7 +7,7 @@ import pytest
 
 from smd_jax import InputError, Mover, PairModel
 from smd_jax.matching import find_duplicates, match
-from smd_jax.matching.duplicate_scorer import DuplicateScorer
+from smd_jax.matching.scorer import ListScorer
 
 CLOSE, SHUT = "How do I close my account?", "How can I close my account?"
 OTHERS = ["What time do you open?", "Do you ship to Peru?"]
@@ -171,7 +171,7 @@ def test_every_kind_of_model_groups_by_its_own_score(models, questions, kind):
     expected = model.score(spelt)
     if kind == "entailment":
         expected = model.probabilities(spelt)[:, model.labels.classes.index("entailment")]
-    np.testing.assert_allclose(DuplicateScorer.of(model).score(texts, pairs), expected, atol=1e-4)
+    np.testing.assert_allclose(ListScorer.of(model).score_texts(spelt), expected, atol=1e-4)
     found = find_duplicates([CLOSE, *OTHERS, CLOSE], model)
     assert found.groups == [[0, 3]]
     assert found.threshold == pytest.approx(0.8 if kind != "regression" else 4.6)

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from smd_jax import PairModel, find_duplicates, match
+from smd_jax import Index, PairModel, find_duplicates, match
+from smd_jax.conflicts import repeats
 from smd_jax.data.text_lists import read_file
-from smd_jax.matching import exact
 
 ORDERS = ["Order 7714 is late", "Order 7741 is late"]
 LEDGER = {
@@ -121,12 +121,12 @@ def test_the_page_names_what_kept_a_pair_apart(tmp_path, caplog):
 
 
 def test_ids_that_differ_only_in_case_are_not_all_compared(monkeypatch):
-    draw, calls, recased = random.Random(0), [], exact.recased
+    draw, calls, recased = random.Random(0), [], repeats.recased
     ids = {"".join(draw.choice([x, x.upper()]) for x in "qk7wz3xv9jbp4tmrd") for _ in range(900)}
-    monkeypatch.setattr(exact, "recased", lambda *x: calls.append(1) or recased(*x))
-    seen = exact.Repeats()
-    numbers = [seen.add(f"Token {x}") for x in sorted(ids)]
-    assert numbers == list(range(len(ids))) == [seen.find(f"token {x}.") for x in sorted(ids)]
+    monkeypatch.setattr(repeats, "recased", lambda *x: calls.append(1) or recased(*x))
+    found = Index([f"Token {x}" for x in sorted(ids)], Always())
+    again = found.search([f"token {x}." for x in sorted(ids)], top_k=1, neighbours=1)
+    assert again.rows == [[row] for row in range(len(ids))]
     assert len(calls) < 12 * len(ids)
 
 

@@ -7,8 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from smd_jax import InputError, find_duplicates, match
-from smd_jax.matching.index import Index
+from smd_jax import Index, InputError, find_duplicates, match
 from smd_jax.storage import folders
 
 
@@ -51,7 +50,7 @@ def test_a_first_list_is_grouped_as_it_is_without_an_index(sample, tmp_path):
 def test_the_same_list_again_changes_nothing(add, near, tmp_path):
     add(["10 a", "20 a"])
     first, before = add(rows := ["11 b", "40 b", "40 b"]), contents(tmp_path / "index")
-    assert vars(add(rows)) == vars(first) and contents(tmp_path / "index") == before
+    assert add(rows) == first and contents(tmp_path / "index") == before
 
 
 def test_new_rows_that_join_two_groups_are_reported(add, caplog):
@@ -86,17 +85,17 @@ def test_a_folder_of_other_files_is_not_taken_for_an_index(add, write):
 def test_a_failed_write_leaves_the_index_as_it_was(add, tmp_path, monkeypatch):
     add(["10 a"])
     before = contents(tmp_path / "index")
-    monkeypatch.setattr(folders, "write_arrays", lambda *_: 1 / 0)
+    monkeypatch.setattr(folders, "write_array", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         add(["20 a"])
     assert contents(tmp_path / "index") == before
 
 
-def test_writers_take_turns(add, tmp_path):
+def test_writers_take_turns(add, near, tmp_path):
     with ThreadPoolExecutor(4) as pool:
         found = list(pool.map(add, ([f"{10 * i} a", f"{10 * i + 5} a"] for i in range(1, 5))))
     assert sorted(x for each in found for x in each.ids) == list(range(8))
-    assert len(Index.load(tmp_path / "index").table.rows) == 8
+    assert len(Index.load(tmp_path / "index", near)) == 8
 
 
 def test_the_commands_fill_an_index_and_search_it(smd, write, tmp_path):

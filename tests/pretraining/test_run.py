@@ -7,7 +7,7 @@ import pytest
 
 from smd_jax import InputError, PairModel
 from smd_jax.data.overlap import text_key
-from smd_jax.pretraining import checkpoint, learning, loop, run, stores
+from smd_jax.pretraining import checkpoint, learning, loop, run
 from smd_jax.pretraining.corpus import read_corpus, texts_to_exclude
 from smd_jax.pretraining.paraphrases import STYLES, labelled_pairs, read_groups, texts_of
 from smd_jax.pretraining.plan import Plan
@@ -83,25 +83,6 @@ def test_written_groups_give_pairs_with_their_labels_and_no_excluded_text(style)
         assert same == ({left, right} <= set(group.same)) and left != right
     kept = texts_of(read_groups(style, {text_key(group.same[0])})["train"])
     assert group.same[0] not in kept and group.same[1] in kept
-
-
-def test_a_store_computes_each_item_once(tmp_path, monkeypatch):
-    monkeypatch.setattr(stores, "_BLOCK", 2)
-    asked = []
-
-    def lengths(items):
-        asked.extend(items)
-        return np.array([[len(item), 1] for item in items])
-
-    assert stores.stored(tmp_path, ["a", "bb", "a", "ccc"], lengths, "")[:, 0].tolist() == [
-        1,
-        2,
-        1,
-        3,
-    ]
-    assert stores.stored(tmp_path, ["dddd", "bb"], lengths, "")[:, 0].tolist() == [4, 2]
-    assert asked == ["a", "bb", "ccc", "dddd"]
-    assert stores.stored(tmp_path, [], lengths, "", 2).shape == (0, 2)
 
 
 def test_a_teacher_is_not_loaded_for_what_it_has_scored(tiny_cross, sample, tmp_path):

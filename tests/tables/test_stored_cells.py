@@ -8,9 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 
-from smd_jax import find_duplicates
+from smd_jax import Index, find_duplicates
 from smd_jax.data.datasets import read_list
-from smd_jax.matching.index import Index
 from smd_jax.storage import folders
 from smd_jax.tables.writing import write_table
 
@@ -40,8 +39,8 @@ class Unlike:
 def add(tmp_path):
     def add(path):
         found = find_duplicates(read_list(path, "text"), Unlike(), index=tmp_path / "index")
-        index = Index.load(tmp_path / "index")
-        return found, index.table.names[:-1], list(map(index.row, range(len(index.table.rows))))
+        table = Index.load(tmp_path / "index", Unlike())._prepared.records.table
+        return found, table.names, table.take(range(len(table)))
 
     return add
 
@@ -132,15 +131,20 @@ def test_a_column_keeps_its_type_beside_rows_that_lack_it(add, write, tmp_path):
 def test_the_first_format_keeps_its_values_and_knows_its_lists(add, write, tmp_path):
     first, _, _ = add(data := write('{"text": "Tea", "n": 1.10, "x": [1]}\n', "a.jsonl"))
     folder = tmp_path / "index"
-    rule, arrays = (
+    rule, vectors = (
         folders.read_manifest(folder)["rule"],
-        (folder / "texts.safetensors").read_bytes(),
+        Index.load(folder, Unlike())._prepared.vectors,
     )
+    arrays = {name: [0] for name in ("ids", "keepers", "of_row")} | {
+        "scores": [1.0],
+        "vectors": vectors,
+    }
+    del rule["additions"]
     digest = hashlib.sha256(json.dumps([[["Tea", "1.10", ""]], [0]]).encode()).hexdigest()
     with folders.write_folder(folder, "index", 1, {"rule": rule, "additions": {digest: 0}}) as old:
         rows = [["text", "n", "x", ""], [["Tea", "1.10", "[1]", "Tea"]]]
         folders.write_json(old / "rows.json", [*rows, {"0": {"n": "1.10", "x": "[1]"}}])
-        (old / "texts.safetensors").write_bytes(arrays)
+        folders.write_arrays(old / "texts.safetensors", arrays)
     assert add(data)[0].keep == first.keep == [0]
     _, names, rows = add(write("text\nOak board\n"))
     write_table(out := tmp_path / "b.jsonl", names, rows)

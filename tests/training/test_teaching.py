@@ -10,7 +10,7 @@ from smd_jax import InputError, PairModel
 from smd_jax.data import Dataset, Labels, Pairs, read_pairs, unlabelled
 from smd_jax.data.overlap import text_key
 from smd_jax.models.readout import Readout
-from smd_jax.training.teaching import teacher as teacher_module
+from smd_jax.training.teaching import runner
 from smd_jax.training.teaching.forming import form_pairs
 from smd_jax.training.teaching.lessons import Teaching
 from smd_jax.training.teaching.teacher import Teacher
@@ -98,15 +98,31 @@ def test_a_stopped_teacher_goes_on_from_its_cache(tiny_cross, sample, tmp_path, 
     _, outputs = Teacher(model, 200, None).score(pairs)
     np.testing.assert_allclose(outputs[:, 0], model.score(pairs), atol=1e-6)
     assert "200 pairs (64 from its cache)" in caplog.text
-    for file in (tmp_path / "cache").rglob("scores.npy"):
+    for file in (tmp_path / "cache").rglob("results.safetensors"):
         file.write_bytes(file.read_bytes()[:-1] + b"!")
     np.testing.assert_array_equal(Teacher(model, 200, None).score(pairs)[1], outputs)
     assert "200 pairs (0 from its cache)" in caplog.text
 
 
+def test_a_runner_computes_each_item_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(runner, "_BLOCK", 2)
+    asked = []
+
+    def lengths(items):
+        asked.extend(items)
+        return np.array([[len(item), 1] for item in items])
+
+    run = runner.Runner(lengths, tmp_path)
+    assert run(["a", "bb", "a", "ccc"]).outputs[:, 0].tolist() == [1, 2, 1, 3]
+    assert run(["ccc"]).stored.all() and not len(run([]).outputs)
+    outputs, _, stored = runner.Runner(lengths, tmp_path)(["dddd", "bb"])
+    assert (outputs[:, 0].tolist(), stored.tolist()) == ([4, 2], [False, True])
+    assert asked == ["a", "bb", "ccc", "dddd"]
+
+
 def test_a_budget_in_minutes_gives_the_same_pairs_again(tiny_cross, sample, monkeypatch):
     clock = types.SimpleNamespace(monotonic=itertools.count(0, 25).__next__)
-    monkeypatch.setattr(teacher_module, "time", clock)
+    monkeypatch.setattr(runner, "time", clock)
     model = PairModel.load(tiny_cross)
     first, _ = Teacher(model, None, 1).score(sample.train.texts)
     clock.monotonic = None

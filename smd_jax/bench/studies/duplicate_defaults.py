@@ -6,10 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from smd_jax.bench.studies import records
-from smd_jax.bench.studies.duplicates import model_of
+from smd_jax.bench.studies.duplicates import linker_of, model_of
 from smd_jax.data import load_dataset
-from smd_jax.matching.duplicate_scorer import DuplicateScorer
-from smd_jax.matching.links import LinkFinder
 from smd_jax.tables import display
 from smd_jax.tables.spelling import number, polarity
 
@@ -36,15 +34,11 @@ def run(folder: Path) -> list[records.Record]:
             gold = np.array([(number(label) or 0) >= _EQUIVALENT for label in labels])
         else:
             gold = np.array([polarity(label) > 0 for label in labels])
-        scorer = DuplicateScorer.of(model_of(method, name, 0, folder))
         texts = [text for pair in dataset.dev.texts for text in pair]
-        pairs = np.arange(len(texts)).reshape(-1, 2)
-        with scorer.warning_once():
-            finder, figures = LinkFinder(texts, scorer, cuts[0], True, remember=True), []
-            for cut in cuts:  # Which conflicts count depends on the threshold.
-                finder.threshold = cut
-                joined = np.isfinite(finder.links(pairs))
-                figures.append((cut, gold[joined].mean(), joined[gold].mean()))
+        (linker, rows), figures = linker_of(texts, model_of(method, name, 0, folder)), []
+        for cut in cuts:  # Which conflicts count depends on the threshold.
+            joined = np.isfinite(linker.links(rows.of_row.reshape(-1, 2), cut))
+            figures.append((cut, gold[joined].mean(), joined[gold].mean()))
         log.add({"method": method, "set": name, "figures": figures})
     return log.records
 

@@ -20,11 +20,10 @@ from smd_jax import PairModel
 from smd_jax.base.imports import require
 from smd_jax.bench.studies import cosines, records
 from smd_jax.data import Pairs, load_dataset, load_split
-from smd_jax.matching import find_duplicates
-from smd_jax.matching.distinct import Distinct
-from smd_jax.matching.duplicate_scorer import DuplicateScorer
-from smd_jax.matching.duplicates import NEIGHBOURS, sweep
-from smd_jax.matching.links import LinkFinder
+from smd_jax.matching import Index, find_duplicates
+from smd_jax.matching.linking import Linker
+from smd_jax.matching.records import Records
+from smd_jax.matching.scorer import ListScorer
 from smd_jax.tables import display
 
 _log = logging.getLogger(__name__)
@@ -96,9 +95,7 @@ def run(methods: Sequence[str], seeds: int, folder: Path) -> list[records.Record
                 key = {"split": "test", "method": method, "seed": seed, "rule": rule}
                 if log.find(key) is None:
                     _log.info("%s on test, seed %d, %s threshold", method, seed, rule)
-                    cut = (
-                        DuplicateScorer.of(model).default_threshold() if rule == "default" else best
-                    )
+                    cut = ListScorer.of(model).default_threshold() if rule == "default" else best
                     log.add(key | _measure(method, model, cut, test))
     return [record for record in log.records if record["split"] == "test"]
 
@@ -133,12 +130,10 @@ def _measure(method: str, model: Name, cut: float, test: Questions) -> records.R
 
 def _candidates(questions: Questions, model: Name, cut: float) -> dict[str, float]:
     """The share of duplicates that are exact repeats, or that the search hands to the model."""
-    distinct = Distinct.of(questions.texts)
-    pairs, _ = LinkFinder(distinct.texts, DuplicateScorer.of(model), cut, True).candidates(
-        NEIGHBOURS
-    )
+    linker, rows = linker_of(questions.texts, model)
+    pairs, _ = linker.candidates(cut)
     found = set(map(tuple, pairs.tolist()))
-    wanted = np.sort(distinct.of_row[np.array(questions.labelled)[questions.gold]]).tolist()
+    wanted = np.sort(rows.of_row[np.array(questions.labelled)[questions.gold]]).tolist()
     kept = np.mean([a == b or (a, b) in found for a, b in wanted])
     return {"candidates": len(pairs), "candidate_recall": float(kept)}
 
@@ -148,15 +143,13 @@ def _within(groups: Iterable[Iterable[int]]) -> Joined:
 
 
 def _ours(texts: list[str], model: Name, lowest: float) -> Sweep:
-    distinct, scorer = Distinct.of(texts), DuplicateScorer.of(model)
-    finder = LinkFinder(distinct.texts, scorer, lowest, True, remember=True)
-    groups_at = sweep(finder, distinct, NEIGHBOURS, scorer.repeat_score)
+    linker, _ = linker_of(texts, model)
+    return lambda cut: _within(linker.rows_at(cut))
 
-    def joined(cut: float) -> Joined:
-        with scorer.warning_once():
-            return _within(groups_at(cut)[0])
 
-    return joined
+def linker_of(texts: list[str], model: Name) -> tuple[Linker, Records]:
+    prepared = Index(texts, scorer := ListScorer.of(model))._prepared
+    return Linker(prepared, scorer, True, None, remember=True), prepared.records
 
 
 def _semhash() -> Callable[[list[str], float], Sweep]:

@@ -16,7 +16,7 @@ from smd_jax.bench.peers.embedding_cosine import EmbeddingCosine
 from smd_jax.bench.workloads import Model, Workloads, part_of
 from smd_jax.inference import scoring
 from smd_jax.models.encoders.head import unit
-from smd_jax.saving import model_folder
+from smd_jax.saving import finding
 from smd_jax.text.tokens import normalise
 
 _MOST_PAIRS = 1500
@@ -71,7 +71,7 @@ class Scorer:
     def __init__(self, model: Model, precision: str) -> None:
         self.name, self._folder = model.name + ", int8" * (precision == "int8"), model.folder
         self._precision, self._model = precision, PairModel.load(self._folder)
-        self._network = model_folder.load(self._folder).network.at_precision(precision)
+        self._network = finding.find(self._folder).network.at_precision(precision)
         settings, encoder = self._model.settings, self._network.encoder
         self.costly, self.runs_as_asked = encoder.costly, encoder.int8 == (precision == "int8")
         tuned = settings.tuned_layers or settings.tune_vectors or encoder.head
@@ -100,7 +100,7 @@ class Scorer:
 
     def _mean_states(self, texts: Sequence[str]) -> Float[np.ndarray, "texts width"]:
         """Of the states that scoring gets."""
-        return unit(self._network.embedder()(texts, self._network.reader.uncut_tokens(texts)))
+        return unit(self._network.embedder()(texts))
 
 
 def _sentence_transformers(workloads: Workloads) -> list[EmbeddingCosine]:

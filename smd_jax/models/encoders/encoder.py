@@ -10,12 +10,11 @@ from jaxtyping import Float
 from smd_jax.batching.encoded import EncodedPairs
 from smd_jax.models.settings import Settings
 from smd_jax.text.encoding import TextReader
-from smd_jax.text.tokens import Tokens
 
 Params = dict[str, Any]
 PARTS = ("embedding", "encoder")  # The parameters that an encoder owns.
-# From some texts and their uncut tokens to a vector for each.
-Embed = Callable[[Sequence[str], Tokens], Float[np.ndarray, "texts width"]]
+# From some texts to a vector for each. It warns of those that the model cannot read.
+Embed = Callable[[Sequence[str]], Float[np.ndarray, "texts width"]]
 
 
 class Origin(NamedTuple):

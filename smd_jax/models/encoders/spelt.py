@@ -11,10 +11,8 @@ from smd_jax.models.encoders.encoder import Embed, Origin, Params
 from smd_jax.models.encoders.head import unit
 from smd_jax.models.encoders.static import StaticVectors
 from smd_jax.models.settings import Settings
-from smd_jax.text import input_warnings
 from smd_jax.text.characters import SPELLING_SIZE
 from smd_jax.text.encoding import TextReader
-from smd_jax.text.tokens import Tokens
 from smd_jax.text.vocabulary import Vocabulary
 from smd_jax.text.word_reader import WordReader
 
@@ -33,14 +31,10 @@ class SpeltVectors(StaticVectors):
         """It holds the spelling too, or a text would not be found from its copy with a typo."""
         table, whole = np.asarray(params["embedding"]["table"]), self.reader(sys.maxsize)
 
-        def embed(texts: Sequence[str], tokens: Tokens) -> np.ndarray:
-            with input_warnings.gathered(silent=True):
-                encoded = whole.encode(list(map(whole.prepare, texts)))
+        def embed(texts: Sequence[str]) -> np.ndarray:
+            encoded, size = whole.encode(list(map(whole.prepare, texts))), table.shape[1]
             assert encoded.distinct is not None
-            words, size = (
-                encoded.distinct.vectors(table)[:, : table.shape[1] + SPELLING_SIZE],
-                table.shape[1],
-            )
+            words = encoded.distinct.vectors(table)[:, : size + SPELLING_SIZE]
             words[:, size:] *= np.linalg.norm(words[:, :size], axis=1, keepdims=True)
             meaning, spelling = np.hsplit(encoded.tokens.sums(words), [size])
             return np.hstack([unit(meaning), _SPELLING_WEIGHT * unit(spelling)])

@@ -3,7 +3,7 @@
 import dataclasses
 import logging
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import flax.linen as nn
 import numpy as np
@@ -14,7 +14,6 @@ from smd_jax.models.encoders.encoder import Embed, Origin, Params
 from smd_jax.models.settings import Settings
 from smd_jax.text.encoding import TextReader
 from smd_jax.text.subwords import SubwordTokenizer
-from smd_jax.text.tokens import Tokens
 from smd_jax.text.vector_loading import DOWNLOADS, load_vectors
 from smd_jax.text.vectors import Tokenizer
 
@@ -52,8 +51,8 @@ class StaticVectors:
     def embedder(self, module: nn.Module, params: Params, reader: TextReader) -> Embed:
         if isinstance(self.tokenizer, SubwordTokenizer):
             table = np.asarray(params["embedding"]["table"], np.float32)
-            return lambda texts, tokens: tokens.sums(table)
-        return builtin_embedder()  # Sums of GloVe or word2vec vectors are all alike.
+            return lambda texts: reader.checked_tokens(texts).sums(table)
+        return builtin_embedder(reader)  # Sums of GloVe or word2vec vectors are all alike.
 
     def trains(self, path: tuple[str, ...], settings: Settings) -> bool:
         return settings.tune_vectors
@@ -63,12 +62,14 @@ class StaticVectors:
         return Origin("vectors", name, english=settings.vectors in ("builtin", *DOWNLOADS))
 
 
-def builtin_embedder() -> Callable[..., np.ndarray]:
-    """Sums the built-in vectors of each text, whatever tokens another model has found in it."""
+def builtin_embedder(of_model: TextReader | None = None) -> Embed:
+    """Sums the built-in vectors of each text. It warns for the model that it stands in for."""
     vectors = load_vectors("builtin")
     reader, table = TextReader(vectors.tokenizer, 0), vectors.table.astype(np.float32)
 
-    def embed(texts: Sequence[str], tokens: Tokens | None = None) -> np.ndarray:
+    def embed(texts: Sequence[str]) -> np.ndarray:
+        if of_model:
+            of_model.checked_tokens(texts)
         return reader.uncut_tokens(texts).sums(table)
 
     return embed

@@ -91,7 +91,7 @@ class Transformer:
         )
 
     def embedder(self, module: nn.Module, params: Params, reader: TextReader) -> Embed:
-        def embed(texts: Sequence[str], tokens: Tokens) -> np.ndarray:
+        def embed(texts: Sequence[str]) -> np.ndarray:
             pairs = EncodedPairs.of([(text, text) for text in texts], reader)
             states: Any = self.with_states(module, params, pairs).states
             if self.head:

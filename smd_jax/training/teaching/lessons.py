@@ -14,7 +14,8 @@ from smd_jax.data import Dataset, Pairs, metrics
 from smd_jax.data.overlap import text_key
 from smd_jax.models.readout import Readout
 from smd_jax.training.teaching.forming import Pair, allowed, form_pairs
-from smd_jax.training.teaching.teacher import Outputs, Teacher
+from smd_jax.training.teaching.runner import Outputs
+from smd_jax.training.teaching.teacher import Teacher
 
 _log = logging.getLogger(__name__)
 

@@ -2,39 +2,32 @@
 
 import dataclasses
 import itertools
-import json
 import logging
 import math
 import numbers
-import shutil
-import time
 from collections.abc import Iterable, Sized
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float
 
 from smd_jax.base import InputError, option
-from smd_jax.base.progress import progress, quiet
+from smd_jax.base.progress import progress
 from smd_jax.data import Labels
 from smd_jax.inference import devices
 from smd_jax.inference.predictor import Predictor, own_predictor
 from smd_jax.inference.scorer import Scorer, unwrapped
 from smd_jax.models.settings import TEACHER_PAIRS
-from smd_jax.storage import cache, folders
+from smd_jax.storage import cache
 from smd_jax.text import input_warnings
+from smd_jax.training.teaching import runner
 from smd_jax.training.teaching.forming import Pair
+from smd_jax.training.teaching.runner import Outputs
 from smd_jax.training.trained import Trained
 
 _log = logging.getLogger(__name__)
 
-KIND, VERSION = "teacher's scores", 1
-_SCORES = "scores.npy"
 # A stop loses one block at most. The first are small, so that a short budget is kept to.
 _BLOCKS = (16, 16, 32, 64, 128, 256, 512)
-
-Outputs = Float[np.ndarray, "pairs outputs"]
 
 
 class Teacher:
@@ -69,7 +62,10 @@ class Teacher:
         self._pairs_left = pairs or (math.inf if minutes else TEACHER_PAIRS)
         self._seconds_left = 60 * minutes if minutes else math.inf
         # Of any other scorer we cannot tell whether it is the one that filled the cache.
-        self._folder = self.predictor and cache.cache_dir() / "teachers" / _identity(self.predictor)
+        folder = (
+            cache.cache_dir() / "teachers" / _identity(self.predictor) if self.predictor else None
+        )
+        self._run = runner.Runner(self._outputs, folder, "f8")
 
     @property
     def labels(self) -> Labels | None:
@@ -100,9 +96,10 @@ class Teacher:
                 if not block:
                     break
                 swapped = [(right, left) for left, right in block] * both_orders
-                values, took, was_cached = self._cached(block + swapped)
+                values, times, stored = self._run(block + swapped)
+                took = float(times.sum())
                 outputs.append(np.hstack(np.split(values, 1 + both_orders)))
-                done, cached = done + block, cached + len(block) * was_cached
+                done, cached = done + block, cached + int(stored[: len(block)].sum())
                 seconds, self._seconds_left = seconds - took, self._seconds_left - took
                 advance(took if by_time else len(block))
                 if seconds <= 0:
@@ -113,27 +110,9 @@ class Teacher:
             _log.info(message, f"{len(done):,}", what, f"{cached:,}")
         return done, np.concatenate(outputs) if done else np.zeros((0, 1))
 
-    def _cached(self, pairs: list[Pair]) -> tuple[Outputs, float, bool]:
-        """The outputs, the seconds that they took, and whether that was in an earlier run."""
-        folder = self._folder and self._folder / cache.key(json.dumps(pairs))
-        found = _read(folder) if folder else None
-        if devices.from_all(np.array([found is not None])).all() and found:
-            outputs, seconds = found
-        else:
-            found, started = None, time.monotonic()
-            with quiet():
-                outputs = self._outputs(pairs)
-            seconds = float(devices.from_all(np.array([time.monotonic() - started], "f4")).max())
-            if folder:
-                with folders.write_folder(folder, KIND, VERSION, {"seconds": seconds}) as draft:
-                    folders.write_array(draft / _SCORES, outputs)
-        return outputs, float(devices.from_all(np.array([seconds], "f4")).max()), found is not None
-
     def _outputs(self, pairs: list[Pair]) -> Outputs:
         if self.predictor:
-            readout, terms = self.predictor.readout, self.predictor.terms(pairs)
-            several = readout.outputs > 1
-            return readout.probabilities(terms) if several else readout.scores(terms)[:, None]
+            return runner.outputs(self.predictor, pairs)
         scores = np.asarray(self._scorer.score(pairs), float)
         if scores.shape != (len(pairs),) or not np.isfinite(scores).all():
             raise InputError("The teacher did not give one finite score for each pair.")
@@ -150,13 +129,3 @@ def _identity(predictor: Predictor) -> str:
     parts += [network.encoder.shape, network.encoder.head, network.encoder.int8]
     parts += [reader.max_tokens, dataclasses.astuple(reader.reading), predictor.readout]
     return cache.key(repr(parts))
-
-
-def _read(folder: Path) -> tuple[Outputs, float] | None:
-    """A damaged block is removed, to be scored again."""
-    try:
-        with folders.loading(folder, KIND, VERSION) as manifest:
-            return np.array(folders.map_array(folder / _SCORES)), float(manifest["seconds"])
-    except InputError:
-        shutil.rmtree(folder, ignore_errors=True)
-        return None

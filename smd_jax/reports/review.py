@@ -5,26 +5,27 @@ import os
 from collections.abc import Sequence
 
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Float, Int
 
 from smd_jax.base import InputError, StrPath
-from smd_jax.matching.duplicate_scorer import IndexPairs, Scores
-from smd_jax.matching.rarity import ranks
 from smd_jax.tables import writing
 from smd_jax.tables.layout import DETECT
 from smd_jax.tables.opening import open_table
+from smd_jax.text.postings import IndexPairs, ranks
 
 _log = logging.getLogger(__name__)
+
+Scores = Float[np.ndarray, " pairs"]
 
 _PAIRS, _BANDS = 200, 10
 # A column named `score` would be taken for a label.
 _HEADER = ["text1", "text2", "label", "model_score", "row", "match_row"]
 
 
-def check_path(path: StrPath) -> None:
+def check_path(path: StrPath | None) -> None:
     """Refuses, before any work is done, a file that holds someone's labels."""
     writing.check_format(path)
-    if not os.path.isfile(path) or not os.path.getsize(path):
+    if path is None or not os.path.isfile(path) or not os.path.getsize(path):
         return
     try:
         with open_table(path, DETECT) as table:

@@ -2,7 +2,6 @@
 
 import collections
 import re
-from collections.abc import Iterable
 
 from smd_jax.conflicts.items import spelt_out
 from smd_jax.conflicts.letter_case import cased_parts, recased
@@ -25,27 +24,19 @@ def repeat_key(text: str) -> str:
 
 
 class Repeats:
-    """Different texts, numbered as they come, among which to find a text's exact repeat."""
+    """Different texts with their keys, numbered as they come. Some ids differ only in case."""
 
-    def __init__(self, texts: Iterable[str] = ()) -> None:
+    def __init__(self) -> None:
         self.texts: list[str] = []
         self._by_key = collections.defaultdict[str, list[int]](list)
         # Thousands of ids may share a key. Past the first few, they are found by their capitals.
         self._by_case: dict[tuple[str, ...], int] = {}
-        for text in texts:
-            self._append(repeat_key(text), text)
 
-    def find(self, text: str) -> int:
-        """Its repeat's number, or -1."""
-        return self._find(repeat_key(text), text)
-
-    def add(self, text: str) -> int:
+    def add(self, text: str, key: str) -> int:
         """Its repeat's number, or a new one. A blank text gets -1."""
-        if not (key := repeat_key(text)):
-            return -1
-        return number if (number := self._find(key, text)) >= 0 else self._append(key, text)
+        return x if (x := self.find(text, key)) >= 0 or not key else self.append(text, key)
 
-    def _append(self, key: str, text: str) -> int:
+    def append(self, text: str, key: str) -> int:
         number = len(self.texts)
         self.texts.append(text)
         if len(numbers := self._by_key[key]) < _FEW:
@@ -54,8 +45,8 @@ class Repeats:
             self._by_case.setdefault((key, *cased_parts(text)), number)
         return number
 
-    def _find(self, key: str, text: str) -> int:
-        numbers = self._by_key.get(key, [])
+    def find(self, text: str, key: str) -> int:
+        numbers = self._by_key.get(key, []) if key else []
         if len(numbers) == _FEW and (later := self._by_case.get((key, *cased_parts(text)))):
             numbers = [*numbers, later]
         for number in numbers:

@@ -10,10 +10,11 @@ import numpy as np
 import pytest
 
 from smd_jax import PairModel, find_duplicates, match
-from smd_jax.matching.boilerplate import Boilerplate
-from smd_jax.matching.list_score import blended
-from smd_jax.matching.rarity import Rarity
+from smd_jax.matching import boilerplate, scoring
+from smd_jax.matching.statistics import Statistics
+from smd_jax.models.policy import Policy, Weights
 
+POLICY = Policy()
 FOOTER = (
     "This message was sent from the customer portal of the shop, and any reply to it will be "
     "stored with your account for a year. We never ask for a password by mail, so please tell our "
@@ -39,34 +40,36 @@ def grams(text):
     return {(kind, run[i : i + n]) for kind, run, n in runs for i in range(len(run) - n + 1)}
 
 
-@pytest.mark.parametrize("second", [None, 6])
-def test_the_overlap_is_its_formula(second):
+def statistics(texts):
+    return Statistics().changed(texts, np.zeros(0, bool), POLICY)
+
+
+@pytest.mark.parametrize("share", [0.2, 0.5])
+def test_the_overlap_is_its_formula(share):
     texts = [*itertools.chain(*zip(*catalogue(6), strict=True)), "a", "?"]
     sets = list(map(grams, texts))
-    counts = collections.Counter(itertools.chain(*sets))
-    shared = {gram for gram in counts if counts[gram] > 1}
-    if second:
-        shared = set().union(*sets[:second]) & set().union(*sets[second:])
+    counts = collections.Counter(itertools.chain(*sets[:10]))
 
     def weight(some):
-        idf = {x: np.log((len(texts) + 1) / (counts[x] + 0.5)) for x in some}
-        return sum(idf[x] ** 2.5 * (1 if x in shared else 0.2) for x in some)
+        return sum(np.log(13 / (max(counts[x], 2) + 0.5)) ** POLICY.rarity_powers[1] for x in some)
 
     pairs = np.array(list(itertools.combinations(range(len(texts)), 2)))
     expected = [
-        weight(sets[a] & sets[b]) / max(weight(sets[a]) * weight(sets[b]), 1e-9) ** 0.5
+        weight(sets[a] & sets[b])
+        / max(weight(sets[a]) ** (1 - share) * weight(sets[b]) ** share, 1e-9)
         for a, b in pairs
     ]
-    np.testing.assert_allclose(Rarity(texts, second).overlap(pairs), expected, atol=1e-5)
+    found = statistics(texts[:10]).spellings.overlap(texts, pairs, share)
+    np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
 def test_the_search_finds_the_best_overlaps():
     texts = list(itertools.chain(*catalogue(30)))
-    rarity, pairs = Rarity(texts), np.argwhere(np.ones((60, 60)))
-    overlaps = rarity.overlap(pairs).reshape(60, 60) - np.eye(60)
-    found = rarity.nearest(slice(None), slice(None), 2, 0)
-    best = np.sort(overlaps, axis=1)[:, :-3:-1]
-    np.testing.assert_allclose(rarity.overlap(found), best.ravel(), atol=1e-5)
+    spellings, pairs = statistics(texts).spellings, np.argwhere(np.ones((60, 60)))
+    overlaps = spellings.overlap(texts, pairs, 0.5).reshape(60, 60)
+    found = spellings.nearest(texts, 3, 10_000)
+    best = np.sort(overlaps, axis=1)[:, :-4:-1]
+    np.testing.assert_allclose(overlaps[*found.T], best.ravel(), atol=1e-5)
 
 
 def test_a_rare_code_is_found_and_outweighs_common_words():
@@ -76,8 +79,8 @@ def test_a_rare_code_is_found_and_outweighs_common_words():
 
 
 def test_a_list_never_moves_a_score_across_the_safe_one():
-    scores, others = np.random.default_rng(0).random((2, 10_000))
-    moved = blended(scores, others, 0.7)
+    scores, *others = np.random.default_rng(0).random((3, 10_000))
+    moved = scoring.weighed(scores, *others, Weights(*POLICY.in_prose), POLICY)
     assert np.array_equal(moved >= 0.94, scores >= 0.94) and np.abs(moved - scores).max() > 0.5
     assert np.array_equal(moved[scores >= 0.94], scores[scores >= 0.94])
 
@@ -97,12 +100,12 @@ def test_boilerplate_joins_nothing_and_hides_no_copy(model, frame):
 
 def test_only_what_three_texts_share_is_boilerplate():
     texts, pair = [f"{x} {FOOTER}" for x in REQUESTS], np.array([[0, 1]])
-    [(rows, cores)] = Boilerplate(texts).cores(pair)
-    assert rows.tolist() == [0] and cores == [f"{x} This message was" for x in REQUESTS[:2]]
-    assert not list(Boilerplate(texts[:2]).cores(pair))
+    for known, end in (texts, "This message was"), (texts[:2], FOOTER):
+        cores, [both] = boilerplate.without(texts, pair, statistics(known).runs, len(known), POLICY)
+        assert [cores[i] for i in both] == [f"{x} {end}" for x in REQUESTS[:2]]
 
 
-def test_a_footer_in_one_list_does_not_draw_its_rows_to_one_match():
+def test_a_footer_leaves_the_list_but_draws_a_warning_in_the_queries(caplog):
     faq = [
         "Double charges",
         "Parcel tracking",
@@ -110,7 +113,11 @@ def test_a_footer_in_one_list_does_not_draw_its_rows_to_one_match():
         "Cancelling",
         "Account passwords",
     ]
-    assert match([f"{x} {FOOTER}" for x in REQUESTS], faq, top_k=1).rows == [[0], [1], [2], [3]]
+    tickets = [f"{x} {FOOTER}" for x in REQUESTS]
+    assert match(faq[:4], tickets, top_k=1).rows == [[0], [1], [2], [3]]
+    assert match(tickets, tickets[::-1], top_k=1).rows and not caplog.text
+    assert match(tickets, faq).scores[0] == pytest.approx(match(tickets[:1], faq).scores[0])
+    assert caplog.text.count("share a footer") == 1
 
 
 def test_records_may_disagree_on_a_number_unless_nothing_else_differs():
@@ -124,9 +131,9 @@ def test_records_may_disagree_on_a_number_unless_nothing_else_differs():
 
 def test_the_work_in_a_crowd_of_near_copies_grows_as_the_crowd_does(monkeypatch):
     from baselines.studies.duplicate_scale import near_copies
-    from smd_jax.matching.links import LinkFinder
+    from smd_jax.matching.linking import Linker
 
-    counts, links = [], LinkFinder.links
-    monkeypatch.setattr(LinkFinder, "links", lambda *x: counts.append(len(x[1])) or links(*x))
+    counts, links = [], Linker.links
+    monkeypatch.setattr(Linker, "links", lambda *x, **y: counts.append(len(x[1])) or links(*x, **y))
     assert len(find_duplicates(near_copies(3000), threshold=0.85).drop) > 2800
     assert sum(counts) < 25 * 3000

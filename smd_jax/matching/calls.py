@@ -1,0 +1,145 @@
+"""`find_duplicates` and `match`: an `Index` that serves for one job."""
+
+import contextlib
+import dataclasses
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from smd_jax.base import InputError, StrPath, option
+from smd_jax.data.text_lists import TextList, as_list
+from smd_jax.matching import store
+from smd_jax.matching.duplicates import Request
+from smd_jax.matching.index import Index
+from smd_jax.matching.results import Duplicates, Matches
+from smd_jax.matching.scorer import ListScorer, Model
+from smd_jax.storage import folders
+
+
+def find_duplicates(
+    texts: Any,
+    model: Model = None,
+    *,
+    column: Any = None,
+    threshold: float | None = None,
+    neighbours: int | None = None,
+    positive: str | None = None,
+    guards: bool = True,
+    truth: Any = None,
+    review: StrPath | None = None,
+    report: StrPath | None = None,
+    index: StrPath | None = None,
+) -> Duplicates:
+    """Groups the duplicates in a list, and picks a row of each group to keep.
+
+    Exact repeats always form one group, and blank rows join none.
+
+    Args:
+        texts: A list of texts or a table, as for `Index`.
+        model: Any `Scorer`, a name for `PairModel.load`, or "mover". By default, the pretrained.
+        column: The column that holds the texts, or a list of columns that form one record.
+        threshold: The lowest score of a duplicate. The default is strict. It comes with a
+            warning for a model that it was not chosen for.
+        neighbours: The most candidates to score for each text; by default 32.
+        positive: The class that means "duplicate", if the model's classes do not say.
+        guards: Keep apart texts with a difference that nothing accounts for, such as a name.
+        truth: What to measure against: the name of a column of true groups, a group for each row,
+            a list of true pairs of rows, or a file of true or labelled pairs.
+        review: A table to write, with about 200 pairs for a person to label.
+        report: A page to write, with the groups, and the pairs that a difference kept apart.
+        index: A folder that holds earlier rows, to compare these with too and to add them to.
+
+    >>> find_duplicates(["Where is my parcel?", "Do you ship?", "where is my parcel"]).groups
+    [[0, 2]]
+    """
+    listed = as_list(texts, column, whole=truth is not None or index is not None)
+    request = Request(threshold, neighbours, guards, truth, review, report)
+    with finding(listed, ListScorer.of(model, positive), request, index) as found:
+        return found
+
+
+@contextlib.contextmanager
+def finding(
+    listed: TextList, scorer: ListScorer, request: Request, index: StrPath | None
+) -> Iterator[Duplicates]:
+    """As `find_duplicates`. Deliver the result within the block: an index is saved after it."""
+    request.check(scorer)
+    if index is None:
+        yield Index(listed, scorer)._group(request._replace(lasting=False))
+        return
+    if request.truth is not None or request.review is not None:
+        raise InputError(
+            f"{option('truth')} and {option('review')} help to choose a threshold, and an index "
+            f"has its own. Use them before you give {option('index')}."
+        )
+    folders.check_replaceable(index, store.KIND)
+    with store.locked(index):
+        kept = Index.load(index, scorer) if store.is_index(index) else Index((), scorer)
+        saved = kept._prepared if kept._stored and kept._stored.current else None
+        yield kept._group(request._replace(arrived=listed))
+        if len(kept._prepared.records.of_row) and kept._prepared is not saved:
+            kept.save(index)
+
+
+def match(
+    texts: Any,
+    against: Any = None,
+    model: Model = None,
+    *,
+    top_k: int = 3,
+    column: Any = None,
+    against_column: Any = None,
+    threshold: float | None = None,
+    neighbours: int | None = None,
+    positive: str | None = None,
+    one_to_one: bool = False,
+    guards: bool = True,
+    keep_unmatched: bool = False,
+    truth: Any = None,
+    review: StrPath | None = None,
+) -> Matches:
+    """Finds the `top_k` rows of `against` that score best with each of `texts`.
+
+    An exact repeat gets the top score, ties go to the earlier row, and blank rows match nothing.
+    Of the rows of `against` that repeat each other exactly, the first stands for all.
+
+    Args:
+        texts: As for `find_duplicates`. Each is the first text of the pairs that are scored.
+        against: Likewise, and the second text. Or an `Index`, or the folder of one. With none,
+            each row of `texts` is sought among its other rows.
+        model: Any `Scorer`, a name for `PairModel.load`, or "mover". By default, the pretrained.
+        top_k: The most matches for each row.
+        column: The column of `texts` to compare, or a list of columns that form one record.
+        against_column: That of `against`. By default `column`, if it has those names.
+        threshold: The lowest score of a match. By default there is none.
+        neighbours: The candidates to score for each text; by default up to 16 with the default
+            model and 32 with most others, or all of a short list.
+        positive: The class that means "match", if the model's classes do not say.
+        one_to_one: Use each row of either list at most once. The best pairs choose first.
+        guards: With a `threshold`, leave out what `find_duplicates` would keep apart.
+        keep_unmatched: Give a row with no match a line in `to_frame` too, as a left join does.
+        truth: What to measure against: the name of a column of true groups that both tables have,
+            a list of true pairs of rows, or a file of true or labelled pairs.
+        review: A table to write, with about 200 pairs for a person to label.
+
+    >>> match(["Where is my parcel?"], ["Opening hours", "Track a parcel"], top_k=1).rows
+    [[1]]
+    """
+    first = as_list(texts, column, whole=truth is not None)
+    if isinstance(against, str | os.PathLike) and os.path.isdir(against):
+        index = Index.load(against, ListScorer.of(model, positive))
+    elif isinstance(index := against, Index):
+        if model is not None or positive is not None:
+            raise InputError("An `Index` has its own model. Leave `model` and `positive` out.")
+    elif against is None:
+        index = Index(first, model, positive=positive)
+    else:
+        second = as_list(against, against_column, "against_column", column, whole=truth is not None)
+        if second is not against:
+            second = dataclasses.replace(second, source="the second list")
+        index, against_column = Index(second, model, positive=positive), None
+    if against_column is not None:
+        raise InputError(f"An index has its own texts. Leave {option('against_column')} out.")
+    options: dict[str, Any] = {"threshold": threshold, "neighbours": neighbours, "guards": guards}
+    options |= {"one_to_one": one_to_one, "keep_unmatched": keep_unmatched, "review": review}
+    return index.search(None if against is None else first, top_k, truth=truth, **options)

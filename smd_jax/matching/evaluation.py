@@ -1,0 +1,94 @@
+"""How well groups and matches agree with the truth, over a range of thresholds."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from smd_jax.base import StrPath
+from smd_jax.data.truth import Truth
+from smd_jax.matching.linking import Linker
+from smd_jax.matching.records import Records
+from smd_jax.matching.results import Matches
+from smd_jax.matching.scorer import ListScorer, Scores
+from smd_jax.reports import review as reviews
+
+Figures = dict[str, Any]
+
+_SHARES_MEASURED = np.array([*range(20, 90, 5), *range(90, 100, 2)]) / 100
+
+
+def of_groups(
+    truth: Truth | None, review: StrPath | None, linker: Linker, threshold: float
+) -> Figures | None:
+    """Over all the pairs of rows that share a group. It also writes any `review`."""
+    records, pairs = linker.prepared.records, linker.candidates(-math.inf)[0]
+    scores, texts = linker.scores(pairs), records.row_texts
+    if review is not None:
+        reviews.write(review, texts, texts, records.firsts[pairs], scores, threshold)
+    if truth is None:
+        return None
+
+    def measure(cut: float) -> Figures:
+        return _figures(cut, *truth.count(linker.rows_at(cut)))
+
+    return over_thresholds(measure, linker.scorer, scores, threshold)
+
+
+def of_matches(
+    truth: Truth, records: Records, found: Matches, most: int, rows_at: Callable[[float], Matches]
+) -> tuple[Figures, Callable[[Any], Figures]]:
+    """The figures of the ranking, and what measures a threshold. A repeat counts as its first row.
+
+    Recall is of the true matches that there is room for, with at `most` that many for a row.
+    """
+    firsts = np.append(records.firsts, [0, 0])[records.of_row]
+    firsts = np.where(records.of_row < 0, np.arange(len(firsts)), firsts).tolist()
+    truth = truth.with_firsts(firsts)
+    partners = truth.partners()
+    wanted = sum(min(count, most) for count in partners.values())
+
+    def measure(cut: float) -> Figures:
+        rows = rows_at(cut).rows
+        said = [truth.says(row, firsts[x]) for row, others in enumerate(rows) for x in others]
+        return _figures(cut, said.count(True), len(said) - said.count(None), wanted)
+
+    places = [
+        next((k for k, x in enumerate(found.rows[row]) if truth.says(row, firsts[x])), most)
+        for row in partners
+    ]
+    recalls = [sum(place < k for place in places) / len(places) for k in range(1, most + 1)]
+    return {"rows": len(places), "top_1": recalls[0], "recall_at_k": recalls}, measure
+
+
+def over_thresholds(
+    measure: Callable[[Any], Figures], scorer: ListScorer, scores: Scores, used: float | None
+) -> Figures:
+    """The figures at the `used` one, over the scale or else over the `scores`, and at the best."""
+    known = math.isfinite(scorer.top) or not len(scores)
+    steps = (
+        scorer.repeat_score * _SHARES_MEASURED if known else np.quantile(scores, _SHARES_MEASURED)
+    )
+    cuts = sorted({*(float(f"{cut:.4g}") for cut in steps), *([] if used is None else [used])})
+
+    def best() -> float:
+        return max(found, key=lambda cut: (found[cut]["f1"], cut))
+
+    found = {cut: measure(cut) for cut in cuts}
+    middle = best()
+    for side in cuts[max(cuts.index(middle) - 1, 0) : cuts.index(middle) + 2]:
+        finer = {float(f"{middle + share * (side - middle):.4g}") for share in (0.2, 0.4, 0.6, 0.8)}
+        found |= {cut: measure(cut) for cut in finer - found.keys()}
+    curve = {"best": found[best()], "thresholds": [found[cut] for cut in sorted(found)]}
+    return (measure(None) if used is None else found[used]) | curve
+
+
+def _figures(cut: float | None, right: int, found: int, wanted: int) -> Figures:
+    return {
+        "threshold": cut,
+        "precision": right / found if found else 1.0,
+        "recall": right / wanted,
+        "f1": 2 * right / (found + wanted),
+        "pairs": found,
+    }

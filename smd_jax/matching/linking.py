@@ -1,0 +1,172 @@
+"""Duplicates within a list: which pairs are worth scoring, which are links, and their groups."""
+
+import collections
+import copy
+import functools
+import itertools
+
+import numpy as np
+from jaxtyping import Bool
+
+from smd_jax.inference.neighbours import nearest, search
+from smd_jax.matching import scoring
+from smd_jax.matching.grouping import Group, Grouping
+from smd_jax.matching.guard import Guard
+from smd_jax.matching.prepared import Groups, Prepared
+from smd_jax.matching.scorer import ListScorer, Scores
+from smd_jax.matching.scoring import SCORE
+from smd_jax.models.readout import SAFE_SCORE
+from smd_jax.text.postings import IndexPairs, Indices, opens
+
+_SETTLED = 4  # The size of a group whose texts need no spare candidates.
+_MOST_SEARCHES = 4
+
+
+class Linker:
+    """Finds the groups of a list's texts that are not yet settled, at any threshold.
+
+    Pairs are indices into `texts`. With `remember`, none is scored twice.
+
+    Attributes:
+        touched: The links that `grouped` last found from new texts to settled ones.
+        apart: The pairs that a conflict kept apart in `settled`, as in `Guard`.
+    """
+
+    def __init__(
+        self, prepared: Prepared, scorer: ListScorer, guards: bool, k: int | None, remember: bool
+    ) -> None:
+        self.prepared, self.scorer, self.texts = prepared, scorer, prepared.records.texts()
+        self._k, self._new = k or scorer.policy.neighbours, np.flatnonzero(~prepared.groups.settled)
+        self._guard = Guard(
+            self.texts, scorer, guards, remember or len(self._new) < len(self.texts)
+        )
+        self._seen: dict[int, float] | None = {} if self._guard.remembers else None
+        self._parts = functools.partial(scoring.parts, scorer, prepared.statistics, self.texts)
+        self._symmetric = bool(scorer.network and scorer.network.module.symmetric)
+        self.touched, self.apart = np.zeros((0, 2), np.int64), self._guard.apart
+
+    def grouped(self, threshold: float) -> list[Group]:
+        """The groups that hold a new text or a link to one."""
+        links, before = functools.partial(self.links, threshold=threshold), self.prepared.groups
+        grouping, (pairs, spare) = Grouping(len(self.texts), links), self.candidates(threshold)
+        old = pairs[before.settled[pairs].any(axis=1)]
+        self.touched = old[np.isfinite(links(old))]
+        members = np.flatnonzero(np.isin(before.ids, before.ids[self.touched]) & before.settled)
+        members = members[np.argsort(before.ids[members], kind="stable")].tolist()
+        for texts in (list(x) for _, x in itertools.groupby(members, before.ids.__getitem__)):
+            scores = {x: float(before.parts[x, SCORE]) for x in texts if not before.keeps[x]}
+            grouping.take_up(Group(texts, next(x for x in texts if x not in scores), scores))
+        grouping.add(pairs[~spare])
+        if spare.any():  # Texts that are in groups by now need no more links.
+            grouping.add(pairs[spare & (grouping.sizes()[pairs].min(axis=1) < _SETTLED)])
+        crowded = np.bincount(pairs[spare].ravel(), minlength=len(self.texts)) > 0
+        # A large group fills its texts' lists of neighbours, and may so hide a part of itself.
+        for _ in range(_MOST_SEARCHES):
+            centres = np.array(grouping.centres(least=min(_SETTLED, self._k // 2)), int)
+            centres = centres[crowded[centres] | (grouping.sizes()[centres] >= self._k // 2)]
+            if len(centres) < 2 or not grouping.add(self._among(centres, threshold)):
+                break
+        return grouping.groups()
+
+    def rows_at(self, threshold: float) -> list[list[int]]:
+        """Those of each group, in a list with no settled texts."""
+        ids = np.arange(len(self.texts))
+        for members, keeper, _ in self.grouped(threshold):
+            ids[members] = keeper
+        return rows_by_group(ids, self.prepared.records.of_row)
+
+    def settled(self, threshold: float) -> Groups:
+        """The earlier groups, with every new text in its place."""
+        if not len(self._new):
+            return self.prepared.groups
+        found, self.apart = self.grouped(threshold), dict(self._guard.apart)
+        (ids, keeps, _, parts, next_id), changed = copy.deepcopy(self.prepared.groups), []
+        for members, keeper, scores in found:
+            new = ((x, y) for x, y in scores.items() if keeps[x] or parts[x, SCORE] != y)
+            changed += [(keeper, *both) for both in new]
+            ids[members], keeps[members], keeps[keeper] = ids[members].min(), False, True
+        table = np.array(changed).reshape(-1, 3)
+        pairs = table[:, :2].astype(np.int64)
+        first = self._parts(pairs)
+        second = first if self._symmetric else self._parts(pairs[:, ::-1])
+        parts[pairs[:, 1]] = np.where(first[:, [SCORE]] <= second[:, [SCORE]], first, second)
+        parts[pairs[:, 1], SCORE], parts[keeps] = table[:, 2], scoring.of_repeats(self.scorer, 1)
+        return Groups(ids, keeps, np.ones_like(keeps), parts, next_id)
+
+    def candidates(self, threshold: float) -> tuple[IndexPairs, Bool[np.ndarray, " pairs"]]:
+        """The pairs to score, and which are spare: the further ones of a text in a crowd."""
+        if len(self.texts) < 2 or not len(self._new):
+            return np.zeros((0, 2), np.int64), np.zeros(0, bool)
+        cosines, indices = self._by_meaning
+        rows, ranks = np.nonzero((cosines >= self._floors(cosines, threshold)) & (indices >= 0))
+        crowded = (cosines[:, -1] >= self.scorer.policy.crowd) & (len(self.texts) > self._k)
+        others, spare = indices[rows, ranks], crowded[rows] & (ranks >= _SETTLED)
+        # Safe duplicates are near in the default model's vectors, which hold the spelling too.
+        if not self._only_safe(threshold):
+            rows, others = np.hstack([[rows, others], self._by_spelling.T])
+            spare = np.append(spare, crowded[self._by_spelling[:, 0]])
+        return _distinct(self._new[rows], others, spare)
+
+    def scores(self, pairs: IndexPairs, only_safe: bool = False) -> Scores:
+        if (seen := self._seen) is None:
+            return self._parts(pairs, only_safe=only_safe)[:, SCORE]
+        keys = (pairs[:, 0] << 32 | pairs[:, 1]).tolist()
+        new = [i for i, key in enumerate(keys) if key not in seen]
+        scores = self._parts(pairs[new])[:, SCORE].tolist()
+        seen.update(zip((keys[i] for i in new), scores, strict=True))
+        return np.array([seen[key] for key in keys])
+
+    def links(self, pairs: IndexPairs, threshold: float) -> Scores:
+        """The score of each pair of duplicates, and -inf for any other pair."""
+        scores = self.scores(pairs, self._only_safe(threshold))
+        if not self._symmetric:  # Each text must stand for the other.
+            passed = np.flatnonzero(scores >= threshold)
+            scores[passed] = np.minimum(scores[passed], self.scores(pairs[passed, ::-1]))
+        return np.where(self._guard.passes(pairs, scores, threshold), scores, -np.inf)
+
+    def _only_safe(self, threshold: float) -> bool:
+        return self.scorer.pretrained and threshold >= SAFE_SCORE
+
+    @functools.cached_property
+    def _by_meaning(self) -> tuple[np.ndarray, np.ndarray]:
+        vectors, k = self.prepared.vectors, min(self._k + 1, len(self.texts))
+        queries = vectors if len(self._new) == len(vectors) else vectors[self._new]
+        return search(queries, vectors, k, self.prepared.cells, self.scorer.policy.probes[0])
+
+    @functools.cached_property
+    def _by_spelling(self) -> IndexPairs:
+        texts, policy = [self.texts[i] for i in self._new.tolist()], self.scorer.policy
+        spellings, k = self.prepared.statistics.spellings, self._k // 4 + 1
+        return spellings.nearest(texts, k, policy.visits, policy.least_overlap)
+
+    def _among(self, texts: Indices, threshold: float) -> IndexPairs:
+        vectors = self.prepared.vectors[texts]
+        cosines, indices = nearest(vectors, vectors, min(self._k + 1, len(texts)))
+        rows, ranks = np.nonzero((cosines >= self._floors(cosines, threshold)) & (indices >= 0))
+        return _distinct(texts[rows], texts[indices[rows, ranks]], np.zeros(len(rows), bool))[0]
+
+    def _floors(self, cosines: np.ndarray, threshold: float) -> np.ndarray:
+        """A text's nearest has none: a lone word with a typo has a low cosine with any text."""
+        policy, ranks = self.scorer.policy, np.arange(cosines.shape[1])
+        floors = np.where(ranks < 2, -2, policy.floor + policy.floor_slope * np.log(ranks.clip(1)))
+        if policy.least_cosine is None:
+            return floors
+        return np.maximum(np.minimum(floors, threshold), policy.least_cosine(threshold))
+
+
+def rows_by_group(ids: Indices, of_row: Indices, least: Indices | int = 2) -> list[list[int]]:
+    """Those of each group that has at `least` so many rows. `ids` and `least` are by the text."""
+    rows, members = np.flatnonzero(of_row >= 0), collections.defaultdict(list)
+    groups = ids[of_row[rows]]
+    shared = np.bincount(groups)[groups] >= np.broadcast_to(least, len(ids))[of_row[rows]]
+    for row, group in zip(rows[shared].tolist(), groups[shared].tolist(), strict=True):
+        members[group].append(row)
+    return list(members.values())
+
+
+def _distinct(left: Indices, right: Indices, spare: np.ndarray) -> tuple[IndexPairs, np.ndarray]:
+    """Each pair once, with the lower text first. It is spare only if it always was."""
+    codes = (np.minimum(left, right) << 31 | np.maximum(left, right)) << 1 | spare
+    codes = np.sort(codes[left != right])
+    codes = codes[opens(codes >> 1)]
+    return np.stack(np.divmod(codes >> 1, 2**31), axis=1), codes & 1 > 0

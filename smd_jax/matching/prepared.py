@@ -1,0 +1,149 @@
+"""A list as an index holds it. It never changes: adding or removing rows gives a new one."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from smd_jax.base import InputError, option
+from smd_jax.base.progress import progress
+from smd_jax.data.text_lists import TextList
+from smd_jax.inference import neighbours
+from smd_jax.inference.neighbours import Cells, UnitVectors
+from smd_jax.matching import scoring
+from smd_jax.matching.records import Records
+from smd_jax.matching.scorer import ListScorer
+from smd_jax.matching.statistics import Statistics
+from smd_jax.text import input_warnings
+
+# With this many steps from 0 to 1, float32 adds up the products of unit vectors exactly. So a query
+# has the same neighbours alone as in a batch, whichever routine multiplies them.
+_STEPS = 2048
+
+
+class Groups(NamedTuple):
+    """Where each text stands. Until it is `settled`, it is alone.
+
+    Attributes:
+        ids: The lasting id of its group, which is that of the earliest text in it.
+        keeps: Whether it is the one to keep.
+        parts: Its score against the one to keep, with the parts.
+        next_id: That of the next text to come.
+    """
+
+    ids: Int[np.ndarray, " texts"] = np.zeros(0, np.int64)
+    keeps: Bool[np.ndarray, " texts"] = np.zeros(0, bool)
+    settled: Bool[np.ndarray, " texts"] = np.zeros(0, bool)
+    parts: Float[np.ndarray, "texts parts"] = np.zeros((0, len(scoring.PARTS)))
+    next_id: int = 0
+
+    def added(self, count: int, scorer: ListScorer) -> "Groups":
+        ids, keeps = self.next_id + np.arange(count), np.ones(count, bool)
+        new = ids, keeps, ~keeps, scoring.of_repeats(scorer, count)
+        arrays = [np.concatenate(both) for both in zip(self[:-1], new, strict=True)]
+        return Groups(*arrays, int(self.next_id) + count)  # type: ignore[call-arg, arg-type]
+
+    def keepers(self) -> Int[np.ndarray, " texts"]:
+        """The text to keep from each text's group."""
+        by_id = np.zeros(self.next_id, np.int64)
+        by_id[self.ids[self.keeps]] = np.flatnonzero(self.keeps)
+        return by_id[self.ids]
+
+    def only(self, kept: Bool[np.ndarray, " texts"], scorer: ListScorer) -> "Groups":
+        """A group that loses the text to keep is to be formed anew. Its first text has its id."""
+        ids, keeps, settled, parts = (
+            x[kept] for x in (self.ids, self.keeps, self.settled, self.parts)
+        )
+        loose = np.flatnonzero(np.isin(ids, self.ids[self.keeps & ~kept]))
+        later = np.delete(loose, np.unique(ids[loose], return_index=True)[1])
+        ids[later], parts[loose] = (
+            self.next_id + np.arange(len(later)),
+            scoring.of_repeats(scorer, 1),
+        )
+        keeps[loose], settled[loose] = True, False
+        return Groups(ids, keeps, settled, parts, int(self.next_id) + len(later))
+
+
+class Rule(NamedTuple):
+    """How its lasting groups are formed, and from which columns. None is not yet decided.
+
+    `additions` has, for the digest of each list of `dedupe --index`, the rows that came before it.
+    """
+
+    threshold: float | None = None
+    guards: bool = True
+    columns: list[str] | None = None
+    additions: Mapping[str, int] = {}
+
+
+class Prepared(NamedTuple):
+    """The arrays are of its different texts. Only a long list has `cells`."""
+
+    records: Records = Records()
+    statistics: Statistics = Statistics()
+    vectors: UnitVectors = np.zeros((0, 0), np.float32)
+    cells: Cells | None = None
+    groups: Groups = Groups()
+    rule: Rule = Rule()
+
+    def added(self, listed: TextList, scorer: ListScorer) -> "Prepared":
+        return self.checked(listed).changed(self.records.added(listed), scorer)
+
+    def checked(self, listed: TextList) -> "Prepared":
+        """A list that has the columns which made the first texts must use those."""
+        chosen = [listed.names[i] for i in listed.fields]
+        if (used := self.rule.columns) is None or not listed.rows:
+            return self._replace(rule=self.rule._replace(columns=chosen)) if listed.rows else self
+        if chosen != used and (set(used) <= set(listed.table.names) or len(chosen) != len(used)):
+            raise InputError(
+                f"The texts in the index are from {', '.join(map(repr, used))}, but these are from "
+                f"{', '.join(map(repr, chosen))}. Choose the same with {option('column')}."
+            )
+        return self
+
+    def without(self, rows: int | Iterable[int], scorer: ListScorer) -> "Prepared":
+        records, kept = self.records.without(list(rows) if isinstance(rows, Iterable) else [rows])
+        return self._replace(rule=self.rule._replace(additions={})).changed(records, scorer, kept)
+
+    def changed(
+        self, records: Records, scorer: ListScorer, kept: Bool[np.ndarray, " texts"] | None = None
+    ) -> "Prepared":
+        """That of `records`, whose texts are the `kept` ones of these, and then any new ones."""
+        vectors, cells, groups, texts = self.vectors, self.cells, self.groups, records.texts()
+        if kept is None:
+            kept = np.ones(self.statistics.size, bool)
+        else:
+            vectors, groups = vectors[kept], groups.only(kept, scorer)
+        statistics = self.statistics.changed(texts, kept, scorer.policy)
+        if new := texts[len(vectors) :]:
+            more = embedded(new, scorer)
+            vectors = np.concatenate([vectors, more]) if len(vectors) else more
+        if len(texts) <= neighbours.EXACT:
+            cells = None
+        elif cells is None or len(cells.centres) < math.isqrt(len(texts)):
+            cells = Cells.of(rounded(neighbours.centres(vectors)), vectors)
+        else:
+            cells = Cells.of(cells.centres, vectors, cells.homes()[kept])
+        groups = groups.added(len(texts) - len(groups.ids), scorer)
+        return Prepared(records, statistics, vectors, cells, groups, self.rule)
+
+
+def embedded(texts: Sequence[str], scorer: ListScorer) -> UnitVectors:
+    """A vector for each text. It warns once of those that the model cannot read."""
+    size, vectors = scorer.network.encoder.texts_at_once if scorer.network else 8192, None
+    with progress("Reading", len(texts), "texts") as advance, input_warnings.gathered() as total:
+        for start in range(0, len(texts), size):
+            sums = scorer.embed(texts[start : start + size])
+            vectors = np.empty((len(texts), sums.shape[1]), "f4") if vectors is None else vectors
+            lengths = np.linalg.norm(sums, axis=1, keepdims=True).clip(min=1e-12)
+            vectors[start : start + size] = rounded(sums / lengths)
+            advance(len(sums))
+        total.cut = total.empty = 0  # A long text is compared piece by piece, to its end.
+    assert vectors is not None
+    return vectors
+
+
+def rounded(vectors: UnitVectors) -> UnitVectors:
+    return np.round(vectors * _STEPS) / _STEPS

@@ -1,0 +1,95 @@
+"""How alike two texts are spelt, when what is rare in the list counts for most."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+from jaxtyping import Float
+
+from smd_jax.text import characters, vocabulary
+from smd_jax.text.postings import IndexPairs, Postings, distinct, opens, owners, ranks, shared
+from smd_jax.text.tokens import Tokens, normalise
+
+_PAIRS_AT_ONCE, _QUERIES_AT_ONCE = 8192, 512
+_MARKS = re.compile(r"[^\w\s]|_")
+
+
+class Spellings(NamedTuple):
+    """Which of a list's texts have each of the `pieces`, and what each text's weigh together."""
+
+    postings: Postings = Postings()
+    totals: Float[np.ndarray, " texts"] = np.zeros(0)
+    power: float = 1.0
+
+    @classmethod
+    def of(cls, postings: Postings, size: int, power: float) -> Self:
+        found, counts = cls(postings, np.full(size, 1e-12), power), np.diff(postings.starts)
+        np.add.at(found.totals, postings.texts, found.weights(counts).repeat(counts))
+        return found
+
+    def weights(self, counts: np.ndarray) -> np.ndarray:
+        """Of pieces that so many texts have. One that is in fewer than two counts as if in two."""
+        return np.log((len(self.totals) + 3) / (np.maximum(counts, 2) + 0.5)) ** self.power
+
+    def overlap(
+        self, texts: Sequence[str], pairs: IndexPairs, second_share: float
+    ) -> Float[np.ndarray, " pairs"]:
+        """The weight of the pieces that two texts share, over a geometric mean of their totals."""
+        found = pieces(texts)
+        weights = self.weights(self.postings.find(found.ids)[1])
+        totals, both = np.bincount(owners(found), weights, len(texts)) + 1e-12, []
+        for some in np.split(pairs, range(_PAIRS_AT_ONCE, len(pairs), _PAIRS_AT_ONCE)):
+            rows, positions = shared(found, some)
+            both.append(np.bincount(rows, weights[positions], len(some)))
+        first, second = totals[pairs.T]
+        return np.concatenate(both) / (first ** (1 - second_share) * second**second_share)
+
+    def nearest(self, queries: Sequence[str], k: int, budget: int, least: float = 0) -> IndexPairs:
+        """Each query with the `k` texts that overlap most with it, and by at `least` so much.
+
+        Only its rarest pieces are followed, as long as they lead to at most `budget` texts.
+        """
+        found = [np.zeros((0, 2), np.int64)]
+        for start in range(0, len(queries) if k else 0, _QUERIES_AT_ONCE):
+            asked = pieces(queries[start : start + _QUERIES_AT_ONCE])
+            (places, counts), rows = self.postings.find(asked.ids), owners(asked)
+            own = np.bincount(rows, self.weights(counts), len(asked))
+            order = np.argsort(rows << 32 | counts, kind="stable")
+            visits = np.append(0, counts[order].cumsum())
+            order = order[visits[1:] - visits[asked.offsets[rows]] <= budget]
+            met = self.postings.holders(places[order])
+            piece = order[owners(met)]
+            # Sorted in one go with the size of each piece's list, which gives its weight.
+            codes = np.sort((rows[piece] << 32 | met.ids) << 20 | counts[piece])
+            firsts = np.flatnonzero(opens(codes >> 20))
+            table = self.weights(np.arange(min(budget, len(self.totals)) + 1))
+            rows, texts = np.divmod(codes[firsts] >> 20, 2**32)
+            sums = np.add.reduceat(table[codes & 2**20 - 1], firsts)
+            overlaps = sums / np.sqrt(own[rows] * self.totals[texts])
+            gaps = (2**30 * (1 - overlaps.clip(0, 1))).astype(np.int64)
+            best = np.sort((rows << 31 | gaps) << 22 | np.arange(len(rows))) & 2**22 - 1
+            best = best[(ranks(rows) < k) & (overlaps[best] >= least)]
+            found.append(np.stack([rows[best] + start, texts[best]], axis=1))
+        return np.concatenate(found)
+
+
+def pieces(texts: Sequence[str]) -> Tokens:
+    """Hashes of 3 and of 4 characters of a word with its edges, and of 4 with no regard to spaces.
+
+    Marks are left out, so that `KX-TG6700`, `KXTG6700` and `KX TG 6700` share most of theirs.
+    """
+    plain = (text.lower() for text in map(normalise, texts))
+    plain = (text if text.isascii() else vocabulary.without_accents(text) for text in plain)
+    spaced = [f" {_MARKS.sub('', text)} " for text in plain]
+    codes = characters.code_points("".join(spaced))
+    starts, solid = np.arange(len(texts) + 1) << 32, codes != ord(" ")
+    homes, base = starts[:-1].repeat(list(map(len, spaced))), np.uint32(characters.BASE)
+    threes = (codes[:-2] * base + codes[1:-1]) * base + codes[2:]
+    found = [(homes[2:] | threes)[solid[1:-1]]]
+    found.append((homes[3:] | ~(threes[:-1] * base + codes[3:]))[solid[1:-2] & solid[2:-1]])
+    codes, homes = codes[solid], homes[solid]
+    fours = ((codes[:-3] * base + codes[1:-2]) * base + codes[2:-1]) * base + codes[3:]
+    found.append((homes[3:] | fours)[homes[3:] == homes[:-3]])
+    every = distinct(np.concatenate(found))
+    return Tokens(every.astype(np.uint32), every.searchsorted(starts))

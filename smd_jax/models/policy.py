@@ -1,0 +1,81 @@
+"""How `dedupe` and `match` treat a model. Each network supplies its own record."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import NamedTuple
+
+from smd_jax.text.vocabulary import Vocabulary
+
+
+class Weights(NamedTuple):
+    """What each part counts for in a score within a list. They add up to 1."""
+
+    model: float = 1.0
+    topic: float = 0.0
+    overlap: float = 0.0
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Policy:
+    """All were chosen on dev sets. docs/duplicates.md says what each is worth there.
+
+    Attributes:
+        vocabulary: That of a model from `smd pretrain`, or of one that was trained on from it. Its
+            common words tell prose from records. No other model's scores depend on a list.
+        in_records, in_prose: The `Weights` in each kind of list. The model must have some.
+        wordiness: A list is all records at the first value, and all prose at the second. It is the
+            share of its words that are among the `common_words`, less twice the share of numbers.
+        list_sizes: The model alone counts up to the first size, and the weights from the second.
+        trusted: Above this score, too, the model counts for more, and from 0.94 it alone does.
+        rarity_powers: A piece of spelling counts by this power of its idf, in records and in prose.
+        target_share: How much it matters that a match has more in it than the query has.
+        run_words, run_texts: Boilerplate is a run of so many words that so many texts have.
+        boilerplate_words, boilerplate_share: Two texts lose theirs if it has at least so many
+            words, and is at least this share of the shorter.
+        template_share: A text loses what this share of the list has, if its partner has none.
+        neighbours: The candidates by meaning for a text in `dedupe`, before the floors.
+        floor, floor_slope: A candidate needs this cosine, plus this much times the log of its rank.
+        least_cosine: Given a score, the cosine below which no pair can reach it, if that is known.
+        crowd: A text whose furthest candidate is this near lies in a crowd of near copies.
+        candidates: Those for a query, by meaning and by spelling.
+        short_list: A query is compared with every text of a list that is no longer than this.
+        visits: A search by spelling follows a text's rarest pieces to at most so many others.
+        least_overlap: What those pieces must add up to in `dedupe`.
+        probes: The cells of a long list that are searched by meaning, in `dedupe` and for a query.
+        probability, scale_share: The default cut on a class's probability, and on a regression's
+            range. They are the lowest at which nine in ten pairs were duplicates on each dev set.
+        loose: This share of the scale below the default cut, every word may be in conflict.
+        unreadable_share: The share that may be, in texts whose score says nothing.
+        other_languages: Whether conflicts leave their ordinary words to the model: below the
+            default cut, and at it.
+    """
+
+    vocabulary: Vocabulary | None = None
+    in_records: tuple[float, ...] = (0.45, 0, 0.55)
+    in_prose: tuple[float, ...] = (0.05, 0.75, 0.2)
+    wordiness: tuple[float, float] = (0.15, 0.45)
+    common_words: int = 100
+    list_sizes: tuple[int, int] = (20, 60)
+    trusted: float = 0.9
+    rarity_powers: tuple[float, float] = (5.5, 2.5)
+    target_share: float = 0.2
+    run_words: int = 7
+    run_texts: int = 3
+    boilerplate_words: int = 6
+    boilerplate_share: float = 0.4
+    template_share: float = 0.2
+    neighbours: int = 32
+    floor: float = 0.45
+    floor_slope: float = 0.06
+    least_cosine: Callable[[float], float] | None = None
+    crowd: float = 0.85
+    candidates: tuple[int, int] = (24, 8)
+    short_list: int = 128
+    visits: int = 500
+    least_overlap: float = 0.2
+    probes: tuple[int, int] = (20, 32)
+    probability: float = 0.8
+    scale_share: float = 0.9
+    loose: float = 0.2
+    unreadable_share: float = 0.2
+    other_languages: tuple[bool, bool] = (False, False)

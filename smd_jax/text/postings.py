@@ -1,0 +1,87 @@
+"""An inverted index of features, which are `Tokens` whose ids are hashes."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+from jaxtyping import Bool, Int, UInt32
+
+from smd_jax.text.tokens import Tokens
+
+Indices = Int[np.ndarray, " some"]
+IndexPairs = Int[np.ndarray, "pairs 2"]
+
+_TEXTS_AT_ONCE = 8192
+_LAST = 2**32 - 1
+
+
+class Postings(NamedTuple):
+    """`keys[i]` is in `texts[starts[i] : starts[i + 1]]`. The last key is in no text."""
+
+    keys: UInt32[np.ndarray, " keys"] = np.array([_LAST], np.uint32)
+    starts: Int[np.ndarray, " keys_and_one"] = np.zeros(2, np.int64)
+    texts: Int[np.ndarray, " postings"] = np.zeros(0, np.int32)
+
+    def added(
+        self, features: Callable[[Sequence[str]], Tokens], texts: Sequence[str], first: int
+    ) -> Self:
+        """With more texts, which are numbered from `first`."""
+        codes = [np.repeat(self.keys, np.diff(self.starts)).astype(np.uint64) << 32]
+        codes[0] |= self.texts.astype(np.uint32)
+        for start in range(0, len(texts), _TEXTS_AT_ONCE):
+            found = features(texts[start : start + _TEXTS_AT_ONCE])
+            holders = (owners(found) + first + start).astype(np.uint32)
+            codes.append(distinct(found.ids.astype(np.uint64) << 32 | holders))
+        every, codes = np.concatenate(codes, dtype="<u8"), []
+        every.sort()
+        holders, keys = every.view("<u4").reshape(-1, 2).T
+        return self._of(keys, holders)
+
+    def only(self, kept: Bool[np.ndarray, " texts"]) -> Self:
+        """With some of its texts, which are numbered anew."""
+        stay, numbers = kept[self.texts], np.cumsum(kept, dtype=np.int32) - 1
+        return self._of(np.repeat(self.keys, np.diff(self.starts))[stay], numbers[self.texts[stay]])
+
+    def find(self, keys: UInt32[np.ndarray, " some"]) -> tuple[Indices, Indices]:
+        """Each key's place for `holders`, and how many texts have it."""
+        places = self.keys.searchsorted(keys)
+        places[self.keys[places] != keys] = len(self.keys) - 1
+        return places, self.starts[places + 1] - self.starts[places]
+
+    def holders(self, places: Indices) -> Tokens:
+        return Tokens(self.texts, self.starts).take(places)[0]
+
+    @classmethod
+    def _of(cls, keys: np.ndarray, holders: np.ndarray) -> Self:
+        firsts = np.flatnonzero(opens(keys))
+        starts, last = np.append(firsts, [len(keys)] * 2), np.uint32(_LAST)
+        return cls(np.append(keys[firsts], last), starts, holders.astype(np.int32))
+
+
+def shared(features: Tokens, pairs: IndexPairs) -> tuple[Indices, Indices]:
+    """Each feature of a pair's first text that the second has too: its pair, and its position."""
+    (ours, positions), (theirs, _) = features.take(pairs[:, 0]), features.take(pairs[:, 1])
+    rows, known = owners(ours), np.append(owners(theirs) << 32 | theirs.ids, 2**62)
+    known.sort()
+    found = known[known.searchsorted(codes := rows << 32 | ours.ids)] == codes
+    return rows[found], positions[found]
+
+
+def owners(features: Tokens) -> Indices:
+    """The text of each."""
+    return np.arange(len(features)).repeat(features.lengths)
+
+
+def opens(ordered: np.ndarray) -> Bool[np.ndarray, " items"]:
+    """Where each value of a sorted array first stands."""
+    return np.concatenate([[True], ordered[1:] != ordered[:-1]])[: len(ordered)]
+
+
+def distinct(values: np.ndarray) -> np.ndarray:
+    """As `np.unique`, which is many times slower on large integers."""
+    return (ordered := np.sort(values))[opens(ordered)]
+
+
+def ranks(ordered: Indices) -> Indices:
+    """How many equal values stand before each, in a sorted array."""
+    return np.arange(len(ordered)) - ordered.searchsorted(ordered)
