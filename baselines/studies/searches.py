@@ -22,7 +22,6 @@ _log = logging.getLogger(__name__)
 
 _SHORT, _LONG = 20_000, 1_000_000
 _QUERIES, _TURN = 1000, 100
-_ALL_VISITS = 50_000  # A search by spelling then follows all but the commonest pieces.
 
 
 def run(corpus: str | None, folder: Path) -> list[records.Record]:
@@ -59,9 +58,9 @@ def run(corpus: str | None, folder: Path) -> list[records.Record]:
 
 
 def agreement(index: Index, queries: list[str]) -> float:
-    """With a search that compares every vector, and follows far more pieces of spelling."""
+    """With a search that compares every vector, and follows a query's spelling to a million texts."""
     scorer = ListScorer.of(None)
-    policy = dataclasses.replace(scorer.policy, visits=_ALL_VISITS)
+    policy = dataclasses.replace(scorer.policy, visits=_LONG)
     full = Index((), dataclasses.replace(scorer, policy=policy))
     full._prepared = index._prepared._replace(cells=None)
     parts = (queries[start : start + _TURN] for start in range(0, len(queries), _TURN))

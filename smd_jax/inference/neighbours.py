@@ -119,6 +119,6 @@ def _best(queries: UnitVectors, vectors: UnitVectors, k: int, tiles: _Tiles | No
             products = queries @ vectors[start : start + size].T
             best.add_result_subset(everyone, products, np.arange(start, start + products.shape[1]))
     for visitors, members in tiles or ():
-        best.add_result_subset(visitors, queries[visitors] @ vectors[members].T, members)
+        best.add_result_subset(visitors, queries[visitors] @ vectors.take(members, 0).T, members)
     best.finalize()
     return best.D, best.I.astype(np.int32)

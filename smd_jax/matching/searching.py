@@ -175,7 +175,8 @@ class _Search:
             vectors, prepared.vectors, min(k, size), prepared.cells, policy.probes[1]
         )
         rows, places = np.nonzero(indices >= 0)
-        spelt = prepared.statistics.spellings.nearest(queries, spelt_alike + own, policy.visits)
+        visits = max(policy.visits, int(policy.visit_share * size))
+        spelt = prepared.statistics.spellings.nearest(queries, spelt_alike + own, visits)
         codes = np.append(rows << 32 | indices[rows, places], spelt[:, 0] << 32 | spelt[:, 1])
         return np.stack(np.divmod(distinct(codes), 2**32), axis=1)
 

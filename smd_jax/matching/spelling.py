@@ -12,6 +12,7 @@ from smd_jax.text.postings import IndexPairs, Postings, distinct, opens, owners,
 from smd_jax.text.tokens import Tokens, normalise
 
 _PAIRS_AT_ONCE, _QUERIES_AT_ONCE = 8192, 512
+_MOST_VISITS = 2**20 - 1  # In one go. The fields of the sorted codes have room for no more.
 _MARKS = re.compile(r"[^\w\s]|_")
 
 
@@ -50,26 +51,28 @@ class Spellings(NamedTuple):
 
         Only its rarest pieces are followed, as long as they lead to at most `budget` texts.
         """
-        found = [np.zeros((0, 2), np.int64)]
-        for start in range(0, len(queries) if k else 0, _QUERIES_AT_ONCE):
-            asked = pieces(queries[start : start + _QUERIES_AT_ONCE])
+        found, budget = [np.zeros((0, 2), np.int64)], min(budget, _MOST_VISITS)
+        size = min(_QUERIES_AT_ONCE, _MOST_VISITS // budget)
+        for start in range(0, len(queries) if k else 0, size):
+            asked = pieces(queries[start : start + size])
             (places, counts), rows = self.postings.find(asked.ids), owners(asked)
-            own = np.bincount(rows, self.weights(counts), len(asked))
+            own = np.bincount(rows, weights := self.weights(counts), len(asked))
             order = np.argsort(rows << 32 | counts, kind="stable")
             visits = np.append(0, counts[order].cumsum())
             order = order[visits[1:] - visits[asked.offsets[rows]] <= budget]
+            order = order[counts[order] > 0]
             met = self.postings.holders(places[order])
-            piece = order[owners(met)]
-            # Sorted in one go with the size of each piece's list, which gives its weight.
-            codes = np.sort((rows[piece] << 32 | met.ids) << 20 | counts[piece])
+            # Each visit's query, text and piece, sorted in one go.
+            codes = (rows[order] << 52 | np.arange(len(order))).repeat(met.lengths)
+            codes = np.sort(codes | met.ids.astype(np.int64) << 20)
             firsts = np.flatnonzero(opens(codes >> 20))
-            table = self.weights(np.arange(min(budget, len(self.totals)) + 1))
             rows, texts = np.divmod(codes[firsts] >> 20, 2**32)
-            sums = np.add.reduceat(table[codes & 2**20 - 1], firsts)
+            sums = np.add.reduceat(weights[order][codes & _MOST_VISITS], firsts)
             overlaps = sums / np.sqrt(own[rows] * self.totals[texts])
             gaps = (2**30 * (1 - overlaps.clip(0, 1))).astype(np.int64)
-            best = np.sort((rows << 31 | gaps) << 22 | np.arange(len(rows))) & 2**22 - 1
-            best = best[(ranks(rows) < k) & (overlaps[best] >= least)]
+            best = np.sort((rows << 31 | gaps) << 20 | np.arange(len(rows)))
+            best = best[ranks(rows) < k] & _MOST_VISITS
+            best = best[overlaps[best] >= least]
             found.append(np.stack([rows[best] + start, texts[best]], axis=1))
         return np.concatenate(found)
 

@@ -32,7 +32,7 @@ _CHECKED = 2**25  # On opening, a file of more bytes is checked by its size alon
 
 
 class Stored(NamedTuple):
-    """Where an index was last opened or saved, its checksum then, and whether it opened as it is."""
+    """Where an index was last opened or saved, its checksum, and whether it opened as it was."""
 
     folder: Path
     checksum: str | None
@@ -41,12 +41,10 @@ class Stored(NamedTuple):
 
 def save(path: StrPath, prepared: Prepared, scorer: ListScorer, last: Stored | None) -> Stored:
     """The caller holds the lock."""
-    if last and last.folder == Path(path).resolve() and is_index(path):
-        if folders.open_folder(path, KIND, VERSION).get("checksum") != last.checksum:
-            raise InputError(
-                f"{path} has changed since this index was opened, and saving would undo that. "
-                "Load it again, or save to another folder."
-            )
+    again = last and last.folder == Path(path).resolve() and is_index(path)
+    if last and again and folders.open_folder(path, KIND, VERSION).get("checksum") != last.checksum:
+        advice = "and saving would undo that. Load it again, or save to another folder."
+        raise InputError(f"{path} has changed since this index was opened, {advice}")
     records, (spellings, runs, prose), vectors, cells, groups, rule = prepared
     arrays = {"of_row": records.of_row, "firsts": records.firsts, "totals": spellings.totals}
     parts: dict[str, Any] = {"repeats": records.repeats, "spellings": spellings.postings}

@@ -40,6 +40,7 @@ class Policy:
         candidates: Those for a query, by meaning and by spelling.
         short_list: A query is compared with every text of a list that is no longer than this.
         visits: A search by spelling follows a text's rarest pieces to at most so many others.
+        visit_share: For a query, it goes on to this share of a long list.
         least_overlap: What those pieces must add up to in `dedupe`.
         probes: The cells of a long list that are searched by meaning, in `dedupe` and for a query.
         probability, scale_share: The default cut on a class's probability, and on a regression's
@@ -72,8 +73,9 @@ class Policy:
     candidates: tuple[int, int] = (24, 8)
     short_list: int = 128
     visits: int = 500
+    visit_share: float = 0.1
     least_overlap: float = 0.2
-    probes: tuple[int, int] = (20, 32)
+    probes: tuple[int, int] = (20, 56)
     probability: float = 0.8
     scale_share: float = 0.9
     loose: float = 0.2

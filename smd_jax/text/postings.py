@@ -84,4 +84,5 @@ def distinct(values: np.ndarray) -> np.ndarray:
 
 def ranks(ordered: Indices) -> Indices:
     """How many equal values stand before each, in a sorted array."""
-    return np.arange(len(ordered)) - ordered.searchsorted(ordered)
+    firsts = np.flatnonzero(opens(ordered))
+    return np.arange(len(ordered)) - firsts.repeat(np.diff(firsts, append=len(ordered)))
