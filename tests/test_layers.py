@@ -3,6 +3,8 @@
 import ast
 import graphlib
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -71,6 +73,11 @@ def test_nothing_outside_models_asks_which_family_or_encoder_it_holds():
     inside = ("smd_jax.models", "smd_jax.api", "smd_jax.bench.studies")
     outside = (file for module, file in FILES.items() if not module.startswith(inside))
     assert [file for file in outside if asks.search(file.read_text(encoding="utf-8"))] == []
+
+
+def test_importing_the_library_installs_no_import_hook():
+    code = "import sys; hooks = [*sys.meta_path]; import smd_jax; assert sys.meta_path == hooks"
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_the_runtime_of_an_export_needs_nothing_else():

@@ -58,7 +58,7 @@ def run(corpus: str | None, folder: Path) -> list[records.Record]:
 
 
 def agreement(index: Index, queries: list[str]) -> float:
-    """With a search that compares every vector, and follows a query's spelling to a million texts."""
+    """With a search that compares every vector, and follows spellings to a million texts."""
     scorer = ListScorer.of(None)
     policy = dataclasses.replace(scorer.policy, visits=_LONG)
     full = Index((), dataclasses.replace(scorer, policy=policy))

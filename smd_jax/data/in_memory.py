@@ -51,8 +51,10 @@ class _Frame:
 def is_table(value: Any) -> bool:
     if isinstance(value, list | tuple):
         return bool(value) and all(isinstance(row, Mapping) for row in value)
-    if _is_stream(value):  # It may be read only once. A lone column says what its type is.
-        return not any(hasattr(type(value), x) for x in ("type", "dtype"))
+    if _is_stream(value):  # It may be read only once. A lone column has chunks, or one type.
+        return not any(hasattr(type(value), x) for x in ("chunks", "dtype"))
+    if hasattr(type(value), "collect_schema"):
+        raise InputError("This table is lazy, so it has no rows yet. Call its `collect` first.")
     has_columns = hasattr(value, "column_names") or hasattr(value, "columns")
     return isinstance(value, Mapping) or (has_columns and getattr(value, "ndim", 2) == 2)
 

@@ -181,6 +181,8 @@ def _items(values: Any, expected: str) -> Iterable[Any]:
 
 
 def _pair(item: Any, index: int) -> tuple[str, str]:
+    if type(item) is tuple and len(item) == 2 and type(item[0]) is type(item[1]) is str:
+        return item
     if isinstance(item, np.ndarray):
         item = item.tolist()
     if not isinstance(item, list | tuple) or len(item) != 2:

@@ -137,7 +137,7 @@ class Linker:
     def _by_spelling(self) -> IndexPairs:
         texts, policy = [self.texts[i] for i in self._new.tolist()], self.scorer.policy
         spellings, k = self.prepared.statistics.spellings, self._k // 4 + 1
-        return spellings.nearest(texts, k, policy.visits, policy.least_overlap)
+        return spellings.nearest(texts, k, policy, policy.visits, policy.least_overlap)
 
     def _among(self, texts: Indices, threshold: float) -> IndexPairs:
         vectors = self.prepared.vectors[texts]

@@ -110,7 +110,7 @@ def _parts(
     model, topic = cores(lambda some, both: terms(default, some, both, once)[..., 0]).T
     found[:, DEFAULT if blend else MODEL], found[:, TOPIC], score = model, topic, model
     if second_share is not None:
-        found[:, OVERLAP] = statistics.spellings.overlap(texts, pairs, second_share)
+        found[:, OVERLAP] = statistics.spellings.overlap(texts, pairs, policy, second_share)
         score = weighed(model, topic, found[:, OVERLAP], statistics.weights(policy), policy)
     if blend:
         chances = found[:, MODEL].clip(_SUREST, 1 - _SUREST)

@@ -176,7 +176,7 @@ class _Search:
         )
         rows, places = np.nonzero(indices >= 0)
         visits = max(policy.visits, int(policy.visit_share * size))
-        spelt = prepared.statistics.spellings.nearest(queries, spelt_alike + own, visits)
+        spelt = prepared.statistics.spellings.nearest(queries, spelt_alike + own, policy, visits)
         codes = np.append(rows << 32 | indices[rows, places], spelt[:, 0] << 32 | spelt[:, 1])
         return np.stack(np.divmod(distinct(codes), 2**32), axis=1)
 

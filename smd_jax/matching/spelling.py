@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from jaxtyping import Float
 
+from smd_jax.models.policy import Policy
 from smd_jax.text import characters, vocabulary
 from smd_jax.text.postings import IndexPairs, Postings, distinct, opens, owners, ranks, shared
 from smd_jax.text.tokens import Tokens, normalise
@@ -21,24 +22,28 @@ class Spellings(NamedTuple):
 
     postings: Postings = Postings()
     totals: Float[np.ndarray, " texts"] = np.zeros(0)
-    power: float = 1.0
 
     @classmethod
-    def of(cls, postings: Postings, size: int, power: float) -> Self:
-        found, counts = cls(postings, np.full(size, 1e-12), power), np.diff(postings.starts)
-        np.add.at(found.totals, postings.texts, found.weights(counts).repeat(counts))
+    def of(cls, postings: Postings, size: int, policy: Policy) -> Self:
+        found, counts = cls(postings, np.full(size, 1e-12)), np.diff(postings.starts)
+        np.add.at(
+            found.totals,
+            postings.texts,
+            found.weights(postings.keys, counts, policy).repeat(counts),
+        )
         return found
 
-    def weights(self, counts: np.ndarray) -> np.ndarray:
+    def weights(self, keys: np.ndarray, counts: np.ndarray, policy: Policy) -> np.ndarray:
         """Of pieces that so many texts have. One that is in fewer than two counts as if in two."""
-        return np.log((len(self.totals) + 3) / (np.maximum(counts, 2) + 0.5)) ** self.power
+        idf = np.log((len(self.totals) + 3) / (np.maximum(counts, 2) + 0.5))
+        return idf**policy.rarity_power * np.where(keys & 1, policy.digit_weight, 1)
 
     def overlap(
-        self, texts: Sequence[str], pairs: IndexPairs, second_share: float
+        self, texts: Sequence[str], pairs: IndexPairs, policy: Policy, second_share: float
     ) -> Float[np.ndarray, " pairs"]:
         """The weight of the pieces that two texts share, over a geometric mean of their totals."""
         found = pieces(texts)
-        weights = self.weights(self.postings.find(found.ids)[1])
+        weights = self.weights(found.ids, self.postings.find(found.ids)[1], policy)
         totals, both = np.bincount(owners(found), weights, len(texts)) + 1e-12, []
         for some in np.split(pairs, range(_PAIRS_AT_ONCE, len(pairs), _PAIRS_AT_ONCE)):
             rows, positions = shared(found, some)
@@ -46,7 +51,9 @@ class Spellings(NamedTuple):
         first, second = totals[pairs.T]
         return np.concatenate(both) / (first ** (1 - second_share) * second**second_share)
 
-    def nearest(self, queries: Sequence[str], k: int, budget: int, least: float = 0) -> IndexPairs:
+    def nearest(
+        self, queries: Sequence[str], k: int, policy: Policy, budget: int, least: float = 0
+    ) -> IndexPairs:
         """Each query with the `k` texts that overlap most with it, and by at `least` so much.
 
         Only its rarest pieces are followed, as long as they lead to at most `budget` texts.
@@ -56,7 +63,7 @@ class Spellings(NamedTuple):
         for start in range(0, len(queries) if k else 0, size):
             asked = pieces(queries[start : start + size])
             (places, counts), rows = self.postings.find(asked.ids), owners(asked)
-            own = np.bincount(rows, weights := self.weights(counts), len(asked))
+            own = np.bincount(rows, weights := self.weights(asked.ids, counts, policy), len(asked))
             order = np.argsort(rows << 32 | counts, kind="stable")
             visits = np.append(0, counts[order].cumsum())
             order = order[visits[1:] - visits[asked.offsets[rows]] <= budget]
@@ -85,14 +92,18 @@ def pieces(texts: Sequence[str]) -> Tokens:
     plain = (text.lower() for text in map(normalise, texts))
     plain = (text if text.isascii() else vocabulary.without_accents(text) for text in plain)
     spaced = [f" {_MARKS.sub('', text)} " for text in plain]
-    codes = characters.code_points("".join(spaced))
-    starts, solid = np.arange(len(texts) + 1) << 32, codes != ord(" ")
-    homes, base = starts[:-1].repeat(list(map(len, spaced))), np.uint32(characters.BASE)
-    threes = (codes[:-2] * base + codes[1:-1]) * base + codes[2:]
-    found = [(homes[2:] | threes)[solid[1:-1]]]
-    found.append((homes[3:] | ~(threes[:-1] * base + codes[3:]))[solid[1:-2] & solid[2:-1]])
-    codes, homes = codes[solid], homes[solid]
-    fours = ((codes[:-3] * base + codes[1:-2]) * base + codes[2:-1]) * base + codes[3:]
-    found.append((homes[3:] | fours)[homes[3:] == homes[:-3]])
-    every = distinct(np.concatenate(found))
+    codes, starts = characters.code_points("".join(spaced)), np.arange(len(texts) + 1) << 32
+    homes, solid = starts[:-1].repeat(list(map(len, spaced))), codes != ord(" ")
+    threes, fours = _hashes(codes)
+    found = [(homes[2:] | threes)[solid[1:-1]], (homes[3:] | fours ^ 2)[solid[1:-2] & solid[2:-1]]]
+    homes, (_, fours) = homes[solid], _hashes(codes[solid])
+    every = distinct(np.concatenate([*found, (homes[3:] | fours)[homes[3:] == homes[:-3]]]))
     return Tokens(every.astype(np.uint32), every.searchsorted(starts))
+
+
+def _hashes(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of each three and each four characters. The last bit says whether one is a digit."""
+    base, digits = np.uint32(characters.BASE), codes - np.uint32(ord("0")) < 10
+    threes = ((codes[:-2] * base + codes[1:-1]) * base + codes[2:]) * base
+    fours, some = (threes[:-1] + codes[3:]) * base, digits[:-2] | digits[1:-1] | digits[2:]
+    return threes << 1 | some, fours << 1 | some[:-1] | digits[3:]

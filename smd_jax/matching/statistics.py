@@ -37,8 +37,7 @@ class Statistics(NamedTuple):
         if new := texts[first:]:
             runs = runs.added(functools.partial(boilerplate.runs, policy=policy), new, first)
             spelt = spelt.added(pieces, new, first)
-        power = float(np.interp(prose := _prose(texts, policy), [0, 1], policy.rarity_powers))
-        return Statistics(Spellings.of(spelt, len(texts), power), runs, prose)
+        return Statistics(Spellings.of(spelt, len(texts), policy), runs, _prose(texts, policy))
 
     def weights(self, policy: Policy) -> Weights:
         """A short list shows too little to go by."""

@@ -52,8 +52,7 @@ def save(path: StrPath, prepared: Prepared, scorer: ListScorer, last: Stored | N
     for name, part in parts.items():
         arrays |= {f"{name}-{key}": array for key, array in part._asdict().items()}
     manifest = {"rule": rule._asdict() | {"probes": scorer.probes()}, "rows": len(records.of_row)}
-    manifest |= {"prose": prose, "power": spellings.power}
-    with folders.write_folder(path, KIND, VERSION, manifest) as draft:
+    with folders.write_folder(path, KIND, VERSION, manifest | {"prose": prose}) as draft:
         records.table.write(draft / _ROWS)
         StoredTexts.write(draft / _TEXTS, records.row_texts)
         for name, array in (arrays | {"vectors": vectors}).items():
@@ -123,7 +122,7 @@ def _mapped(folder: Path, manifest: dict[str, Any]) -> Prepared:
 
     table, texts = Rows.read(folder / _ROWS), StoredTexts(folder / _TEXTS)
     records = Records(table, texts, array("of_row"), array("firsts"), part(Postings, "repeats"))
-    spellings = Spellings(part(Postings, "spellings"), array("totals"), manifest["power"])
+    spellings = Spellings(part(Postings, "spellings"), array("totals"))
     statistics = Statistics(spellings, part(Postings, "runs"), manifest["prose"])
     cells = part(Cells, "cells") if "cells-centres.npy" in manifest["files"] else None
     return Prepared(records, statistics, array("vectors"), cells, part(Groups, "groups"))

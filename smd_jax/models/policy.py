@@ -17,7 +17,7 @@ class Weights(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Policy:
-    """All were chosen on dev sets. docs/duplicates.md says what each is worth there.
+    """All were chosen on dev sets. docs/duplicates.md tells how they make a score.
 
     Attributes:
         vocabulary: That of a model from `smd pretrain`, or of one that was trained on from it. Its
@@ -27,7 +27,8 @@ class Policy:
             share of its words that are among the `common_words`, less twice the share of numbers.
         list_sizes: The model alone counts up to the first size, and the weights from the second.
         trusted: Above this score, too, the model counts for more, and from 0.94 it alone does.
-        rarity_powers: A piece of spelling counts by this power of its idf, in records and in prose.
+        rarity_power: A piece of spelling counts by this power of its idf.
+        digit_weight: One with a digit in it, which may be part of a code, counts this much more.
         target_share: How much it matters that a match has more in it than the query has.
         run_words, run_texts: Boilerplate is a run of so many words that so many texts have.
         boilerplate_words, boilerplate_share: Two texts lose theirs if it has at least so many
@@ -58,7 +59,8 @@ class Policy:
     common_words: int = 100
     list_sizes: tuple[int, int] = (20, 60)
     trusted: float = 0.9
-    rarity_powers: tuple[float, float] = (5.5, 2.5)
+    rarity_power: float = 3.0
+    digit_weight: float = 3.0
     target_share: float = 0.2
     run_words: int = 7
     run_texts: int = 3

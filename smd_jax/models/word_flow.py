@@ -50,7 +50,7 @@ class Judgement(NamedTuple):
 
     @classmethod
     def of(cls, raw: Raw) -> "Judgement":
-        similarity, cosine, same = raw[..., :3].mean(1).T
+        similarity, cosine, same = ((raw[:, 0, :3] + raw[:, 1, :3]) / 2).T
         return cls(similarity, _COSINE_SHIFT + _COSINE_SCALE * cosine, same, raw[..., 3:JUDGED])
 
     def blended(
@@ -64,7 +64,7 @@ class Judgement(NamedTuple):
         xp, sigmoid = self.same.__array_namespace__(), ACTIVATIONS["sigmoid"]
         share, different, doubt, contradicting, one_way, safe = xp.asarray(blend)
         share = xp.asarray([[share], [1]], blend.dtype) if topic else share
-        classes = softmax(self.entailment.reshape(-1, 3)).reshape(-1, 2, 3).mean(1)
+        classes = softmax(self.entailment.reshape(-1, 3)).reshape(-1, 2, 3).sum(1) / 2
         score = (1 - share) * sigmoid(xp, self.similarity) + share * self.cosine.clip(0, 1)
         score *= 1 - different * sigmoid(xp, -(self.same + doubt) / 2)
         score *= 1 - contradicting * classes[:, 0]
@@ -135,7 +135,7 @@ def read(
     """The pretrained score and the correction, from NumPy or JAX arrays."""
     xp = raw.__array_namespace__()
     score = xp.where(identical, 1, Judgement.of(raw).blended(blend, module.topic))
-    correction = raw[..., JUDGED:].mean(1) if module.symmetric else raw[:, 0, JUDGED:]
+    correction = raw[..., JUDGED:].sum(1) / 2 if module.symmetric else raw[:, 0, JUDGED:]
     if module.topic:
         score, correction = score[0], score[1, :, None]
     return xp.where(empty, 0, score), xp.where(empty[:, None], 0, correction)

@@ -36,7 +36,8 @@ class DistinctWords:
             np.arange(len(sizes)),
         )
         rows = rows[sizes > 0]
-        vectors[rows, :size] = table[ids[firsts[rows]]]
+        whole = slice(len(rows)) if len(rows) == len(sizes) else rows  # A slice is far quicker.
+        vectors[whole, :size] = table.take(ids[firsts[rows]], 0)
         for place in range(1, sizes.max(initial=0)):
             rows = rows[sizes[rows] > place]
             vectors[rows, :size] += table[ids[firsts[rows] + place]]

@@ -43,10 +43,10 @@ class Languages:
         letters = np.array([x[0].isalpha() and x < _EAST_ASIAN for x in words], bool)
         evidence = table[np.fromiter(map(places.get, words, itertools.repeat(0)), int, len(words))]
         evidence[:, 0] = _weights(english_ranks) * (letters & (english_ranks >= 0))
-        totals = _sums(evidence[tokens.ids], tokens)
+        evidence[:, -1] = letters
+        totals = _sums(evidence.take(tokens.ids, 0), tokens)
         totals[:, 0] += _FOR_ENGLISH
-        found = totals.argmax(axis=1)
-        counted = _sums(letters[tokens.ids], tokens)
+        found, counted = totals[:, :-1].argmax(axis=1), totals[:, -1]
         listed = evidence[tokens.ids, np.repeat(found, tokens.lengths)] > 0
         known = _sums(listed, tokens)
         long = counted >= _ENOUGH_WORDS
@@ -74,18 +74,18 @@ class Languages:
             return 0
         if len(word) <= _SHORT:
             return int(english_rank < 0)
-        return int(not (word.isascii() or self._letters.issuperset(word)))
+        return int(not (word.isascii() or all(map(self._letters.__contains__, word))))
 
     @functools.cached_property
-    def _letters(self) -> set[str]:
-        return set("".join(self._common.values()))
+    def _letters(self) -> str:
+        return "".join(self._common.values())
 
     @functools.cached_property
     def _evidence(self) -> tuple[dict[str, int], Float[np.ndarray, "words languages"]]:
-        """Each word's row in a table. Row 0 is for any other word."""
+        """Each word's row in a table. Row 0 is for any other word, and the last column is spare."""
         places: dict[str, int] = collections.defaultdict(itertools.count(1).__next__)
         lists = [list(map(places.__getitem__, words.split())) for words in self._common.values()]
-        table = np.zeros((len(places) + 1, len(self.names)), np.float32)
+        table = np.zeros((len(places) + 1, len(self.names) + 1), np.float32)
         for language, rows in enumerate(lists, 1):
             table[rows, language] = _weights(np.arange(len(rows)))
         return places, table

@@ -140,7 +140,7 @@ class Multilingual(Vocabulary):
             languages[:] = self.languages.names.index(language)
         found = self._in_languages(Split(found.tokens, words), languages)
         entries = [self._seen.get(name) or self._entry(name) for name in found.words]
-        written, plain, spelt, rows = ([entry[i] for entry in entries] for i in range(4))
+        written, plain, spelt, rows = map(list, zip(*entries, strict=True)) if entries else [[]] * 4
         pieces = Tokens.of(rows)
         first, english = pieces.ids[pieces.offsets[:-1]], self.english_size
         is_english = np.fromiter(map(self._rows.__contains__, found.words), bool, len(written))
@@ -224,9 +224,16 @@ class Multilingual(Vocabulary):
         parts = np.fromiter(map(self._numeral_words.__contains__, words), bool, len(words))
         if not parts.any():
             return
-        in_letters = np.array([x[0].isalpha() and x not in numerals.LINKS for x, _ in words])
-        digits = np.array([word[0].isdecimal() for word, _ in words])
-        strong, weak = (parts & in_letters)[tokens.ids], (parts | digits)[tokens.ids]
+        in_letters, chosen = parts.copy(), np.flatnonzero(parts).tolist()
+        in_letters[chosen] = [
+            words[i][0][0].isalpha() and words[i][0] not in numerals.LINKS for i in chosen
+        ]
+        strong = in_letters[tokens.ids]
+        weak, places = parts[tokens.ids], np.flatnonzero(strong)
+        beside = np.append(places - 1, places + 1).clip(0, len(strong) - 1)
+        weak[beside] |= np.array(
+            [words[i][0][0].isdecimal() for i in tokens.ids[beside].tolist()], bool
+        )
         done = 0
         for start in np.flatnonzero(strong[:-1] & weak[1:] | weak[:-1] & strong[1:]).tolist():
             end = tokens.offsets[np.searchsorted(tokens.offsets, start, side="right")]
@@ -263,10 +270,10 @@ class Multilingual(Vocabulary):
         found, sizes, start = list[int](), list[int](), 0
         while start < len(word) and len(found) < MOST_PIECES - 1:
             rows = (self._inner if start else self._starts)[word[start]]
+            english = () if start else self._rows
             for end in range(min(len(word), start + _LONGEST_PIECE), start, -1):
-                if (row := rows.get(word[start:end])) is not None:
-                    break
-                if not start and (row := self._rows.get(word[:end])) is not None:
+                if (piece := word[start:end]) in rows or piece in english:
+                    row = rows.get(piece) or self._rows[piece]
                     break
             else:  # Some letters are listed only within words, or only at their start.
                 end, letter = start + 1, word[start]

@@ -12,13 +12,14 @@ from jaxtyping import Bool, Float, Int
 
 # Soft hyphens, zero-width spaces, direction marks, stray byte-order marks and lone surrogates.
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff\ud800-\udfff]")
-_STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
+_SINGLE, _DOUBLE = re.compile("[‘’]"), re.compile("[“”]")
 
 
 def normalise(text: str) -> str:
     """One spelling for texts that look the same: NFKC, straight quotes and single spaces."""
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).translate(_STRAIGHT_QUOTES)
+        text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
+        text = _SINGLE.sub("'", _DOUBLE.sub('"', text))
     return " ".join(text.split())
 
 
@@ -56,8 +57,8 @@ class Tokens:
         """The chosen texts, and where in `ids` their tokens lay."""
         starts = self.offsets[texts]
         lengths = self.offsets[texts + 1] - starts
-        offsets = np.concatenate([[0], np.cumsum(lengths)])
-        positions = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+        offsets = np.concatenate([[0], lengths.cumsum()])
+        positions = (starts - offsets[:-1]).repeat(lengths) + np.arange(offsets[-1])
         return type(self)(self.ids[positions], offsets), positions
 
     def positions(

@@ -1,6 +1,7 @@
 """How the pretrained model reads: a token for each word, with its spelling beside its vector."""
 
 import dataclasses
+import operator
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,8 +21,9 @@ from smd_jax.text.vectors import Tokenizer, load_tokenizer
 # What follows a word's spelling vector: whether it is a number, a mark, not in the vocabulary, and
 # then how strange, how rare and how long it is.
 TRAITS = 6
+_LAST = operator.itemgetter(-1)
 _ADDRESS = re.compile(r"((?:://|\bwww\.)[^\s/?]+)(\S*)", re.I)
-_DASHES = str.maketrans("\u2010\u2011\u2012\u2013\u2014\u2212", "------")
+_DASHES = re.compile("[\u2010-\u2014\u2212]")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,7 +35,7 @@ class WordReader(TextReader):
     def prepare(self, text: str) -> str:
         """Lower case, but for what follows the host of a web address, which often is an id."""
         text = normalise(without_markup(text))
-        text = text if text.isascii() else text.translate(_DASHES)
+        text = text if text.isascii() else _DASHES.sub("-", text)
         if text.endswith((".", "?", "!")) and text[-2:-1].strip():
             text = f"{text[:-1]} {text[-1]}"  # The same words, however the text was spaced.
         if "/" not in text:
@@ -43,16 +45,16 @@ class WordReader(TextReader):
 
     def encode(self, texts: Sequence[str]) -> EncodedTexts:
         found = self.tokenizer.read(texts)
-        tokens, cut = found.tokens, int(np.sum(found.tokens.lengths > self.room))
+        tokens, cut = found.tokens, int((found.tokens.lengths > self.room).sum())
         if cut:
             tokens = Tokens.of([tokens[i][: self.room].tolist() for i in range(len(tokens))])
         plain, pieces = found.plain, found.pieces
         lengths = np.minimum(np.fromiter(map(len, plain), np.int32, len(plain)), characters.LONGEST)
-        number = np.fromiter((word[-1].isdecimal() for word in plain), bool, len(plain))
+        number = np.fromiter(map(str.isdecimal, map(_LAST, plain)), bool, len(plain))
         mark = (lengths == 1) & ~np.fromiter(map(str.isalnum, plain), bool, len(plain))
         unlisted = (found.strangeness == 1) | (pieces.lengths > 1)
         rarity = np.log2(np.where(unlisted, 65_536, found.ranks + 16)) / 4 - 2.5
-        traits = np.stack([number, mark, unlisted, found.strangeness, rarity, np.log(lengths / 4)])
+        traits = np.array([number, mark, unlisted, found.strangeness, rarity, np.log(lengths / 4)])
         spelling = np.hstack([characters.spelling_vectors(found.spelt), traits.T], dtype=np.float32)
         kinds = STARTS_WORD + NUMBER * number + PUNCTUATION * mark + (lengths << LENGTH_SHIFT)
 
@@ -60,7 +62,7 @@ class WordReader(TextReader):
         if found.strangeness.max(initial=0) == 1 or found.strange.any():
             unreadable = self.unreadable(self._first_pieces(found, tokens, found.strange > 1))
         example = texts[unreadable[0]] if len(unreadable) else ""
-        empty = int(np.sum(tokens.lengths == 0))
+        empty = int((tokens.lengths == 0).sum())
         effect = "rest mostly on spelling"
         InputWarnings(cut, self.room, empty, len(unreadable), example, effect=effect).report()
         words, kinds = characters.hashes(plain)[tokens.ids], kinds.astype(np.int32)[tokens.ids]

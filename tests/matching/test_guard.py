@@ -59,7 +59,7 @@ def test_an_index_remembers_the_columns_even_under_other_names(tmp_path):
         assert find_duplicates(table, column=list(table), index=tmp_path / "i").ids == [group]
 
 
-@pytest.mark.parametrize("release", ["0.5.0-records", "0.6.0"])
+@pytest.mark.parametrize("release", ["0.5.0-records", "0.6.0", "0.6.0-index"])
 def test_a_stored_index_has_its_fields_and_values(release, smd, write, tmp_path):
     stored = Path(__file__).parents[1] / "fixtures" / release / "index-of-records"
     index = shutil.copytree(stored, tmp_path / "index")

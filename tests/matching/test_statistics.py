@@ -51,7 +51,9 @@ def test_the_overlap_is_its_formula(share):
     counts = collections.Counter(itertools.chain(*sets[:10]))
 
     def weight(some):
-        return sum(np.log(13 / (max(counts[x], 2) + 0.5)) ** POLICY.rarity_powers[1] for x in some)
+        idf = {x: np.log(13 / (max(counts[x], 2) + 0.5)) for x in some}
+        digits = {x: POLICY.digit_weight if re.search(r"\d", x[1]) else 1 for x in some}
+        return sum(idf[x] ** POLICY.rarity_power * digits[x] for x in some)
 
     pairs = np.array(list(itertools.combinations(range(len(texts)), 2)))
     expected = [
@@ -59,15 +61,15 @@ def test_the_overlap_is_its_formula(share):
         / max(weight(sets[a]) ** (1 - share) * weight(sets[b]) ** share, 1e-9)
         for a, b in pairs
     ]
-    found = statistics(texts[:10]).spellings.overlap(texts, pairs, share)
+    found = statistics(texts[:10]).spellings.overlap(texts, pairs, POLICY, share)
     np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
 def test_the_search_finds_the_best_overlaps():
     texts = list(itertools.chain(*catalogue(30)))
     spellings, pairs = statistics(texts).spellings, np.argwhere(np.ones((60, 60)))
-    overlaps = spellings.overlap(texts, pairs, 0.5).reshape(60, 60)
-    found = spellings.nearest(texts, 3, 10_000)
+    overlaps = spellings.overlap(texts, pairs, POLICY, 0.5).reshape(60, 60)
+    found = spellings.nearest(texts, 3, POLICY, 10_000)
     best = np.sort(overlaps, axis=1)[:, :-4:-1]
     np.testing.assert_allclose(overlaps[*found.T], best.ravel(), atol=1e-5)
 
