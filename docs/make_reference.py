@@ -90,7 +90,7 @@ def _signature(function: Any) -> str:
         parameters = list(inspect.signature(function).parameters.values())
     except ValueError:  # An exception.
         return ""
-    hidden = {"self"}
+    hidden = {"self", *(x.name for x in parameters if x.name.startswith("_"))}
     if dataclasses.is_dataclass(function) and "parent" in function.__dataclass_fields__:
         hidden |= {"parent", "name"}  # Flax adds these to every module.
     if len(parameters) > 20:  # The settings, which `smd train` lists.

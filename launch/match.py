@@ -54,18 +54,19 @@ def main() -> None:
     writes_table = list_flags.check_outputs(_JSON.value)
 
     from smd_jax.data.datasets import read_list
-    from smd_jax.matching import match
-    from smd_jax.matching.store import is_index
+    from smd_jax.matching import match, store
     from smd_jax.reports import lines
     from smd_jax.tables import writing
 
     layout, truth, chosen = list_flags.layout(), list_flags.TRUTH.value, _AGAINST_COLUMN.value
-    left = read_list(source, column, layout, besides=truth)
     right: Any = _AGAINST.value
+    saved = bool(right) and store.is_index(right)
+    usual = store.columns(right) if saved else None
+    left = read_list(source, column, layout, or_else=usual, besides=truth)
     given = {name: flag.value for name, flag in _AGAINST_LAYOUT.items()}
     with naming_flags({f"Layout.{name}": flag.name for name, flag in _AGAINST_LAYOUT.items()}):
         layout = Layout(**given, skip_bad_rows=layout.skip_bad_rows)
-        if right and not is_index(right):
+        if right and not saved:
             options = {"argument": "against_column", "or_else": column, "besides": truth}
             right = read_list(right, chosen, layout, **options)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from smd_jax import InputError
+from smd_jax import Index, InputError
 from smd_jax.storage import folders
 from smd_jax.text import load_vectors
 
@@ -39,6 +39,22 @@ def test_damage_to_a_folder_with_no_checksums_is_our_own_error(tmp_path, name):
     manifest.write_text(manifest.read_text().replace('"name"', '"nbme"'))
     with pytest.raises(InputError, match="damaged: it lacks 'name'"):
         STORED["scores"](tmp_path, name)
+
+
+def test_what_a_stored_index_holds_is_what_would_be_worked_out_now(tmp_path):
+    """If this fails, texts are hashed in a new way, and stored indexes need a migration."""
+    folder = ROOT / "tests/fixtures/0.6.0-index"
+    stored = Index.load(
+        shutil.copytree(folder / "index", tmp_path / "index"), folder / "pretrained"
+    )._prepared
+    fresh = Index(list(stored.records.row_texts), folder / "pretrained")._prepared
+    assert len(stored.statistics.runs.texts) > 5
+    np.testing.assert_equal(
+        *(
+            (x.records.repeats, x.statistics.runs, x.statistics.spellings.postings)
+            for x in (stored, fresh)
+        )
+    )
 
 
 class Trap:

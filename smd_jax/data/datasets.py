@@ -18,6 +18,7 @@ from smd_jax.data.named import NAMED, SAMPLE
 from smd_jax.data.pairs import Pairs, has_minus_one, join, with_labels, without_marks
 from smd_jax.data.reading import Chunk, iter_chunks, iter_pairs, read_pairs
 from smd_jax.data.text_lists import TextList
+from smd_jax.storage import folders
 from smd_jax.storage.downloads import fetch
 from smd_jax.tables.layout import DETECT, Chosen, Layout
 
@@ -164,6 +165,8 @@ def read_list(
     """As `text_lists.read_file`. A named set or a folder gives the texts of its test pairs."""
     if not (_is_name(path) or os.path.isdir(path)):
         return text_lists.read_file(path, column, layout, **options)
+    if Path(path, folders.MANIFEST).is_file():
+        raise InputError(f"{path} is a saved {folders.read_manifest(path)['kind']}, not a list.")
     pairs = load_split(path, "test", layout)
     _log.info("%s: the list is both texts of each of its test pairs.", os.fspath(path))
     rows = [[str(i), text] for i, pair in enumerate(pairs.texts) for text in pair]

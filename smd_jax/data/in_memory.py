@@ -142,8 +142,9 @@ def collected(data: Any) -> Any:
 def text_columns(header: list[Any], column: Any, argument: str | None, or_else: Any) -> list[int]:
     """The positions of those that `read_texts` reads."""
     chosen: list[Any] = each_of(column)
-    if not chosen and all(name in header for name in each_of(or_else)):
-        chosen = each_of(or_else)
+    spelt_as = {str(name): name for name in header}
+    if not chosen and all(str(name) in spelt_as for name in each_of(or_else)):
+        chosen = [spelt_as[str(name)] for name in each_of(or_else)]
     if not chosen:
         usual = 0 if len(header) == 1 else names.text_column(list(map(str, header)))
         chosen = [None if usual is None else header[usual]]
@@ -198,7 +199,10 @@ def _from_arrow_stream(value: Any) -> Any:
         return value
     import pyarrow as pa
 
-    found = pa.chunked_array(value)
+    try:
+        found = pa.chunked_array(value)
+    except pa.ArrowException as error:
+        raise InputError(f"Arrow cannot read this table: {error}") from None
     if not pa.types.is_struct(found.type):
         return found
     return pa.Table.from_arrays(found.flatten(), [field.name for field in found.type])

@@ -164,7 +164,7 @@ def text_columns(
     if not choices and all(names.name_key(str(name)) in keys for name in each_of(or_else)):
         choices = each_of(or_else)
     if len(choices) < 2 <= len(each_of(or_else)) and not chosen:
-        _log.warning("%s lacks some of the first list's columns. %s chooses.", table.source, flag)
+        _log.warning("%s lacks some of the other list's columns. %s chooses.", table.source, flag)
     found = columns.resolve_each(table, choices, flag)
     if not found:
         free = [i for i in every if not (besides and keys[i : i + 1] == [names.name_key(besides)])]

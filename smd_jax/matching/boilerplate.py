@@ -36,7 +36,7 @@ def runs(texts: Sequence[str], policy: Policy) -> Tokens:
 
 
 def without(
-    texts: list[str], pairs: IndexPairs, known: Postings, size: int, policy: Policy
+    texts: list[str], pairs: IndexPairs, known: Postings, size: float, policy: Policy
 ) -> tuple[list[str], IndexPairs]:
     """The same pairs, with new texts for those that lose their boilerplate.
 
@@ -47,11 +47,8 @@ def without(
     kept, fewest = np.flatnonzero(counts >= policy.run_texts), policy.boilerplate_words
     if len(kept) < fewest:
         return texts, pairs
-    common, texts, pairs = (
-        Tokens(found.ids[kept], kept.searchsorted(found.offsets)),
-        [*texts],
-        +pairs,
-    )
+    common = Tokens(found.ids[kept], kept.searchsorted(found.offsets))
+    texts, pairs = list(texts), pairs.copy()
     places = kept - found.offsets[owners(common)]
     least = (policy.boilerplate_share * found.lengths[pairs].min(axis=1)).clip(min=fewest)
     chosen = np.flatnonzero(common.lengths[pairs].min(axis=1) >= least)

@@ -110,6 +110,7 @@ def match(
         model: Any `Scorer`, a name for `PairModel.load`, or "mover". By default, the pretrained.
         top_k: The most matches for each row.
         column: The column of `texts` to compare, or a list of columns that form one record.
+            Against an index, it is by default named as the index's is.
         against_column: That of `against`. By default `column`, if it has those names.
         threshold: The lowest score of a match. By default there is none.
         neighbours: The candidates to score for each text; by default up to 16 with the default
@@ -125,15 +126,15 @@ def match(
     >>> match(["Where is my parcel?"], ["Opening hours", "Track a parcel"], top_k=1).rows
     [[1]]
     """
-    first = as_list(texts, column, whole=truth is not None)
     if isinstance(against, str | os.PathLike) and os.path.isdir(against):
         index = Index.load(against, ListScorer.of(model, positive))
     elif isinstance(index := against, Index):
         if model is not None or positive is not None:
             raise InputError("An `Index` has its own model. Leave `model` and `positive` out.")
     elif against is None:
-        index = Index(first, model, positive=positive)
+        index = Index(texts, model, column, positive=positive)
     else:
+        texts = as_list(texts, column, whole=truth is not None)
         second = as_list(against, against_column, "against_column", column, whole=truth is not None)
         if second is not against:
             second = dataclasses.replace(second, source="the second list")
@@ -142,4 +143,5 @@ def match(
         raise InputError(f"An index has its own texts. Leave {option('against_column')} out.")
     options: dict[str, Any] = {"threshold": threshold, "neighbours": neighbours, "guards": guards}
     options |= {"one_to_one": one_to_one, "keep_unmatched": keep_unmatched, "review": review}
-    return index.search(None if against is None else first, top_k, truth=truth, **options)
+    queries = None if against is None else texts
+    return index.search(queries, top_k, column=column, truth=truth, **options)

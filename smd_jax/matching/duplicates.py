@@ -51,93 +51,73 @@ def find_groups(
     prepared: Prepared, scorer: ListScorer, request: Request
 ) -> tuple[Prepared, Duplicates]:
     """The result, and the list with its groups settled unless the request is for other ones."""
-    rule, arrived, given = prepared.rule, request.arrived, request._asdict()
-    given = {
-        x: given[x] for x in ("guards", "threshold") if given[x] not in (None, getattr(rule, x))
-    }
+    rule, arrived = prepared.rule, request.arrived
+    given: Any = {"threshold": request.threshold, "guards": request.guards}
+    given = {name: x for name, x in given.items() if x not in (None, getattr(rule, name))}
     if given and arrived and prepared.groups.settled.any():
         made = option(name := max(given), getattr(rule, name))
-        raise InputError(
-            f"The index's groups were made with {made}. Give the same, or make a new index."
-        )
-    if (rule := rule._replace(**given)).threshold is None:
-        rule = rule._replace(threshold=scorer.default_threshold())
-    sweeps, cut = (
-        request.truth is not None or request.review is not None,
-        float(rule.threshold or 0),
-    )
+        raise InputError(f"The index was grouped with {made}. Give the same, or make a new one.")
+    rule = rule._replace(**given)
+    cut = scorer.default_threshold() if rule.threshold is None else float(rule.threshold)
+    sweeps = request.truth is not None or request.review is not None
     afresh, of_row, before = sweeps or (given and not arrived), prepared.records.of_row, 0
-    if not afresh and rule != prepared.rule:
+    if not afresh and (given or rule.threshold is None):
         prepared = prepared._replace(rule=rule._replace(threshold=cut))
     if arrived:
         prepared, of_row, before = arrivals.taken_in(prepared, arrived, scorer)
     records = prepared.records
     truth = None if request.truth is None else read_truth(request.truth, records.listed())
-    start = Groups().added(len(records.firsts), scorer) if afresh else prepared.groups
-    linker = Linker(
-        prepared._replace(groups=start), scorer, rule.guards, request.neighbours, sweeps
-    )
+    old = Groups().added(len(records.firsts), scorer) if afresh else prepared.groups
+    linker = Linker(prepared._replace(groups=old), scorer, rule.guards, request.neighbours, sweeps)
     groups = linker.settled(cut)
-    found = _of_rows(groups, of_row, records.firsts < before, cut, scorer, request.lasting)
-    _note_joins(found, of_row, start, groups, linker)
+    found = _of_rows(groups, of_row, records.firsts < before, cut, scorer)
+    found = found if request.lasting else _numbered(found)
+    _note_joins(found, of_row, old, groups, linker)
     metrics = evaluation.of_groups(truth, request.review, linker, cut) if sweeps else None
     found = dataclasses.replace(found, metrics=metrics, _table=(arrived or records).table)
     if request.report is not None:
-        kept = [linker.texts[x] for x in groups.keepers()[of_row[[x[0] for x in found.groups]]]]
-        first = {text: row for row, text in reversed(list(enumerate(of_row.tolist())))}
-        apart = [
-            (*x, *((first.get(i), linker.texts[i]) for i in pair))
-            for pair, x in linker.apart.items()
-        ]
-        listed = arrived or records.listed()
-        groups_page.write_groups(
-            request.report, found, listed, kept, apart, prepared.rule.columns or []
-        )
-    elif linker.apart:
-        message = (
-            "%s pair(s) reach the threshold, but a difference keeps them apart. %s names each."
-        )
-        _log.info(message, f"{len(linker.apart):,}", option("report"))
-    return prepared if afresh or groups is start else prepared._replace(groups=groups), found
+        _report(request.report, found, arrived or records.listed(), of_row, groups, linker)
+    elif apart := len(linker.apart):
+        message = "%s pair(s) reach the threshold, but a difference keeps them apart. %s shows it."
+        _log.info(message, f"{apart:,}", option("report"))
+    return prepared if afresh or groups is old else prepared._replace(groups=groups), found
 
 
 def _of_rows(
-    groups: Groups,
-    of_row: Indices,
-    earlier: np.ndarray,
-    cut: float,
-    scorer: ListScorer,
-    lasting: bool,
+    groups: Groups, of_row: Indices, earlier: np.ndarray, cut: float, scorer: ListScorer
 ) -> Duplicates:
     """`earlier` marks the texts that were delivered before these rows came."""
-    keepers, texts = groups.keepers(), of_row.tolist()
+    keepers, texts, by_text = groups.keepers(), of_row.tolist(), groups.ids.tolist()
     found, kept = rows_by_group(groups.ids, of_row, 2 - earlier[keepers]), []
     for rows in found:
         text = keepers[texts[rows[0]]]
         kept.append(None if earlier[text] else next((x for x in rows if texts[x] == text), None))
-    ids = [
-        x if text >= 0 else None
-        for x, text in zip(np.append(groups.ids, [0, 0])[of_row].tolist(), texts, strict=True)
-    ]
-    if not lasting:
-        homes, more = (
-            {row: i for i, rows in enumerate(found) for row in rows},
-            itertools.count(len(found)),
-        )
-        ids = [homes[row] if row in homes else next(more) for row in range(len(texts))]
 
     def values(part: int) -> list[list[Any]]:
         column = groups.parts[:, part].tolist()  # An earlier release's index has no parts.
         return [[x if (x := column[texts[row]]) == x else None for row in rows] for rows in found]
 
-    parts = {scoring.PARTS[part]: values(part) for part in scoring.used(scorer)}
-    more_fields: Any = {
-        "_removed": tuple(np.flatnonzero(of_row == REMOVED).tolist()),
-        "_lasting": lasting,
-    }
-    return Duplicates(
-        found, kept, values(scoring.SCORE), len(ids), cut, None, ids, parts=parts, **more_fields
-    )
+    ids = [by_text[text] if text >= 0 else None for text in texts]
+    result = Duplicates(found, kept, values(scoring.SCORE), len(ids), cut, ids=ids)
+    result.parts.update((scoring.PARTS[part], values(part)) for part in scoring.used(scorer))
+    return dataclasses.replace(result, _removed=tuple(np.flatnonzero(of_row == REMOVED).tolist()))
+
+
+def _numbered(found: Duplicates) -> Duplicates:
+    homes = {row: number for number, rows in enumerate(found.groups) for row in rows}
+    more = itertools.count(len(found.groups))
+    ids = [homes[row] if row in homes else next(more) for row in range(found.rows)]
+    return dataclasses.replace(found, ids=[*ids], _lasting=False)
+
+
+def _report(
+    path: StrPath, found: Duplicates, listed: TextList, of_row: Indices, new: Groups, linker: Linker
+) -> None:
+    texts, columns = linker.texts, linker.prepared.rule.columns or []
+    kept = [texts[x] for x in new.keepers()[of_row[[rows[0] for rows in found.groups]]]]
+    first = {text: row for row, text in reversed(list(enumerate(of_row.tolist())))}
+    apart = [(*x, *((first.get(i), texts[i]) for i in pair)) for pair, x in linker.apart.items()]
+    groups_page.write_groups(path, found, listed, kept, apart, columns)
 
 
 def _note_joins(

@@ -66,10 +66,9 @@ def over_thresholds(
     measure: Callable[[Any], Figures], scorer: ListScorer, scores: Scores, used: float | None
 ) -> Figures:
     """The figures at the `used` one, over the scale or else over the `scores`, and at the best."""
-    known = math.isfinite(scorer.top) or not len(scores)
-    steps = (
-        scorer.repeat_score * _SHARES_MEASURED if known else np.quantile(scores, _SHARES_MEASURED)
-    )
+    steps = scorer.repeat_score * _SHARES_MEASURED
+    if math.isinf(scorer.top) and len(scores):
+        steps = np.quantile(scores, _SHARES_MEASURED)
     cuts = sorted({*(float(f"{cut:.4g}") for cut in steps), *([] if used is None else [used])})
 
     def best() -> float:

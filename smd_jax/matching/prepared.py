@@ -1,5 +1,6 @@
 """A list as an index holds it. It never changes: adding or removing rows gives a new one."""
 
+import dataclasses
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
@@ -53,16 +54,11 @@ class Groups(NamedTuple):
 
     def only(self, kept: Bool[np.ndarray, " texts"], scorer: ListScorer) -> "Groups":
         """A group that loses the text to keep is to be formed anew. Its first text has its id."""
-        ids, keeps, settled, parts = (
-            x[kept] for x in (self.ids, self.keeps, self.settled, self.parts)
-        )
+        ids, keeps, settled, parts = (values[kept] for values in self[:4])
         loose = np.flatnonzero(np.isin(ids, self.ids[self.keeps & ~kept]))
         later = np.delete(loose, np.unique(ids[loose], return_index=True)[1])
-        ids[later], parts[loose] = (
-            self.next_id + np.arange(len(later)),
-            scoring.of_repeats(scorer, 1),
-        )
-        keeps[loose], settled[loose] = True, False
+        ids[later] = self.next_id + np.arange(len(later))
+        keeps[loose], settled[loose], parts[loose] = True, False, scoring.of_repeats(scorer, 1)
         return Groups(ids, keeps, settled, parts, int(self.next_id) + len(later))
 
 
@@ -89,14 +85,18 @@ class Prepared(NamedTuple):
     rule: Rule = Rule()
 
     def added(self, listed: TextList, scorer: ListScorer) -> "Prepared":
+        if listed.typed is None and len(self.rule.columns or ()) == len(listed.names) == 1:
+            listed = dataclasses.replace(listed, header=self.rule.columns)
         return self.checked(listed).changed(self.records.added(listed), scorer)
 
     def checked(self, listed: TextList) -> "Prepared":
-        """A list that has the columns which made the first texts must use those."""
+        """Its columns may have other names than the first list's, but must not be other ones."""
         chosen = [listed.names[i] for i in listed.fields]
         if (used := self.rule.columns) is None or not listed.rows:
             return self._replace(rule=self.rule._replace(columns=chosen)) if listed.rows else self
-        if chosen != used and (set(used) <= set(listed.table.names) or len(chosen) != len(used)):
+        passed_over = set(chosen) <= set(self.records.table.parts[0].column_names)
+        has_them = set(used) <= set(listed.table.names)
+        if chosen != used and (has_them or passed_over or len(chosen) != len(used)):
             raise InputError(
                 f"The texts in the index are from {', '.join(map(repr, used))}, but these are from "
                 f"{', '.join(map(repr, chosen))}. Choose the same with {option('column')}."

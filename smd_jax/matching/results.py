@@ -62,7 +62,8 @@ class Duplicates:
         return stored_rows.to_frame(*lines.of_groups(self, parts))
 
     def __repr__(self) -> str:
-        return f"<{len(self.groups):,} groups; {len(self.drop):,} of {self.rows:,} rows to drop>"
+        rows = self.rows - len(self._removed)
+        return f"<{len(self.groups):,} groups; {len(self.drop):,} of {rows:,} rows to drop>"
 
 
 @dataclasses.dataclass(frozen=True, repr=False)

@@ -42,10 +42,9 @@ def parts(
     With `only_safe`, the default model's scores below `SAFE_SCORE` may be rough.
     """
     found = np.empty((len(pairs), len(PARTS)))
-    share = None if only_safe else scorer.policy.target_share if query else 0.5
     with progress("Comparing", len(pairs), "pairs") as advance, input_warnings.gathered():
         for rows, some, local in _chunks(texts, pairs):
-            found[rows] = _parts(scorer, statistics, some, local, share, advance)
+            found[rows] = _parts(scorer, statistics, some, local, query, only_safe, advance)
     return found.round(6)  # Float32's last digit would fail equal texts at a threshold of 1.
 
 
@@ -90,7 +89,8 @@ def _parts(
     statistics: Statistics,
     texts: list[str],
     pairs: IndexPairs,
-    second_share: float | None,
+    query: bool,
+    only_safe: bool,
     advance: Advance,
 ) -> Parts:
     found, policy, blend = np.full((len(pairs), len(PARTS)), np.nan), scorer.policy, scorer.blend
@@ -98,10 +98,9 @@ def _parts(
     if scorer.network is None:
         found[:, SCORE] = found[:, MODEL] = scorer.score(texts, pairs, advance)
         return found
-    cores = _in_pieces(
-        scorer.network.reader,
-        *boilerplate.without(texts, pairs, statistics.runs, statistics.size, policy),
-    )
+    size = statistics.size if query else math.inf
+    short = boilerplate.without(texts, pairs, statistics.runs, size, policy)
+    cores = _in_pieces(scorer.network.reader, *short)
     if not scorer.pretrained:
         found[:, SCORE] = found[:, MODEL] = cores(functools.partial(scorer.score, advance=advance))
     if (default := scorer.default) is None:
@@ -109,15 +108,15 @@ def _parts(
     once = (lambda _: None) if blend else advance
     model, topic = cores(lambda some, both: terms(default, some, both, once)[..., 0]).T
     found[:, DEFAULT if blend else MODEL], found[:, TOPIC], score = model, topic, model
-    if second_share is not None:
-        found[:, OVERLAP] = statistics.spellings.overlap(texts, pairs, policy, second_share)
+    if not only_safe:
+        share = policy.target_share if query else 0.5
+        found[:, OVERLAP] = statistics.spellings.overlap(texts, pairs, policy, share)
         score = weighed(model, topic, found[:, OVERLAP], statistics.weights(policy), policy)
     if blend:
         chances = found[:, MODEL].clip(_SUREST, 1 - _SUREST)
         odds = blend.share * np.log(chances / (1 - chances))
-        score = (
-            1 + np.tanh((odds + (1 - blend.share) * (blend.slope * score + blend.shift)) / 2)
-        ) / 2
+        odds += (1 - blend.share) * (blend.slope * score + blend.shift)
+        score = (1 + np.tanh(odds / 2)) / 2
     else:
         found[:, COPY] = guard.are_copies(texts, pairs, model)
     found[:, SCORE] = np.where(found[:, COPY], 1, score)
@@ -162,9 +161,6 @@ def _chunks(
         read = np.bincount(first // 2, lengths, len(ahead)).cumsum()
         size = max(1, int(read.searchsorted(_CHARACTERS_AT_ONCE)))
         present = present[first // 2 < size]
-        yield (
-            slice(start, start + size),
-            [texts[i] for i in present.tolist()],
-            present.searchsorted(ahead[:size]),
-        )
+        some = [texts[i] for i in present.tolist()]
+        yield slice(start, start + size), some, present.searchsorted(ahead[:size])
         start += size

@@ -60,10 +60,8 @@ def find_matches(
     prepared: Prepared, scorer: ListScorer, asked: TextList | None, request: Request
 ) -> Matches:
     """With none `asked`, the list's own rows are sought."""
-    records, (top_k, threshold, neighbours, one_to_one, *_, truth, review) = (
-        prepared.records,
-        request,
-    )
+    records, (top_k, threshold, neighbours, one_to_one) = prepared.records, request[:4]
+    truth, review = request.truth, request.review
     scorer.check(threshold, top_k=top_k, neighbours=neighbours)
     if asked is None and (one_to_one or truth is not None):
         name = option("one_to_one" if one_to_one else "truth")
@@ -120,10 +118,8 @@ class _Search:
             np.maximum.at(tops[:, SCORE], pairs[:, 0], found[:, SCORE])
             tops[:, MODEL] = tops[:, SCORE]
         pairs = np.concatenate([np.stack([repeated, repeats[repeated]], axis=1), pairs])
-        found, others = (
-            np.concatenate([tops[repeated], found]),
-            np.arange(len(pairs)) >= len(repeated),
-        )
+        found = np.concatenate([tops[repeated], found])
+        others = np.arange(len(pairs)) >= len(repeated)
         order = np.lexsort((records.firsts[pairs[:, 1]], pairs[:, 0], others, -found[:, SCORE]))
         self.scored = Scored(pairs, found, ~others).take(order)
         self.guard = Guard(self._texts, scorer, request.guards, request.truth is not None)
@@ -131,10 +127,9 @@ class _Search:
     def matches(self, threshold: float | None) -> Matches:
         kept, records = self.scored, self.prepared.records
         if threshold is not None:
-            passed, (pairs, parts, _) = kept.parts[:, SCORE] >= threshold, kept.take(~kept.repeats)
-            passed[~kept.repeats] = self.guard.passes(
-                self._local(pairs), parts[:, SCORE], threshold
-            )
+            scores, others = kept.parts[:, SCORE], ~kept.repeats
+            passed, pairs = scores >= threshold, self._local(kept.pairs[others])
+            passed[others] = self.guard.passes(pairs, scores[others], threshold)
             kept = kept.take(passed)
         if self.request.one_to_one:
             places, rows = _one_to_one(kept.pairs, self.of_row, records.of_row)
@@ -170,10 +165,8 @@ class _Search:
             return np.argwhere(np.ones((len(queries), size), bool))
         total, own = self.request.neighbours or sum(policy.candidates), self.asked is None
         spelt_alike = total * policy.candidates[1] // sum(policy.candidates)
-        k = max(total - spelt_alike, self.request.top_k) + own
-        _, indices = search(
-            vectors, prepared.vectors, min(k, size), prepared.cells, policy.probes[1]
-        )
+        k = min(max(total - spelt_alike, self.request.top_k) + own, size)
+        _, indices = search(vectors, prepared.vectors, k, prepared.cells, policy.probes[1])
         rows, places = np.nonzero(indices >= 0)
         visits = max(policy.visits, int(policy.visit_share * size))
         spelt = prepared.statistics.spellings.nearest(queries, spelt_alike + own, policy, visits)

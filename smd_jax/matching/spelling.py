@@ -25,12 +25,9 @@ class Spellings(NamedTuple):
 
     @classmethod
     def of(cls, postings: Postings, size: int, policy: Policy) -> Self:
-        found, counts = cls(postings, np.full(size, 1e-12)), np.diff(postings.starts)
-        np.add.at(
-            found.totals,
-            postings.texts,
-            found.weights(postings.keys, counts, policy).repeat(counts),
-        )
+        found, counts = cls(postings, np.full(size, 1e-12, "f4")), np.diff(postings.starts)
+        weights = found.weights(postings.keys, counts, policy).astype(np.float32)
+        np.add.at(found.totals, postings.texts, weights.repeat(counts))
         return found
 
     def weights(self, keys: np.ndarray, counts: np.ndarray, policy: Policy) -> np.ndarray:

@@ -63,14 +63,14 @@ def save(path: StrPath, prepared: Prepared, scorer: ListScorer, last: Stored | N
 def load(path: StrPath, scorer: ListScorer, or_mover: bool) -> tuple[Prepared, ListScorer, Stored]:
     """An index moves between the default model and the English one. It refuses any other."""
     with contextlib.ExitStack() as stack:
+        folders.read_manifest(path)
         with contextlib.suppress(OSError, InputError):  # It is locked if it can be written at all.
-            stack.enter_context(locked(path)) if is_index(path) else None
+            stack.enter_context(locked(path))
         manifest = stack.enter_context(folders.loading(path, KIND, VERSION, checked_bytes=_CHECKED))
         given = {"additions": manifest.get("additions", {}), **manifest["rule"]}
         probes, current = given.pop("probes"), manifest["version"] == VERSION
-        prepared = (_mapped if current else _earlier)(Path(path), manifest)._replace(
-            rule=Rule(**given)
-        )
+        prepared = (_mapped if current else _earlier)(Path(path), manifest)
+        prepared = prepared._replace(rule=Rule(**given))
     if not scorer.gives(probes) and or_mover and (mover := ListScorer.of("mover")).gives(probes):
         scorer = mover
     elif not scorer.gives(probes):
@@ -82,10 +82,7 @@ def load(path: StrPath, scorer: ListScorer, or_mover: bool) -> tuple[Prepared, L
             "%s was made %s %s, so its texts are read again. Its groups and ids stay.",
             *(path, "with" if english.gives(probes) else "without", option("model", "english")),
         )
-        prepared, current = (
-            Prepared(prepared.records, groups=prepared.groups, rule=prepared.rule),
-            False,
-        )
+        prepared, current = prepared._replace(vectors=Prepared().vectors, cells=None), False
     stored = Stored(Path(path).resolve(), manifest.get("checksum"), current)
     return prepared if current else prepared.changed(prepared.records, scorer), scorer, stored
 
@@ -93,6 +90,12 @@ def load(path: StrPath, scorer: ListScorer, or_mover: bool) -> tuple[Prepared, L
 def is_index(path: StrPath) -> bool:
     """Whether it is a saved folder, as opposed to a table or a folder of tables."""
     return Path(path, folders.MANIFEST).is_file()
+
+
+def columns(path: StrPath) -> list[str] | None:
+    """Those that its texts are from, without opening it."""
+    with folders.loading(path, KIND, VERSION, checked_bytes=0) as manifest:
+        return manifest["rule"]["columns"]
 
 
 @contextlib.contextmanager

@@ -16,6 +16,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from smd_jax.base.imports import require
 from smd_jax.conflicts.records import Record, fields_of
 from smd_jax.tables import cells
 from smd_jax.tables.names import distinct
@@ -146,19 +147,25 @@ class StoredTexts(Sequence[str]):
 
 
 def to_frame(header: Sequence[str], lines: Iterable[Sequence[Any]]) -> Any:
-    """A pandas frame of what `write_table` takes, with the types that a Parquet file would get."""
+    """A pandas frame of what `write_table` takes. Each value keeps its type."""
+    pandas, rows = require("pandas", "`to_frame`"), list(lines)
+    columns = ([row[place] for row in rows] for place in range(len(header)))
+    return pandas.DataFrame({x: _series(y, pandas) for x, y in zip(header, columns, strict=True)})
+
+
+def _series(column: list[Any], pandas: Any) -> Any:
     import pyarrow as pa
 
-    from smd_jax.base.imports import require
-    from smd_jax.tables.arrow_cells import array_of
+    from smd_jax.tables.arrow_cells import MISFITS, array_of
 
-    pandas, series, rows = require("pandas", "`to_frame`"), {}, list(lines)
-    for place, name in enumerate(header):
-        array = array_of([row[place] for row in rows])
-        # Beside a null, pandas would round whole numbers to floats.
-        exact = array.null_count and pa.types.is_integer(array.type)
-        series[name] = array.to_pandas(types_mapper=pandas.ArrowDtype if exact else None)
-    return pandas.DataFrame(series)
+    array, values = array_of(column), list(map(cells.value_of, column))
+    mixed = array.type == pa.string() and not set(map(type, values)) <= {str, type(None)}
+    if not (mixed or pa.types.is_nested(array.type)):
+        # Beside a null, pandas would round whole numbers to floats, and make up an interval.
+        exact = array.null_count and re.match(r"u?int|extension<pandas.interval", str(array.type))
+        with contextlib.suppress(*MISFITS):
+            return array.to_pandas(types_mapper=pandas.ArrowDtype if exact else None)
+    return pandas.Series(values, dtype=object)
 
 
 def _encoded(text: str) -> bytes:
@@ -211,12 +218,22 @@ def _from_python(column: Any) -> tuple[Any, dict[bytes, bytes] | None]:
     with contextlib.suppress(*MISFITS):
         own = isinstance(column, pa.Array | pa.ChunkedArray)
         array = column if own else pa.array(column, from_pandas=True)
-        return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array, None
-    # Values of several types, or of a type that Arrow lacks.
-    plain = str | int | float | None
-    return _from_cells(
-        [cells.Typed.of(cells.spell(x), x) if isinstance(x, plain) else str(x) for x in column]
-    )
+        array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+        if pa.types.is_dictionary(kind := array.type) and kind.value_type == pa.string_view():
+            array = array.from_arrays(
+                array.indices, array.dictionary.cast("large_string"), ordered=kind.ordered
+            )
+        if own or "struct<" not in str(kind):  # Every dict would get the keys of all the others.
+            return array, None
+    return _from_cells(list(map(_as_cell, column)))
+
+
+def _as_cell(value: Any) -> str:
+    """For a column of several types, or of one that Arrow lacks. What JSON lacks too is spelt."""
+    with contextlib.suppress(TypeError, ValueError, RecursionError):
+        if not isinstance(value, str) and json.loads(json.dumps(value)) == value:
+            return cells.Typed.of(cells.spell(value), value)
+    return cells.NULL if isinstance(value, float) else str(value)
 
 
 def _take(table: Any, rows: np.ndarray) -> Any:

@@ -32,7 +32,11 @@ class Postings(NamedTuple):
             found = features(texts[start : start + _TEXTS_AT_ONCE])
             holders = (owners(found) + first + start).astype(np.uint32)
             codes.append(distinct(found.ids.astype(np.uint64) << 32 | holders))
-        every, codes = np.concatenate(codes, dtype="<u8"), []
+        every = np.empty(end := sum(map(len, codes)), "<u8")
+        while codes:  # Each part is freed as it is copied, which halves the memory.
+            part = codes.pop()
+            every[end - len(part) : end] = part
+            end -= len(part)
         every.sort()
         holders, keys = every.view("<u4").reshape(-1, 2).T
         return self._of(keys, holders)

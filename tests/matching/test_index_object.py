@@ -257,6 +257,41 @@ def test_records_keep_their_fields_and_types(kind, saved, tmp_path):
     assert index.duplicates().to_frame()["born"].tolist() == PEOPLE["born"]
 
 
+def test_odd_columns_come_back_as_they_went_in(tmp_path):
+    views = pa.array(["x", "y"], pa.string_view())
+    columns = {"mixed": [1, "1"], "dicts": [{"a": 1}, {"Zyxwv": [2.5]}], 7: ["Tea", "Oak desk"]}
+    arrow = {
+        "7": ["Tea", "Oak desk"],
+        "kinds": pa.DictionaryArray.from_arrays([1, 0], views),
+        "lists": pa.ListArray.from_arrays([0, 1, 2], views),
+    }
+    for table, column in (pd.DataFrame(columns), 7), (pa.table(arrow), "7"):
+        index = Index(table, column=column)
+        frame = index.search(table, 1).to_frame()
+        for name, values in (columns if column == 7 else table.to_pydict()).items():
+            assert frame[f"match_{name}"].tolist() == values
+        index.remove(1)
+        index.save(tmp_path / "index")
+        assert b"Zyxwv" not in stored_bytes(tmp_path / "index")
+
+
+def test_new_rows_and_queries_use_the_columns_of_the_index(smd, write, tmp_path):
+    index = Index({"question": ["When do you open?"], "answer": ["At nine"]}, column="question")
+    with pytest.raises(InputError, match="are from 'question', but these are from 'answer'"):
+        index.add({"answer": ["At ten"]})
+    index.add([CLOSE])
+    assert index.search([SHUT], 1).to_frame()["match_question"].tolist() == [CLOSE]
+    lamps = {"title": ["Desk lamp"] * 2, "brand": ["Acme", "Borvik"]}
+    Index(lamps, column=list(lamps)).save(folder := tmp_path / "index")
+    asked = write("title,brand\nDesk lamp,Borvik\n")
+    printed = smd("match", f"--data={asked}", f"--against={folder}", "--top_k=1", "--json").stdout
+    assert json.loads(printed)["matches"] == [[1]] and match(lamps, folder, top_k=1).rows == [
+        [0],
+        [1],
+    ]
+    assert "a saved index" in smd("dedupe", f"--data={folder}", ok=False).stderr
+
+
 def test_a_stream_serves_for_pairs_and_for_one_column():
     pairs = pa.table({"text1": [CLOSE], "text2": [SHUT]})
     assert Mover().score(Stream(pairs)) == Mover().score([(CLOSE, SHUT)])
