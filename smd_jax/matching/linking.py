@@ -101,8 +101,9 @@ class Linker:
         rows, ranks = np.nonzero((cosines >= self._floors(cosines, threshold)) & (indices >= 0))
         crowded = (cosines[:, -1] >= self.scorer.policy.crowd) & (len(self.texts) > self._k)
         others, spare = indices[rows, ranks], crowded[rows] & (ranks >= _SETTLED)
-        # Safe duplicates are near in the default model's vectors, which hold the spelling too.
-        if not self._only_safe(threshold):
+        # Safe duplicates have near vectors: by a bound, or because those hold the spelling too.
+        least = self.scorer.policy.least_cosine if threshold >= SAFE_SCORE else None
+        if not (self._only_safe(threshold) or (least and least(threshold) > 0)):
             rows, others = np.hstack([[rows, others], self._by_spelling.T])
             spare = np.append(spare, crowded[self._by_spelling[:, 0]])
         return _distinct(self._new[rows], others, spare)

@@ -23,7 +23,7 @@ PARTS = ("score", "model", "default", "topic", "overlap", "copy")
 SCORE, MODEL, DEFAULT, TOPIC, OVERLAP, COPY = range(len(PARTS))
 
 # Each text is tokenised once for a chunk of pairs, so chunks are as large as memory allows.
-_PAIRS_AT_ONCE, _CHARACTERS_AT_ONCE = 2_000_000, 5_000_000
+_PAIRS_AT_ONCE, _CHARACTERS_AT_ONCE = 2_000_000, 8_000_000
 _PIECE_FILL = 0.7  # Pieces are cut by characters, so they need room for denser stretches.
 _SUREST = 1e-6
 

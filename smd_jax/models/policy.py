@@ -77,7 +77,7 @@ class Policy:
     visits: int = 500
     visit_share: float = 0.1
     least_overlap: float = 0.2
-    probes: tuple[int, int] = (20, 56)
+    probes: tuple[int, int] = (20, 96)
     probability: float = 0.8
     scale_share: float = 0.9
     loose: float = 0.2
