@@ -102,6 +102,8 @@ def _of_texts(a: str, b: str, rows: tuple[str, str], multilingual: bool) -> Acco
         found.add(roles, 4)
     if spellings := recased(a, b):
         found.add(Conflict(CASE, *spellings), 0)
+    if found.size and not found.reworded and english.asks_and_states(a, b):
+        found.add(Conflict(SYMBOL, a.rstrip()[-1], b.rstrip()[-1]), 1)
     if not found.size and a.strip() and b.strip():  # Both are mere punctuation.
         found.add(Conflict(SYMBOL, a, b), 0)
     found.same = same and not found.conflicts

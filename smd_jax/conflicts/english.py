@@ -48,3 +48,17 @@ IN_STATEMENTS = _senses(
     | between | against | per | except | over above | under below | through via | i me my
     | we us our | you your | he him his | she her | they them their"""
 )
+
+
+_ASKING = AUXILIARIES | words("what which who whom whose when where why how am may")
+
+
+def asks_and_states(left: str, right: str) -> bool:
+    """Whether one ends as a question and the other as a statement, and only that mark says so."""
+    asks, states = (
+        [x.rstrip().endswith(y) for x in (left, right)]
+        for y in (("?", "？", "؟"), (".", "。", "।"))
+    )
+    if not (any(asks) and any(states)):
+        return False
+    return (left, right)[states[1]].lower().split()[0].removesuffix("'s") not in _ASKING

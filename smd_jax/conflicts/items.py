@@ -56,6 +56,7 @@ _OF_CODE = re.compile(r"[=*+^<>&|(\[]")
 _OPERAND_BEFORE, _OPERAND_AFTER = re.compile(r"(?:\d|\b\w|\)) ?$"), re.compile(r" ?(?:\d|\w\b|\()")
 _UNIT = re.compile(rf" ?(?:[%{_CURRENCIES}]|(?:[kmc]?[gml]|lbs?|oz|eur|usd|gbp)\b)", re.I)
 _PAUSES = ",;:.?!()[]、。،"
+_VERSION = re.compile(r"\b(?:[vw]ers\w+|верси\w+|sürüm\w*|phiên bản|v)\.? ?$", re.I)
 _NEXT_WORD = re.compile(r" ?([^\W\d]+)")
 
 
@@ -236,7 +237,8 @@ def _others(found: re.Match[str], group: str, text: str, row: str) -> Iterator[t
     if group == "amount":
         measured = bool(found["currency"] or _UNIT.match(text, found.end()))
         sign = "-" * bool(found["sign"] or found["inner_sign"] or found["last_sign"])
-        yield sign + foreign.number(found["digits"], row, measured), NUMBER
+        is_version = _VERSION.search(text, max(found.start(group) - 12, 0), found.start(group))
+        yield sign + foreign.number(found["digits"], "" if is_version else row, measured), NUMBER
         yield from [(found["currency"], SYMBOL)] if found["currency"] else ()
     elif group in ("date", "time"):
         yield numbers.date(part) if group == "date" else numbers.time(part), NUMBER

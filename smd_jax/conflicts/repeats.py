@@ -3,6 +3,7 @@
 import collections
 import re
 
+from smd_jax.conflicts.english import asks_and_states
 from smd_jax.conflicts.items import spelt_out
 from smd_jax.conflicts.letter_case import cased_parts, recased
 from smd_jax.conflicts.records import fields_of, is_blank
@@ -50,6 +51,7 @@ class Repeats:
         if len(numbers) == _FEW and (later := self._by_case.get((key, *cased_parts(text)))):
             numbers = [*numbers, later]
         for number in numbers:
-            if not any(map(recased, fields_of(self.texts[number]), fields_of(text))):
+            both = fields_of(self.texts[number]), fields_of(text)
+            if not (any(map(recased, *both)) or any(map(asks_and_states, *both))):
                 return number
         return -1

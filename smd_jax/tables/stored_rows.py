@@ -67,8 +67,11 @@ class Rows:
 
         with file.open("wb") as out:
             for table in map(_packed, self.parts):
+                # A table that was filtered may still hold the values of the rows that it lost.
+                none = np.zeros(len(table), bool)
+                own = [_erased(x, none) if _SHARES_VALUES.search(str(x.type)) else x for x in table]
                 with pa.ipc.new_stream(out, table.schema) as stream:
-                    stream.write(table)
+                    stream.write(table.from_arrays(own, schema=table.schema).combine_chunks())
 
     @functools.cached_property
     def names(self) -> list[str]:
@@ -218,8 +221,8 @@ def _from_python(column: Any) -> tuple[Any, dict[bytes, bytes] | None]:
     with contextlib.suppress(*MISFITS):
         own = isinstance(column, pa.Array | pa.ChunkedArray)
         array = column if own else pa.array(column, from_pandas=True)
-        array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
         if pa.types.is_dictionary(kind := array.type) and kind.value_type == pa.string_view():
+            array = pa.chunked_array(array).combine_chunks()
             array = array.from_arrays(
                 array.indices, array.dictionary.cast("large_string"), ordered=kind.ordered
             )

@@ -3,6 +3,12 @@ import pytest
 from smd_jax import find_duplicates, match
 
 DIFFERENT = [
+    ("He paid the invoice.", "He paid the invoice?"),
+    ("Заказ оплачен.", "Заказ оплачен?"),
+    ("Ya pagó la factura.", "¿Ya pagó la factura?"),
+    ("注文は支払い済みです。", "注文は支払い済みです？"),
+    ("Das Update auf Version 2.100 ist da", "Das Update auf Version 2100 ist da"),
+    ("La versión 2.100 ya está disponible", "La versión 2100 ya está disponible"),
     ("The area is 10² m", "The area is 102 m"),
     ("A dose of 10⁻³ g", "A dose of 10₋₃ g"),
     ("It takes 2ⁿ steps", "It takes 2n steps"),
@@ -28,6 +34,7 @@ DIFFERENT = [
     ("Order abc123 is late", "Order ABC123 is late"),
 ]
 THE_SAME = [
+    ("Where is my parcel.", "Where is my parcel?"),
     ("Reset my iPhone on YouTube", "RESET MY IPHONE ON YOUTUBE"),
     ("Sony KDL40 Television", "sony kdl40 television"),
     ("A 16GB card for the PS4", "A 16gb card for the ps4"),

@@ -136,6 +136,15 @@ def test_nothing_of_a_removed_row_is_left_in_the_folder(tmp_path):
     assert (first["score"], first["match_kind"], first["match_view"]) == (1, "a", "cccc")
 
 
+def test_nothing_is_saved_of_rows_that_a_table_had_lost_before(tmp_path):
+    notes = ["Zyxwv asked to be forgotten", "A note that is to stay"]
+    views, kinds = pa.array(notes, pa.string_view()), pa.array(notes).dictionary_encode()
+    table = pa.table({"text": notes, "views": views, "kinds": kinds}).slice(1)
+    Index(pa.concat_tables([table, table]), column="text").save(tmp_path / "index")
+    assert b"Zyxwv" not in stored_bytes(tmp_path / "index")
+    assert Index.load(tmp_path / "index").search().to_frame()["views"].tolist() == notes[1:] * 2
+
+
 @pytest.mark.parametrize("rows", [[2], [-1], ["a"], [True], 0.5])
 def test_a_row_that_it_lacks_is_refused(rows):
     with pytest.raises(InputError, match="has no row"):
