@@ -31,7 +31,7 @@ class Repeats:
         self.texts: list[str] = []
         self._by_key = collections.defaultdict[str, list[int]](list)
         # Thousands of ids may share a key. Past the first few, they are found by their capitals.
-        self._by_case: dict[tuple[str, ...], int] = {}
+        self._by_case = collections.defaultdict[tuple[str, ...], list[int]](list)
 
     def add(self, text: str, key: str) -> int:
         """Its repeat's number, or a new one. A blank text gets -1."""
@@ -43,13 +43,13 @@ class Repeats:
         if len(numbers := self._by_key[key]) < _FEW:
             numbers.append(number)
         else:
-            self._by_case.setdefault((key, *cased_parts(text)), number)
+            self._by_case[key, *cased_parts(text)].append(number)
         return number
 
     def find(self, text: str, key: str) -> int:
         numbers = self._by_key.get(key, []) if key else []
-        if len(numbers) == _FEW and (later := self._by_case.get((key, *cased_parts(text)))):
-            numbers = [*numbers, later]
+        if len(numbers) == _FEW:
+            numbers = numbers + self._by_case.get((key, *cased_parts(text)), [])
         for number in numbers:
             both = fields_of(self.texts[number]), fields_of(text)
             if not (any(map(recased, *both)) or any(map(asks_and_states, *both))):

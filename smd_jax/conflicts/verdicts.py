@@ -13,7 +13,7 @@ from smd_jax.conflicts.accounting import Account, account
 from smd_jax.conflicts.items import Reading, is_common, read
 from smd_jax.conflicts.kinds import NEGATION, NUMBER, OPPOSITE, WORDING, Conflict
 from smd_jax.conflicts.substitutes import relation
-from smd_jax.text import numbers
+from smd_jax.text import denials, numbers
 
 Texts = Sequence[tuple[str, str]]
 Score = Callable[[list[tuple[str, str]]], Float[np.ndarray, " pairs"]]
@@ -99,6 +99,8 @@ def labels(
             translated.append(row)
             if foreign.is_foreign(pair[0]) != foreign.is_foreign(pair[1]):
                 continue
+        elif multilingual and chosen[row] and _denies_within_a_word(*pair):
+            translated.append(row)
         if not much_the_same(*pair) or plainly_reworded(*pair):
             continue
         found = account(*pair, multilingual)
@@ -134,6 +136,10 @@ def _may_be_translated(left: str, right: str) -> bool:
     return few and (foreign.is_foreign(left) or foreign.is_foreign(right))
 
 
+def _denies_within_a_word(left: str, right: str) -> bool:
+    return not (both := left + right).isascii() and denials.WITHIN_WORDS.search(both) is not None
+
+
 def _amounts_differ(left: str, right: str) -> bool:
     """Whether each text has its own number, or its own unit for one. These need no translation."""
     ours, theirs = _amounts(read(left)), _amounts(read(right))
@@ -157,14 +163,15 @@ def _amounts(reading: Reading) -> dict[str, str]:
 def _without_negation(left: str, right: str) -> tuple[str, str] | None:
     """The pair less its one negation. If that scores higher, the other text has none.
 
-    The rules cannot say so themselves, since many languages deny by a word's ending.
+    The rules cannot say so themselves, since an ending may only look like a negation.
     """
     readings = read(left), read(right)
-    found = [(x, item) for x in readings for item in x.items if item.key in foreign.NEGATIONS]
+    found = [(x, y.start, y.end) for x in readings for y in x.items if y.key in foreign.NEGATIONS]
+    found += ((x, *y.span()) for x in readings for y in denials.WITHIN_WORDS.finditer(x.text))
     if len(found) != 1:
         return None
-    [(reading, item)] = found
-    rest = reading.text[: item.start] + reading.text[item.end :]
+    [(reading, start, end)] = found
+    rest = reading.text[:start] + reading.text[end:]
     return (rest, right) if reading is readings[0] else (left, rest)
 
 

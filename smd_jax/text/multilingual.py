@@ -19,7 +19,7 @@ import numpy as np
 from jaxtyping import Bool, Int
 
 from smd_jax.storage import folders
-from smd_jax.text import numbers, numerals
+from smd_jax.text import denials, numbers, numerals
 from smd_jax.text.languages import DECIMAL_COMMA, ENGLISH, UNKNOWN, Languages
 from smd_jax.text.tokens import Tokens
 from smd_jax.text.vocabulary import (
@@ -124,12 +124,18 @@ class Multilingual(Vocabulary):
         return self.english_size + self.added.rows
 
     def words_of(self, chunk: str) -> list[str]:
-        if chunk.isalpha() and (chunk.isascii() or not _UNSPACED.search(chunk)):
-            return [chunk]
-        found = _TOKEN.findall(chunk)
-        if chunk.isascii() or not _HAS_RUN.search(chunk):
-            return found
-        return [y for x in found for y in (self._in_run(x) if _HAS_RUN.match(x) else (x,))]
+        if chunk.isascii():
+            found = [chunk] if chunk.isalpha() else _TOKEN.findall(chunk)
+            if chunk in self._rows or not denials.IN_ASCII.search(chunk):
+                return found
+        return [word for word, _ in self._parts(chunk)]
+
+    def spans(self, text: str) -> list[tuple[int, int]]:
+        spans, end = [], 0
+        for _, written in itertools.chain(*map(self._parts, text.split())):
+            start = text.index(written, end)
+            spans.append((start, end := start + len(written)))
+        return spans
 
     def read(self, texts: Sequence[str], language: str | None = None) -> Words:
         """Each text's `language` is told from its words, unless it is given."""
@@ -170,9 +176,22 @@ class Multilingual(Vocabulary):
             raise ValueError(f"its rules for reading text are of the unknown version {rules}")
         return cls(folders.read_json(folder / cls.FILE), Additions(**added))
 
+    def _parts(self, chunk: str) -> Iterator[tuple[str, str]]:
+        """Each word as it is read, and as it is written."""
+        whole = chunk.isalpha() and not _UNSPACED.search(chunk)
+        for word in [chunk] if whole else _TOKEN.findall(chunk):
+            if _HAS_RUN.match(word):
+                for place, run in enumerate(denials.IN_JAPANESE.split(word)):
+                    yield from [(denials.NOT, run)] if place % 2 else self._in_run(run)
+            elif word in self._rows:
+                yield word, word
+            else:
+                yield from denials.apart(word, lambda form: form in self._starts[form[0]])
+
     def _entry(self, name: str) -> tuple[Any, ...]:
         """How a word is written, its plain form, its spelling and its pieces."""
-        word = name[3:] if " " in name else name
+        if (word := name[3:] if " " in name else name) == denials.NOT:
+            return word, *self._entry("not")[1:]
         plain = spelt = self._plain(name, word)
         if word[0].isalpha():
             spelt = word if word.isascii() else self._in_latin(word)
@@ -296,7 +315,7 @@ class Multilingual(Vocabulary):
             return [pieces[0], *(self._hashed(word[:size]) for size in _STEMS)]
         return [self._hashed(word[i : i + 3]) for i in range(max(len(word) - 2, 1))[:MOST_PIECES]]
 
-    def _in_run(self, run: str) -> Iterator[str]:
+    def _in_run(self, run: str) -> Iterator[tuple[str, str]]:
         """The longest pieces, from the left."""
         start = 0
         while start < len(run):
@@ -304,7 +323,7 @@ class Multilingual(Vocabulary):
             known, end = self._starts[run[start]], min(len(run), start + longest)
             while end > start + 1 and run[start:end] not in known:
                 end -= 1
-            yield run[start:end]
+            yield run[start:end], run[start:end]
             start = end
 
     def _in_latin(self, word: str) -> str:

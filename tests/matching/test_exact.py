@@ -1,6 +1,7 @@
 import pytest
 
 from smd_jax import find_duplicates, match
+from smd_jax.conflicts.repeats import Repeats, repeat_key
 
 DIFFERENT = [
     ("He paid the invoice.", "He paid the invoice?"),
@@ -76,3 +77,9 @@ def test_an_index_keeps_ids_apart(tmp_path):
 
 def test_a_power_is_the_same_however_it_is_written():
     assert find_duplicates(["10^2 m", "10² m"], threshold=1).groups == [[0, 1]]
+
+
+def test_a_question_finds_its_repeat_behind_many_ids_and_a_statement():
+    ids = [f"It is {code} now." for code in ("aB3xQ9", "Ab3xQ9", "aB3Xq9", "AB3xq9", "ab3XQ9")]
+    repeats, texts = Repeats(), [*ids, "It is ab3XQ9 now?", "It is ab3XQ9  now?"]
+    assert [repeats.add(text, repeat_key(text)) for text in texts] == [0, 1, 2, 3, 4, 5, 5]

@@ -12,7 +12,7 @@ MODULES = (
     *("text/encoding", "text/input_warnings", "text/subwords", "text/tokens", "text/vectors"),
     *("base/__init__", "base/errors", "text/words", "text/spellings", "batching/joining"),
     *("text/characters", "text/markup", "text/vocabulary", "text/word_reader"),
-    *("text/languages", "text/multilingual", "text/numbers", "text/numerals"),
+    *("text/languages", "text/multilingual", "text/numbers", "text/numerals", "text/denials"),
     *("conflicts/accounting", "conflicts/english", "conflicts/items", "conflicts/letter_case"),
     *("conflicts/foreign", "conflicts/lexicon", "conflicts/moving", "conflicts/order"),
     *("conflicts/records", "conflicts/spelling", "conflicts/verdicts", "conflicts/__init__"),
