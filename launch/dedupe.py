@@ -7,6 +7,7 @@ Examples:
   smd dedupe --data=questions.csv --out=groups.csv
   smd dedupe --data=questions.csv --column=title --model=model --drop --out=clean.csv
   smd dedupe --data=products.csv --column=title --column=brand --truth=product --report=groups.html
+  smd dedupe --data=people.csv --column=name --column=email --confidence=0.5 --merge --out=one.csv
   smd dedupe --data=this-week.csv --index=seen --out=with-ids.csv
 """
 
@@ -28,6 +29,9 @@ _THRESHOLD = flags.DEFINE_float(
     "threshold", None, "The lowest score of a duplicate. By default a strict one for the model."
 )
 _DROP = flags.DEFINE_bool("drop", False, "Write the list without its duplicates, not the groups.")
+_MERGE = flags.DEFINE_bool(
+    "merge", False, "Write the list with one row for each group, its blanks filled from the others."
+)
 _REPORT = flags.DEFINE_string("report", None, "Also write an HTML page of the groups.")
 _INDEX = flags.DEFINE_string(
     "index", None, "A folder of earlier rows to add these to. Each row gets a lasting group id."
@@ -41,7 +45,9 @@ def main() -> None:
     source, out = list_flags.DATA.value, list_flags.OUT.value
     if not source:
         raise InputError("Give the list with --data=FILE.")
-    writes_table = list_flags.check_outputs(_JSON.value, _DROP.value)
+    if _DROP.value and _MERGE.value:
+        raise InputError("--merge leaves the duplicates out too. Give it without --drop.")
+    writes_table = list_flags.check_outputs(_JSON.value, _DROP.value, _MERGE.value)
 
     from smd_jax.data.datasets import read_list
 
@@ -63,29 +69,54 @@ def main() -> None:
         truth=truth,
         review=list_flags.REVIEW.value,
         report=_REPORT.value,
+        merge=_MERGE.value,
+        **list_flags.rules(),
     )
     with finding(table, scorer, request, _INDEX.value) as found:
         _deliver(found, table, writes_table)
-    _log.info(
-        "%s of %s rows duplicate another, in %s group(s), at --threshold=%g.",
-        *(f"{len(found.drop):,}", f"{found.rows:,}", f"{len(found.groups):,}", found.threshold),
+    _summarise(found)
+
+
+def _summarise(found: "Duplicates") -> None:
+    rule = (
+        f"at --threshold={found.threshold:g}"
+        if found.confidence is None
+        else f"at --confidence={found.confidence:g}"
+        if found.threshold is None
+        else f"with a confidence of {found.confidence:g} and no unexcused conflict"
     )
+    if found.confidence is not None:
+        report.log_columns(found.columns)
+    _log.info(
+        "%s of %s rows duplicate another, in %s group(s), %s.",
+        *(f"{len(found.drop):,}", f"{found.rows:,}", f"{len(found.groups):,}", rule),
+    )
+    by_default = _THRESHOLD.value is None and found.threshold is not None
+    if by_default and not _INDEX.value and (likely := found.likely):
+        _log.info(
+            "About %s more row(s) are likely duplicates. --confidence=0.5 joins them too, and "
+            "--report=groups.html shows the doubtful ones.",
+            f"{round(likely, 2 - len(str(likely))):,}",
+        )
 
 
 def _deliver(found: "Duplicates", table: "TextList", writes_table: bool) -> None:
+    from smd_jax.matching import merging
     from smd_jax.reports import lines
     from smd_jax.tables import writing
 
     out = list_flags.OUT.value
     if _DROP.value:
         table.write(out, found.keep)
+    elif _MERGE.value:
+        writing.write_table(out, *merging.merged(found))
     elif writes_table:
         writing.write_table(out, *lines.of_groups(found, list_flags.PARTS.value))
     if _JSON.value:
         keys = ["groups", "keepers", "scores", "threshold", "rows", "ids"]
         keys += ["metrics"] * bool(found.metrics) + ["merged", "bridges"] * bool(_INDEX.value)
-        keys += ["parts"] * list_flags.PARTS.value
-        print(json.dumps({key: getattr(found, key) for key in keys} | {"version": 1}))
+        values = {key: getattr(found, key) for key in (*keys, "confidence", "likely")}
+        print(json.dumps(values | list_flags.details(found) | {"version": 1}))
     elif found.metrics:
         print(report.truth_table(found.metrics))
     sys.stdout.flush()  # A full disk or a closed pipe must show before an index is saved.

@@ -1,5 +1,7 @@
 """The flags that `dedupe` and `match` share."""
 
+from typing import Any
+
 from absl import flags
 
 from launch import data_flags, loading
@@ -27,9 +29,18 @@ TRUTH = flags.DEFINE_string(
     "truth", None, "Measure against a column of true groups, or a file of true or labelled pairs."
 )
 REVIEW = flags.DEFINE_string(
-    "review", None, "Write about 200 pairs to label, for `smd train --data` and for --truth."
+    "review", None, "Write about 200 pairs to label, the most doubtful first, for --labels."
 )
-PARTS = flags.DEFINE_bool("parts", False, "Also give the parts that each score is made of.")
+LABELS = flags.DEFINE_string(
+    "labels", None, "A filled-in review. Its pairs are obeyed, and the confidence learns from them."
+)
+CONFIDENCE = flags.DEFINE_float(
+    "confidence", None, "Keep the links whose probability is at least this. 0.5 errs least."
+)
+MUST_AGREE = flags.DEFINE_multi_string(
+    "must_agree", None, "A column. Rows that hold different values there are never joined"
+)
+PARTS = flags.DEFINE_bool("parts", False, "Also give the parts of each score and confidence.")
 OUT = flags.DEFINE_string(
     "out", None, "A file to write: .csv, .tsv, .jsonl, .json, .xlsx or .parquet."
 )
@@ -45,13 +56,24 @@ def layout() -> Layout:
     return data_flags.layout()
 
 
-def check_outputs(json: bool, drop: bool = False) -> bool:
+def rules() -> dict[str, Any]:
+    return {flag.name: flag.value for flag in (CONFIDENCE, MUST_AGREE, LABELS)}
+
+
+def details(found: Any) -> dict[str, Any]:
+    """What --json tells of the confidence, and the --parts."""
+    keys = ["confidences", "columns", *["parts"] * PARTS.value]
+    keys += ["evidence"] * (PARTS.value or CONFIDENCE.value is not None)
+    return {key: getattr(found, key) for key in keys}
+
+
+def check_outputs(json: bool, drop: bool = False, merge: bool = False) -> bool:
     """Whether to write the table. Without --out, it gives way to the JSON and to the metrics."""
     from smd_jax.tables import writing
 
     if not drop:  # Which writes any kind of file that it has read.
         writing.check_format(OUT.value)
     taken = "--json" if json else "--truth" if TRUTH.value else None
-    if taken and (OUT.value == "-" or (drop and not OUT.value)):
+    if taken and (OUT.value == "-" or ((drop or merge) and not OUT.value)):
         raise InputError(f"{taken} takes standard output, so give the table a file with --out.")
     return bool(OUT.value or not taken)

@@ -6,6 +6,7 @@ Examples:
   smd match --data=questions.csv --against=faq.csv --top_k=3
   smd match --data=test.csv --against=train.csv --top_k=1 --threshold=0.94 --out=leaks.csv
   smd match --data=ours.csv --against=theirs.csv --column=title --column=brand --one_to_one
+  smd match --data=ours.csv --against=theirs.csv --confidence=0.5 --must_agree=country
   smd match --data=questions.csv --top_k=1 --threshold=0.8 --keep_unmatched
 """
 
@@ -84,15 +85,18 @@ def main() -> None:
         keep_unmatched=_KEEP_UNMATCHED.value,
         truth=truth,
         review=list_flags.REVIEW.value,
+        **list_flags.rules(),
     )
     if writes_table:
         writing.write_table(out, *lines.of_matches(found, list_flags.PARTS.value))
     if _JSON.value:
-        keys = ["metrics", "ids", *["parts"] * list_flags.PARTS.value]
-        more = {key: x for key in keys if (x := getattr(found, key)) is not None}
+        more = {key: x for key in ("metrics", "ids") if (x := getattr(found, key)) is not None}
+        more |= list_flags.details(found)
         print(json.dumps({"matches": found.rows, "scores": found.scores, **more, "version": 1}))
     elif found.metrics:
         print(report.truth_table(found.metrics))
+    if list_flags.CONFIDENCE.value is not None:
+        report.log_columns(found.columns)
     matched = sum(map(bool, found.rows))
     _log.info("%s of %s rows have a match.", f"{matched:,}", f"{len(found.rows):,}")
 

@@ -8,10 +8,10 @@ from absl import flags
 
 from smd_jax.base import InputError, StrPath
 
-_OUTPUTS = ("out", "report", "plot", "save", "review", "index", "lexicon")
+_OUTPUTS = ("out", "report", "plot", "save", "review", "index", "lexicon", "confidence")
 # Not --init_from: training a model further in its own folder is what that pair of flags asks for.
 _INPUTS = (
-    *("data", "dev", "test", "train", "unlabelled", "against", "truth", "corpus"),
+    *("data", "dev", "test", "train", "unlabelled", "against", "truth", "labels", "corpus"),
     *("model", "teacher", "vectors", "encoder", "stopwords", "resources"),
 )
 _FLAGFILE = re.compile(r"--?flagfile(?:=(.*))?")

@@ -14,7 +14,7 @@ from absl import flags
 
 from launch import runner
 from smd_jax.base import InputError
-from smd_jax.pretraining.plan import Extension, Plan
+from smd_jax.pretraining.plan import Confidence, Extension, Plan
 
 _TEXT = flags.DEFINE_string("text", None, "The folder that holds open-text/ and wikipedia/.")
 _WORDNET = flags.DEFINE_string("wordnet", "/usr/share/wordnet", "WordNet 3's database files.")
@@ -35,10 +35,13 @@ _EXTEND = flags.DEFINE_string(
 _LEXICON = flags.DEFINE_string(
     "lexicon", None, "Train nothing, but write to this file the lexicon that finds conflicts."
 )
+_CONFIDENCE = flags.DEFINE_string(
+    "confidence", None, "Train no model, but write to this file the weights of the confidence."
+)
 _JSON = flags.DEFINE_bool("json", False, "Print one JSON object.")
 _PLAN = {
     name: flags.DEFINE_integer(
-        name, (vars(Extension()) | vars(Plan()))[name], meaning, lower_bound=least
+        name, (vars(Confidence()) | vars(Extension()) | vars(Plan()))[name], meaning, lower_bound=least
     )
     for name, least, meaning in [
         ("pairs", 100, "Pairs that all three teachers score. Every epoch has them."),
@@ -47,6 +50,7 @@ _PLAN = {
         ("known_pairs", 100, "New pairs in each epoch whose label follows from their edits."),
         ("lessons", 100, "With --extend, new pairs in each epoch."),
         ("added_rows", 100, "With --extend, the most rows to add to the table."),
+        ("lists", 12, "With --confidence, the lists to make up."),
         ("epochs", 1, "Passes over the teachers' pairs, or draws of new lessons."),
         ("rows", 6000, "The most words and pieces in the table."),
         ("vector_size", 1, "The length of a word's vector."),
@@ -62,6 +66,14 @@ def main() -> None:
 
         known_words.write(Path(_TEXT.value), Path(_WORDNET.value), _LEXICON.value)
         return
+    if _CONFIDENCE.value and _TEXT.value:
+        from smd_jax.pretraining.corpus import texts_to_exclude
+        from smd_jax.pretraining.made_up.run import train
+
+        plan, excluded = Confidence(**_given(Confidence)), texts_to_exclude(_EXCLUDE.value)
+        loss = train(Path(_TEXT.value), Path(_WORDNET.value), _CONFIDENCE.value, plan, excluded)
+        print(json.dumps({"dev": {"loss": loss}}) if _JSON.value else f"loss: {loss:.3f}")
+        return
     if not (_TEXT.value and _WORK.value and _OUT.value):
         raise InputError("Give three folders: --text to read, --work to keep, and --out to write.")
 
@@ -73,12 +85,7 @@ def main() -> None:
     from smd_jax.storage import folders
 
     folders.check_replaceable(_OUT.value, model_folder.KIND)
-    given = {name: flag.value for name, flag in _PLAN.items() if flag.present}
-    fields = dataclasses.fields(Extension if _EXTEND.value else Plan)
-    if unused := sorted(given.keys() - {field.name for field in fields}):
-        raise InputError(
-            f"--{unused[0]} has no use {'with' if _EXTEND.value else 'without'} --extend."
-        )
+    given = _given(Extension if _EXTEND.value else Plan)
     places = Path(_TEXT.value), Path(_WORDNET.value), Path(_WORK.value)
     teachers, excluded = Teachers(places[2] / "teachers"), texts_to_exclude(_EXCLUDE.value)
     if _EXTEND.value:
@@ -91,6 +98,15 @@ def main() -> None:
         print(json.dumps({"out": _OUT.value, "dev": trained.history[-1]}))
     else:
         print("\n".join(f"{name}: {value:.3f}" for name, value in trained.history[-1].items()))
+
+
+def _given(plan: type) -> dict[str, int]:
+    given = {name: flag.value for name, flag in _PLAN.items() if flag.present}
+    if unused := sorted(given.keys() - {field.name for field in dataclasses.fields(plan)}):
+        jobs = {Plan: "without --extend", Extension: "with --extend"}
+        job = "without --confidence" if unused[0] == "lists" else jobs.get(plan, "with --confidence")
+        raise InputError(f"--{unused[0]} has no use {job}.")
+    return given
 
 
 if __name__ == "__main__":

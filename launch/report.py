@@ -1,7 +1,10 @@
 """Metrics as a table for the terminal."""
 
+import logging
 from collections.abc import Iterator, Mapping
 from typing import Any
+
+_log = logging.getLogger("launch.report")
 
 _TITLES = {"accuracy": "accuracy", "f1": "F1", "pearson": "Pearson", "spearman": "Spearman"}
 
@@ -33,11 +36,26 @@ def truth_table(metrics: Mapping[str, Any]) -> str:
     if recalls := metrics.get("recall_at_k"):
         last = f", recall@{len(recalls)} {recalls[-1]:.4f}" * (len(recalls) > 1)
         lines = [f"top-1 {recalls[0]:.4f}{last}, of {metrics['rows']:,} rows with a true match", ""]
-    lines.append("".join(f"{x:>10}" for x in ("threshold", "pairs", "precision", "recall", "F1")))
-    for row in metrics["thresholds"]:
+    lines.append("".join(f"{x:>10}" for x in (metrics["of"], "pairs", "precision", "recall", "F1")))
+    by_default = [metrics] * (metrics["threshold"] is None and not recalls)
+    for row in (*metrics["thresholds"], *by_default):
         figures = "".join(f"{row[key]:10.4f}" for key in ("precision", "recall", "f1"))
         marks = ["used"] * (row["threshold"] == metrics["threshold"])
         marks += ["best F1"] * (row == metrics["best"] and row["f1"] > 0)
-        line = f"{row['threshold']:10g}{row['pairs']:10,}{figures}  {', '.join(marks)}"
+        cut = "default" if row["threshold"] is None else f"{row['threshold']:g}"
+        line = f"{cut:>10}{row['pairs']:10,}{figures}  {', '.join(marks)}"
         lines.append(line.rstrip())
     return "\n".join(lines)
+
+
+def log_columns(columns: Mapping[str, Mapping[str, Any]]) -> None:
+    """What a list showed of those that its likely copies fill."""
+    from smd_jax.reports.columns import table
+
+    if len(columns) > 1 and (rows := table(columns))[1:]:
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        _log.info("What the likely copies show of each column:")
+        for name, *figures in rows:
+            _log.info(
+                "  %s  %s", name.ljust(widths[0]), "  ".join(map(str.rjust, figures, widths[1:]))
+            )

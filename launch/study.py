@@ -6,8 +6,9 @@ alternatives, and `few-labels` does so on 100 and 1,000 of its pairs. `paper` tr
 model and its comparisons until dev stops improving, and `reproduce` gives the SemEval-2016 table as
 well. `hypothesis` asks whether a relation layer learns the Earth Mover's Distance. `duplicates`
 measures `smd dedupe` beside its peers, and `lists` measures catalogues, messages and citations.
-`deletion` sets the words that `smd explain` ranks highest against random ones. Runs already
-recorded in --out are not made again, so a study can be stopped and go on.
+`confidence` measures it on lists of records, beside Splink. `deletion` sets the words that
+`smd explain` ranks highest against random ones. Runs already recorded in --out are not made again,
+so a study can be stopped and go on.
 
 Examples:
   smd study presets --methods=mover,fast --data=mrpc,stsb --out=study
@@ -43,7 +44,8 @@ _METHODS = flags.DEFINE_list(
     "multilingual-minilm. For few-labels: fast and flow. For duplicates: semhash, minilm-mining, "
     "mover, pretrained and fast. For lists: character-tfidf, minilm-cosine, tfidf-svm, mover, "
     "pretrained and fast. For paper and reproduce: paper, no-lstm, siamese and, on quora or if "
-    "named, eighth, quarter, half and random-split. If unset, all those.",
+    "named, eighth, quarter, half and random-split. For confidence: confidence and splink. If "
+    "unset, all those.",
 )
 _PARTS = flags.DEFINE_list(
     "parts",
@@ -62,7 +64,8 @@ _TEXT = flags.DEFINE_string(
 _LISTS = flags.DEFINE_string(
     "lists",
     None,
-    "For lists: a folder with products/, banking77/ and cora/. For duplicates, with names/.",
+    "For lists: a folder with products/, banking77/ and cora/. For duplicates, with names/. For "
+    "confidence, with records/ too.",
 )
 _VECTORS = flags.DEFINE_string(
     "vectors", None, "For the paper's model, wherever it is trained, and for hypothesis."
@@ -90,6 +93,7 @@ def main(words: list[str]) -> None:
         _hypothesis,
         _duplicates,
         _lists,
+        _confidence,
         _deletion,
     )
     studies = {run.__name__[1:].replace("_", "-"): run for run in runners}
@@ -250,6 +254,16 @@ def _lists(folder: Path) -> Results:
 
     runs = lists.run(_methods(list(lists.METHODS)), Path(_LISTS.value), _SEEDS.value, folder)
     yield "lists", runs, lists.table(runs)
+
+
+def _confidence(folder: Path) -> Results:
+    if not _LISTS.value:
+        raise InputError("Give --lists=FOLDER, with records/, names/, products/ and cora/ in it.")
+
+    from smd_jax.bench.studies import confidence
+
+    runs = confidence.run(_methods(list(confidence.METHODS)), Path(_LISTS.value), folder)
+    yield "confidence", runs, confidence.tables(runs)
 
 
 def _methods(usual: list[str], *others: str) -> list[str]:

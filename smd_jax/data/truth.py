@@ -5,7 +5,7 @@ import dataclasses
 import logging
 import numbers
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +13,7 @@ import numpy as np
 from smd_jax.base import InputError, option
 from smd_jax.data import in_memory
 from smd_jax.data.groups import group_keys
-from smd_jax.data.id_pairs import read_id_pairs
+from smd_jax.data.id_pairs import IdPairs, read_id_pairs
 from smd_jax.data.text_lists import TextList
 from smd_jax.tables.spelling import polarity, show
 
@@ -110,6 +110,22 @@ def read_truth(given: Any, left: TextList, right: TextList | None = None) -> Tru
     return truth
 
 
+def read_labels(given: Any, left: TextList, right: TextList | None = None) -> dict[Pair, bool]:
+    """`given` is a filled-in review or another table of pairs, or a list of two rows and a label."""
+    if not (isinstance(given, str | os.PathLike) or in_memory.is_table(given)):
+        items = list(given) if isinstance(given, Iterable) else [given]
+        if not all(isinstance(item, Sized) and len(item) == 3 for item in items):
+            raise InputError(
+                f"Give {option('labels')} as a file, a table, or a list of (row, row, label)."
+            )
+        if not items:
+            return {}
+        given = dict(
+            zip(("row", "match_row", "label"), map(list, zip(*items, strict=True)), strict=True)
+        )
+    return Links.of(_labelled(read_id_pairs(given, left, right or left)), right is None).labels
+
+
 def _from_python(given: Any, lists: tuple[TextList, TextList], one_list: bool) -> Truth:
     items = given.tolist() if isinstance(given, np.ndarray) else given
     items = list(items) if isinstance(items, Iterable) else []
@@ -131,8 +147,8 @@ def _from_python(given: Any, lists: tuple[TextList, TextList], one_list: bool) -
     return Groups(groups, groups)
 
 
-def _from_table(given: Any, lists: tuple[TextList, TextList], one_list: bool) -> Links:
-    read, labelled = read_id_pairs(given, *lists), []
+def _labelled(read: IdPairs) -> list[tuple[int, int, bool]]:
+    labelled = []
     for line, pair, label in zip(read.lines, read.pairs, read.labels, strict=True):
         if label is not None and not polarity(label):
             raise InputError(f"{read.source}, line {line}: the label {show(label)} is not 1 or 0.")
@@ -140,7 +156,11 @@ def _from_table(given: Any, lists: tuple[TextList, TextList], one_list: bool) ->
             labelled.append((*pair, polarity(label) > 0))
     if not labelled:
         raise InputError(f"No pair in {read.source} has a label yet. Fill in 1 or 0.")
-    links = Links.of(labelled, one_list)
+    return labelled
+
+
+def _from_table(given: Any, lists: tuple[TextList, TextList], one_list: bool) -> Links:
+    links = Links.of(labelled := _labelled(read := read_id_pairs(given, *lists)), one_list)
     if partial := links.partial or read.sampled:
         _log.info("Only the %s labelled pairs of %s count.", f"{len(labelled):,}", read.source)
     return Links(links.labels, partial)

@@ -1,5 +1,7 @@
 """The frame and the styles of every page that we write."""
 
+import base64
+import hashlib
 import html
 
 from smd_jax.explaining.wording import visible
@@ -94,11 +96,15 @@ def fragment(body: str) -> str:
     return f'<div class="smd tex2jax_ignore mathjax_ignore"><style>{_STYLES}</style>{body}</div>'
 
 
-def page(title: str, body: str, styles: str = "") -> str:
+def page(title: str, body: str, styles: str = "", script: str = "") -> str:
+    """No script may run in it but this one."""
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    policy = _POLICY + f"; script-src 'sha256-{digest}'" * bool(script)
+    script = script and f"<script>{script}</script>"
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
+        f'<meta http-equiv="Content-Security-Policy" content="{policy}">'
         f"<title>{text(title)}</title><style>{_PAGE_STYLES}{_STYLES}{styles}</style></head>\n"
-        f'<body><main class="smd">{body}</main></body></html>\n'
+        f'<body><main class="smd">{body}</main>{script}</body></html>\n'
     )

@@ -29,6 +29,10 @@ def find_duplicates(
     review: StrPath | None = None,
     report: StrPath | None = None,
     index: StrPath | None = None,
+    confidence: float | None = None,
+    must_agree: Any = None,
+    labels: Any = None,
+    merge: bool = False,
 ) -> Duplicates:
     """Groups the duplicates in a list, and picks a row of each group to keep.
 
@@ -48,12 +52,22 @@ def find_duplicates(
         review: A table to write, with about 200 pairs for a person to label.
         report: A page to write, with the groups, and the pairs that a difference kept apart.
         index: A folder that holds earlier rows, to compare these with too and to add them to.
+        confidence: In place of a `threshold`, the lowest probability at which rows are joined.
+            Conflicts then count as evidence, and keep nothing apart by themselves.
+        must_agree: A column, or several. Rows that hold different values there are never joined.
+        labels: A filled-in review, or a list of two rows and 1 or 0. Those pairs are obeyed, and
+            the confidence learns from them.
+        merge: Have `to_frame` give one row for each group, with its blanks filled from the others.
 
     >>> find_duplicates(["Where is my parcel?", "Do you ship?", "where is my parcel"]).groups
     [[0, 2]]
     """
-    listed = as_list(texts, column, whole=truth is not None or index is not None)
-    request = Request(threshold, neighbours, guards, truth, review, report)
+    listed = as_list(
+        texts, column, whole=any(x is not None for x in (truth, index, must_agree, labels))
+    )
+    request = Request(
+        threshold, neighbours, guards, truth, review, report, confidence, must_agree, labels, merge
+    )
     with finding(listed, ListScorer.of(model, positive), request, index) as found:
         return found
 
@@ -67,10 +81,15 @@ def finding(
     if index is None:
         yield Index(listed, scorer)._group(request._replace(lasting=False))
         return
-    if request.truth is not None or request.review is not None:
+    if any(x is not None for x in (request.truth, request.review, request.labels)):
         raise InputError(
-            f"{option('truth')} and {option('review')} help to choose a threshold, and an index "
-            f"has its own. Use them before you give {option('index')}."
+            f"{option('truth')}, {option('review')} and {option('labels')} help to choose a rule, "
+            f"and an index has its own. Use them before you give {option('index')}."
+        )
+    if request.merge:
+        raise InputError(
+            f"{option('merge')} needs all the rows of each group, and an index has delivered some "
+            f"already. Leave {option('index')} out."
         )
     folders.check_replaceable(index, store.KIND)
     with store.locked(index):
@@ -97,6 +116,9 @@ def match(
     keep_unmatched: bool = False,
     truth: Any = None,
     review: StrPath | None = None,
+    confidence: float | None = None,
+    must_agree: Any = None,
+    labels: Any = None,
 ) -> Matches:
     """Finds the `top_k` rows of `against` that score best with each of `texts`.
 
@@ -122,6 +144,9 @@ def match(
         truth: What to measure against: the name of a column of true groups that both tables have,
             a list of true pairs of rows, or a file of true or labelled pairs.
         review: A table to write, with about 200 pairs for a person to label.
+        confidence: The lowest probability of a match. The matches are then ranked by it.
+        must_agree: A column that both lists have, or several, in which a match may not differ.
+        labels: As for `find_duplicates`.
 
     >>> match(["Where is my parcel?"], ["Opening hours", "Track a parcel"], top_k=1).rows
     [[1]]
@@ -134,8 +159,9 @@ def match(
     elif against is None:
         index = Index(texts, model, column, positive=positive)
     else:
-        texts = as_list(texts, column, whole=truth is not None)
-        second = as_list(against, against_column, "against_column", column, whole=truth is not None)
+        whole = any(x is not None for x in (truth, must_agree, labels))
+        texts = as_list(texts, column, whole=whole)
+        second = as_list(against, against_column, "against_column", column, whole=whole)
         if second is not against:
             second = dataclasses.replace(second, source="the second list")
         index, against_column = Index(second, model, positive=positive), None
@@ -143,5 +169,6 @@ def match(
         raise InputError(f"An index has its own texts. Leave {option('against_column')} out.")
     options: dict[str, Any] = {"threshold": threshold, "neighbours": neighbours, "guards": guards}
     options |= {"one_to_one": one_to_one, "keep_unmatched": keep_unmatched, "review": review}
+    options |= {"confidence": confidence, "must_agree": must_agree, "labels": labels}
     queries = None if against is None else texts
     return index.search(queries, top_k, column=column, truth=truth, **options)

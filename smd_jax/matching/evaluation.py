@@ -6,34 +6,29 @@ from typing import Any
 
 import numpy as np
 
-from smd_jax.base import StrPath
 from smd_jax.data.truth import Truth
 from smd_jax.matching.linking import Linker
 from smd_jax.matching.records import Records
 from smd_jax.matching.results import Matches
 from smd_jax.matching.scorer import ListScorer, Scores
-from smd_jax.reports import review as reviews
 
 Figures = dict[str, Any]
 
 _SHARES_MEASURED = np.array([*range(20, 90, 5), *range(90, 100, 2)]) / 100
+CONFIDENCES = np.array([5, *range(10, 100, 10), 95, 99]) / 100
 
 
-def of_groups(
-    truth: Truth | None, review: StrPath | None, linker: Linker, threshold: float
-) -> Figures | None:
-    """Over all the pairs of rows that share a group. It also writes any `review`."""
-    records, pairs = linker.prepared.records, linker.candidates(-math.inf)[0]
-    scores, texts = linker.scores(pairs), records.row_texts
-    if review is not None:
-        reviews.write(review, texts, texts, records.firsts[pairs], scores, threshold)
-    if truth is None:
-        return None
+def of_groups(truth: Truth, linker: Linker, cut: float | None, used: list[list[int]]) -> Figures:
+    """Over all the pairs of rows that share a group. The `used` groups may be at no `cut`."""
 
-    def measure(cut: float) -> Figures:
-        return _figures(cut, *truth.count(linker.rows_at(cut)))
+    def measure(at: float | None) -> Figures:
+        return _figures(at, *truth.count(used if at == cut or at is None else linker.rows_at(at)))
 
-    return over_thresholds(measure, linker.scorer, scores, threshold)
+    if linker.by_confidence:
+        return over_cuts(measure, CONFIDENCES, cut, "confidence")
+    unbounded = math.isinf(linker.scorer.top)
+    scores = linker.scores(linker.candidates(-math.inf)[0]) if unbounded else np.zeros(0)
+    return over_cuts(measure, thresholds(linker.scorer, scores), cut)
 
 
 def of_matches(
@@ -62,13 +57,17 @@ def of_matches(
     return {"rows": len(places), "top_1": recalls[0], "recall_at_k": recalls}, measure
 
 
-def over_thresholds(
-    measure: Callable[[Any], Figures], scorer: ListScorer, scores: Scores, used: float | None
-) -> Figures:
-    """The figures at the `used` one, over the scale or else over the `scores`, and at the best."""
-    steps = scorer.repeat_score * _SHARES_MEASURED
+def thresholds(scorer: ListScorer, scores: Scores) -> Scores:
+    """Those to measure: over the scale or, if that is not known, over the `scores`."""
     if math.isinf(scorer.top) and len(scores):
-        steps = np.quantile(scores, _SHARES_MEASURED)
+        return np.quantile(scores, _SHARES_MEASURED)
+    return scorer.repeat_score * _SHARES_MEASURED
+
+
+def over_cuts(
+    measure: Callable[[Any], Figures], steps: Scores, used: float | None, of: str = "threshold"
+) -> Figures:
+    """The figures at the `used` cut, at each of the `steps`, and at the best."""
     cuts = sorted({*(float(f"{cut:.4g}") for cut in steps), *([] if used is None else [used])})
 
     def best() -> float:
@@ -79,7 +78,7 @@ def over_thresholds(
     for side in cuts[max(cuts.index(middle) - 1, 0) : cuts.index(middle) + 2]:
         finer = {float(f"{middle + share * (side - middle):.4g}") for share in (0.2, 0.4, 0.6, 0.8)}
         found |= {cut: measure(cut) for cut in finer - found.keys()}
-    curve = {"best": found[best()], "thresholds": [found[cut] for cut in sorted(found)]}
+    curve = {"of": of, "best": found[best()], "thresholds": [found[cut] for cut in sorted(found)]}
     return (measure(None) if used is None else found[used]) | curve
 
 

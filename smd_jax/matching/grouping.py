@@ -12,7 +12,7 @@ far larger than any text's list of neighbours, at a cost that grows about as its
 import dataclasses
 import itertools
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +27,7 @@ _FEW, _MOST_REFUSALS = 32, 3
 _MOST_ROUNDS = 40
 
 _Pair = tuple[int, int]
+Clash = Callable[[Sequence[int], Sequence[int]], bool]  # Whether two groups must stay apart.
 
 
 class Group(NamedTuple):
@@ -47,8 +48,10 @@ class _Cluster:
 class Grouping:
     """`compare` gives the score of each pair that is a link, and -inf for any other."""
 
-    def __init__(self, count: int, compare: Callable[[IndexPairs], Scores]) -> None:
-        self._count, self._compare = count, compare
+    def __init__(
+        self, count: int, compare: Callable[[IndexPairs], Scores], clash: Clash = lambda *_: False
+    ) -> None:
+        self._count, self._compare, self._clash = count, compare, clash
         self._known: dict[int, float] = {}
         self._clusters: dict[int, _Cluster] = {}  # By member, for the texts that have a link.
         self._open: list[tuple[float, int, int]] = []  # Links that may yet merge two clusters.
@@ -121,7 +124,7 @@ class Grouping:
             if small in waiting:
                 self._open.append(link)
                 continue
-            verdict = self._verdict(large, small)
+            verdict = not self._clash(large.members, small.members) and self._verdict(large, small)
             if verdict is True:
                 self._merge(large, small)
             elif verdict is False or not may_wait:

@@ -32,7 +32,7 @@ class Guard:
     """
 
     def __init__(self, texts: Sequence[str], scorer: ListScorer, on: bool, remember: bool) -> None:
-        self._texts, self._scorer, self._on, self.remembers = texts, scorer, on, remember
+        self._texts, self._scorer, self._on = texts, scorer, on
         self._account = functools.cache(account) if remember else account
         self._unreadable: dict[int, bool] = {}
         self.apart: dict[tuple[int, int], tuple[float, list[Conflict]]] = {}

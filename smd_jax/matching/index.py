@@ -12,6 +12,7 @@ from smd_jax.matching.prepared import Prepared, Rule
 from smd_jax.matching.records import REMOVED
 from smd_jax.matching.results import Duplicates, Matches
 from smd_jax.matching.scorer import ListScorer, Model
+from smd_jax.tables.layout import each_of
 
 
 class Index:
@@ -27,6 +28,7 @@ class Index:
         positive: The class that means "match", if the model's classes do not say.
         threshold: The lowest score of a duplicate in its lasting groups. The default is strict.
         guards: Whether those keep apart texts with a difference that nothing accounts for.
+        confidence, must_agree: Further rules of those groups, as for `find_duplicates`.
 
     >>> index = Index(["Opening hours", "Track a parcel"])
     >>> index.search(["Where is my parcel?"], top_k=1).rows
@@ -42,11 +44,15 @@ class Index:
         positive: str | None = None,
         threshold: float | None = None,
         guards: bool = True,
+        confidence: float | None = None,
+        must_agree: Any = None,
     ) -> None:
         listed, self._scorer = as_list(texts, column), ListScorer.of(model, positive)
-        self._scorer.check(threshold)
+        Request(threshold, confidence=confidence).check(self._scorer)
+        agreeing = list(map(str, each_of(must_agree))) or None
+        rule = Rule(threshold, guards, confidence=confidence, must_agree=agreeing)
         # A search reads one `Prepared` from start to end, so only changes need the lock.
-        self._prepared = Prepared(rule=Rule(threshold, guards)).added(listed, self._scorer)
+        self._prepared = Prepared(rule=rule).added(listed, self._scorer)
         self._lock = threading.RLock()
         self._stored: store.Stored | None = None
 
@@ -63,17 +69,28 @@ class Index:
         keep_unmatched: bool = False,
         truth: Any = None,
         review: StrPath | None = None,
+        confidence: float | None = None,
+        must_agree: Any = None,
+        labels: Any = None,
     ) -> Matches:
         """The best rows for each query, as `match` gives them. No query affects another's scores.
 
+        The confidences do learn from all of the queries together.
         With no `queries`, each of its own rows is a query, and does not find itself. A table's
         `column` is by default named as the index's is.
         """
         prepared, options = self._prepared, (top_k, threshold, neighbours, one_to_one, guards)
         if queries is not None:
             columns = prepared.rule.columns
-            queries = as_list(queries, column, or_else=columns, whole=truth is not None)
-        request = searching.Request(*options, keep_unmatched, truth, review)
+            queries = as_list(
+                queries,
+                column,
+                or_else=columns,
+                whole=truth is not None or bool(must_agree) or labels is not None,
+            )
+        request = searching.Request(
+            *options, keep_unmatched, truth, review, confidence, must_agree, labels
+        )
         return searching.find_matches(prepared, self._scorer, queries, request)
 
     def add(self, texts: Any, column: Any = None) -> list[int]:
@@ -107,13 +124,28 @@ class Index:
         truth: Any = None,
         review: StrPath | None = None,
         report: StrPath | None = None,
+        confidence: float | None = None,
+        must_agree: Any = None,
+        labels: Any = None,
+        merge: bool = False,
     ) -> Duplicates:
         """Groups all of its rows, as `find_duplicates` does, but with ids that last.
 
-        Only rows that are new since the last call are searched for. Another `threshold` or `guards`
-        than the index's own, `truth` or `review` groups all rows afresh, for this call alone.
+        Only rows that are new since the last call are searched for. Another rule than the index's
+        own, `truth`, `review` or `labels` groups all rows afresh, for this call alone.
         """
-        request = Request(threshold, neighbours, guards, truth, review, report)
+        request = Request(
+            threshold,
+            neighbours,
+            guards,
+            truth,
+            review,
+            report,
+            confidence,
+            must_agree,
+            labels,
+            merge,
+        )
         request.check(self._scorer)
         return self._group(request)
 

@@ -10,6 +10,8 @@ from jaxtyping import Bool
 
 from smd_jax.inference.neighbours import nearest, search
 from smd_jax.matching import scoring
+from smd_jax.matching.confidence import judge as judges
+from smd_jax.matching.constraints import Constraints
 from smd_jax.matching.grouping import Group, Grouping
 from smd_jax.matching.guard import Guard
 from smd_jax.matching.prepared import Groups, Prepared
@@ -20,6 +22,7 @@ from smd_jax.text.postings import IndexPairs, Indices, opens
 
 _SETTLED = 4  # The size of a group whose texts need no spare candidates.
 _MOST_SEARCHES = 4
+_DEMANDED = 1e30  # Above any score, so that labelled pairs are joined first.
 
 
 class Linker:
@@ -32,15 +35,25 @@ class Linker:
         apart: The pairs that a conflict kept apart in `settled`, as in `Guard`.
     """
 
+    by_confidence = False  # Whether its thresholds and its links' scores are confidences.
+
     def __init__(
-        self, prepared: Prepared, scorer: ListScorer, guards: bool, k: int | None, remember: bool
+        self,
+        prepared: Prepared,
+        scorer: ListScorer,
+        guards: bool,
+        k: int | None,
+        remember: bool,
+        constraints: Constraints | None = None,
     ) -> None:
         self.prepared, self.scorer, self.texts = prepared, scorer, prepared.records.texts()
         self._k, self._new = k or scorer.policy.neighbours, np.flatnonzero(~prepared.groups.settled)
-        self._guard = Guard(
-            self.texts, scorer, guards, remember or len(self._new) < len(self.texts)
+        remember, self.constraints = (
+            remember or len(self._new) < len(self.texts),
+            constraints or Constraints(),
         )
-        self._seen: dict[int, float] | None = {} if self._guard.remembers else None
+        self._guard = Guard(self.texts, scorer, guards, remember)
+        self._seen: dict[int, float] | None = {} if remember else None
         self._parts = functools.partial(scoring.parts, scorer, prepared.statistics, self.texts)
         self._symmetric = bool(scorer.network and scorer.network.module.symmetric)
         self.touched, self.apart = np.zeros((0, 2), np.int64), self._guard.apart
@@ -48,14 +61,13 @@ class Linker:
     def grouped(self, threshold: float) -> list[Group]:
         """The groups that hold a new text or a link to one."""
         links, before = functools.partial(self.links, threshold=threshold), self.prepared.groups
-        grouping, (pairs, spare) = Grouping(len(self.texts), links), self.candidates(threshold)
+        grouping = Grouping(len(self.texts), links, self.constraints.clash)
+        grouping.add(self.constraints.pairs[self.constraints.same])
+        pairs, spare = self.candidates(threshold)
         old = pairs[before.settled[pairs].any(axis=1)]
         self.touched = old[np.isfinite(links(old))]
-        members = np.flatnonzero(np.isin(before.ids, before.ids[self.touched]) & before.settled)
-        members = members[np.argsort(before.ids[members], kind="stable")].tolist()
-        for texts in (list(x) for _, x in itertools.groupby(members, before.ids.__getitem__)):
-            scores = {x: float(before.parts[x, SCORE]) for x in texts if not before.keeps[x]}
-            grouping.take_up(Group(texts, next(x for x in texts if x not in scores), scores))
+        for group in self._earlier(self.touched):
+            grouping.take_up(group)
         grouping.add(pairs[~spare])
         if spare.any():  # Texts that are in groups by now need no more links.
             grouping.add(pairs[spare & (grouping.sizes()[pairs].min(axis=1) < _SETTLED)])
@@ -80,9 +92,10 @@ class Linker:
         if not len(self._new):
             return self.prepared.groups
         found, self.apart = self.grouped(threshold), dict(self._guard.apart)
-        (ids, keeps, _, parts, next_id), changed = copy.deepcopy(self.prepared.groups), []
+        (ids, keeps, _, parts, chances, next_id), changed = copy.deepcopy(self.prepared.groups), []
+        before = chances if self.by_confidence else parts[:, SCORE]
         for members, keeper, scores in found:
-            new = ((x, y) for x, y in scores.items() if keeps[x] or parts[x, SCORE] != y)
+            new = ((x, y) for x, y in scores.items() if keeps[x] or before[x] != y)
             changed += [(keeper, *both) for both in new]
             ids[members], keeps[members], keeps[keeper] = ids[members].min(), False, True
         table = np.array(changed).reshape(-1, 3)
@@ -90,8 +103,9 @@ class Linker:
         first = self._parts(pairs)
         second = first if self._symmetric else self._parts(pairs[:, ::-1])
         parts[pairs[:, 1]] = np.where(first[:, [SCORE]] <= second[:, [SCORE]], first, second)
-        parts[pairs[:, 1], SCORE], parts[keeps] = table[:, 2], scoring.of_repeats(self.scorer, 1)
-        return Groups(ids, keeps, np.ones_like(keeps), parts, next_id)
+        chances[pairs[:, 1]] = table[:, 2].clip(max=1) if self.by_confidence else np.nan
+        parts[keeps], chances[keeps] = scoring.of_repeats(self.scorer, 1), 1
+        return Groups(ids, keeps, np.ones_like(keeps), parts, chances, next_id)
 
     def candidates(self, threshold: float) -> tuple[IndexPairs, Bool[np.ndarray, " pairs"]]:
         """The pairs to score, and which are spare: the further ones of a text in a crowd."""
@@ -119,6 +133,29 @@ class Linker:
 
     def links(self, pairs: IndexPairs, threshold: float) -> Scores:
         """The score of each pair of duplicates, and -inf for any other pair."""
+        said = self.constraints.said(pairs)
+        found, free = np.where(said > 0, _DEMANDED, -np.inf), said == 0
+        found[free] = self._links(pairs[free], threshold)
+        return found
+
+    @functools.cached_property
+    def judge(self) -> judges.Judge:
+        """That of the new texts."""
+        wanted = self._new if 2 * len(self._new) < len(self.texts) else None
+        return judges.of_list(self.prepared, self.scorer, self.constraints.labels, wanted)
+
+    def _earlier(self, pairs: IndexPairs) -> list[Group]:
+        """The settled groups that these pairs touch."""
+        before, found = self.prepared.groups, []
+        known = before.confidences if self.by_confidence else before.parts[:, SCORE]
+        members = np.flatnonzero(np.isin(before.ids, before.ids[pairs]) & before.settled)
+        members = members[np.argsort(before.ids[members], kind="stable")].tolist()
+        for texts in (list(x) for _, x in itertools.groupby(members, before.ids.__getitem__)):
+            scores = {x: float(known[x]) for x in texts if not before.keeps[x]}
+            found.append(Group(texts, next(x for x in texts if x not in scores), scores))
+        return found
+
+    def _links(self, pairs: IndexPairs, threshold: float) -> Scores:
         scores = self.scores(pairs, self._only_safe(threshold))
         if not self._symmetric:  # Each text must stand for the other.
             passed = np.flatnonzero(scores >= threshold)

@@ -14,6 +14,7 @@ from smd_jax.data.text_lists import TextList
 from smd_jax.inference import neighbours
 from smd_jax.inference.neighbours import Cells, UnitVectors
 from smd_jax.matching import scoring
+from smd_jax.matching.confidence.values import Columns
 from smd_jax.matching.records import Records
 from smd_jax.matching.scorer import ListScorer
 from smd_jax.matching.statistics import Statistics
@@ -31,6 +32,7 @@ class Groups(NamedTuple):
         ids: The lasting id of its group, which is that of the earliest text in it.
         keeps: Whether it is the one to keep.
         parts: Its score against the one to keep, with the parts.
+        confidences: That of that link. It is NaN until it is needed.
         next_id: That of the next text to come.
     """
 
@@ -38,11 +40,12 @@ class Groups(NamedTuple):
     keeps: Bool[np.ndarray, " texts"] = np.zeros(0, bool)
     settled: Bool[np.ndarray, " texts"] = np.zeros(0, bool)
     parts: Float[np.ndarray, "texts parts"] = np.zeros((0, len(scoring.PARTS)))
+    confidences: Float[np.ndarray, " texts"] = np.zeros(0)
     next_id: int = 0
 
     def added(self, count: int, scorer: ListScorer) -> "Groups":
         ids, keeps = self.next_id + np.arange(count), np.ones(count, bool)
-        new = ids, keeps, ~keeps, scoring.of_repeats(scorer, count)
+        new = ids, keeps, ~keeps, scoring.of_repeats(scorer, count), np.ones(count)
         arrays = [np.concatenate(both) for both in zip(self[:-1], new, strict=True)]
         return Groups(*arrays, int(self.next_id) + count)  # type: ignore[call-arg, arg-type]
 
@@ -54,24 +57,29 @@ class Groups(NamedTuple):
 
     def only(self, kept: Bool[np.ndarray, " texts"], scorer: ListScorer) -> "Groups":
         """A group that loses the text to keep is to be formed anew. Its first text has its id."""
-        ids, keeps, settled, parts = (values[kept] for values in self[:4])
+        ids, keeps, settled, parts, confidences = (values[kept] for values in self[:5])
         loose = np.flatnonzero(np.isin(ids, self.ids[self.keeps & ~kept]))
         later = np.delete(loose, np.unique(ids[loose], return_index=True)[1])
         ids[later] = self.next_id + np.arange(len(later))
         keeps[loose], settled[loose], parts[loose] = True, False, scoring.of_repeats(scorer, 1)
-        return Groups(ids, keeps, settled, parts, int(self.next_id) + len(later))
+        confidences[loose] = 1
+        return Groups(ids, keeps, settled, parts, confidences, int(self.next_id) + len(later))
 
 
 class Rule(NamedTuple):
     """How its lasting groups are formed, and from which columns. None is not yet decided.
 
     `additions` has, for the digest of each list of `dedupe --index`, the rows that came before it.
+    `strict` is the default for records, which needs neither a `threshold` nor a `confidence`.
     """
 
     threshold: float | None = None
     guards: bool = True
     columns: list[str] | None = None
     additions: Mapping[str, int] = {}
+    confidence: float | None = None
+    strict: bool = False
+    must_agree: list[str] | None = None
 
 
 class Prepared(NamedTuple):
@@ -83,6 +91,7 @@ class Prepared(NamedTuple):
     cells: Cells | None = None
     groups: Groups = Groups()
     rule: Rule = Rule()
+    columns: Columns = Columns(Records())
 
     def added(self, listed: TextList, scorer: ListScorer) -> "Prepared":
         if listed.typed is None and len(self.rule.columns or ()) == len(listed.names) == 1:
@@ -127,7 +136,7 @@ class Prepared(NamedTuple):
         else:
             cells = Cells.of(cells.centres, vectors, cells.homes()[kept])
         groups = groups.added(len(texts) - len(groups.ids), scorer)
-        return Prepared(records, statistics, vectors, cells, groups, self.rule)
+        return Prepared(records, statistics, vectors, cells, groups, self.rule, Columns(records))
 
 
 def embedded(texts: Sequence[str], scorer: ListScorer) -> UnitVectors:

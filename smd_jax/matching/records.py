@@ -59,12 +59,16 @@ class Records(NamedTuple):
         """With more rows. `numbers` are those of their texts, if they have been found."""
         if numbers is None:
             warn_of_blanks(numbers := self.find(listed.texts, adding=True))
-        of_row, texts = np.append(self.of_row, numbers), [*self.row_texts, *listed.texts]
-        found = Records(self.table + listed.table, texts, of_row, first_rows(of_row))
-        keys = list(map(repeat_key, found.texts(slice(old := len(self.firsts), None))))
         is_all = not len(self.of_row) and listed.names == listed.table.names
-        repeats = self.repeats.added(_hashes, keys, old)
-        return found._replace(repeats=repeats, source=listed if is_all else None)
+        return self.extended(listed.table, listed.texts, numbers)._replace(
+            source=listed if is_all else None
+        )
+
+    def extended(self, table: Rows, texts: Sequence[str], numbers: Indices) -> "Records":
+        of_row, texts = np.append(self.of_row, numbers), [*self.row_texts, *texts]
+        found = Records(self.table + table, texts, of_row, first_rows(of_row))
+        keys = list(map(repeat_key, found.texts(slice(old := len(self.firsts), None))))
+        return found._replace(repeats=self.repeats.added(_hashes, keys, old))
 
     def listed(self) -> TextList:
         """All of its cells, to find the truth by."""

@@ -1,17 +1,45 @@
 """What `find_duplicates` and `match` return."""
 
 import dataclasses
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
+from smd_jax.matching import merging
 from smd_jax.reports import lines
 from smd_jax.tables import stored_rows
 from smd_jax.tables.stored_rows import Rows
 
 
+class _Confident:
+    """What both results tell of their confidence. It is worked out when it is first asked for."""
+
+    _doubts: Any
+
+    @property
+    def confidences(self) -> list[list[float]]:
+        """The probability that the two rows of each link are one thing, laid out as `scores` is."""
+        return self._doubts.confidences
+
+    @property
+    def evidence(self) -> dict[str, list[list[Any]]]:
+        """What each column adds to each link's log-odds or takes away, and then what the rest does."""
+        return self._doubts.evidence
+
+    @property
+    def columns(self) -> dict[str, dict[str, Any]]:
+        """What the list showed of each column: how its likely copies compare, and what it weighs."""
+        return self._doubts.columns
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the answers, and not the list or the model that give them."""
+        names = (x for x in ("confidences", "evidence", "columns", "likely") if hasattr(self, x))
+        return vars(self) | {"_doubts": SimpleNamespace(**{x: getattr(self, x) for x in names})}
+
+
 @dataclasses.dataclass(frozen=True, repr=False)
-class Duplicates:
+class Duplicates(_Confident):
     """What `find_duplicates` found. Rows are positions, counted from 0.
 
     Attributes:
@@ -20,7 +48,8 @@ class Duplicates:
             if that is a row which the index already held. Such a group may have one row.
         scores: Beside each row of each group, its score against the one to keep.
         rows: The length of the list.
-        threshold: The score from which two texts counted as duplicates.
+        threshold: The score from which two texts counted as duplicates, unless a `confidence` was
+            given.
         metrics: With `truth`, the `precision`, `recall` and `f1` of the pairs that share a group.
             `thresholds` has them for a range of thresholds, and `best` is the best of those.
         ids: A group id for every row. The `groups` are numbered from 0, and each other row follows
@@ -28,18 +57,23 @@ class Duplicates:
         merged: The ids of earlier groups that new rows have joined to others, and their new ids.
         bridges: The new rows that duplicate rows of groups which stay apart, and those groups' ids.
         parts: What the scores are made of, by name, each laid out as `scores` is.
+        confidence: That from which two rows were joined, if the score did not decide.
     """
 
     groups: list[list[int]]
     keepers: list[Any]
     scores: list[list[float]]
     rows: int
-    threshold: float
+    threshold: float | None
     metrics: dict[str, Any] | None = None
     ids: list[int | None] | None = None
     merged: dict[int, int] = dataclasses.field(default_factory=dict)
     bridges: dict[int, list[int]] = dataclasses.field(default_factory=dict)
     parts: dict[str, list[list[Any]]] = dataclasses.field(default_factory=dict)
+    confidence: float | None = None
+    _doubts: Any = dataclasses.field(default=None, compare=False)
+    _shown: bool = False  # Whether its table has the confidences.
+    _merge: bool = False
     _table: Rows = dataclasses.field(default_factory=Rows, compare=False)
     _removed: tuple[int, ...] = ()
     _lasting: bool = True
@@ -54,12 +88,21 @@ class Duplicates:
         """All the other rows, as `frame.iloc` and `dataset.select` take them."""
         return np.delete(np.arange(self.rows), [*self.drop, *self._removed]).tolist()
 
-    def to_frame(self, *, parts: bool = False) -> Any:
-        """The table that `smd dedupe` writes, as a pandas frame. `parts` adds those of each score.
+    @property
+    def likely(self) -> int:
+        """About how many of the rows that are kept are more likely than not to be duplicates."""
+        return self._doubts.likely
 
-        It has the rows of each group in turn. From an index it has every row, in order.
+    def to_frame(self, *, parts: bool = False, merge: bool = False) -> Any:
+        """The table that `smd dedupe` writes, as a pandas frame.
+
+        It has the rows of each group in turn. From an index it has every row, in order. `parts`
+        adds those of each score and confidence. `merge` gives one row for each group instead.
         """
-        return stored_rows.to_frame(*lines.of_groups(self, parts))
+        merge = merge or self._merge
+        return stored_rows.to_frame(
+            *merging.merged(self) if merge else lines.of_groups(self, parts)
+        )
 
     def __repr__(self) -> str:
         rows = self.rows - len(self._removed)
@@ -67,7 +110,7 @@ class Duplicates:
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
-class Matches:
+class Matches(_Confident):
     """What `match` found.
 
     Attributes:
@@ -85,6 +128,8 @@ class Matches:
     metrics: dict[str, Any] | None = None
     ids: list[list[int]] | None = None
     parts: dict[str, list[list[Any]]] = dataclasses.field(default_factory=dict)
+    _doubts: Any = dataclasses.field(default=None, compare=False)
+    _shown: bool = False
     _tables: tuple[Rows, Rows] = dataclasses.field(default=(Rows(), Rows()), compare=False)
     _unmatched: tuple[int, ...] = ()  # The rows with no match that get a line.
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from smd_jax.base import InputError, StrPath, option
 from smd_jax.conflicts.records import Record, joined
-from smd_jax.data.text_lists import TextList
 from smd_jax.inference.neighbours import Cells
 from smd_jax.matching import scoring
+from smd_jax.matching.confidence.values import Columns
 from smd_jax.matching.prepared import Groups, Prepared, Rule, rounded
 from smd_jax.matching.records import Records, first_rows
 from smd_jax.matching.scorer import ListScorer
@@ -26,7 +26,8 @@ from smd_jax.text.postings import Postings
 
 _log = logging.getLogger(__name__)
 
-KIND, VERSION = "index", 3
+KIND, VERSION = "index", 4
+_MAPPED = 3  # The first version whose arrays are mapped. It has no confidences.
 _ROWS, _TEXTS = "rows.arrow", "texts.arrow"
 _CHECKED = 2**25  # On opening, a file of more bytes is checked by its size alone.
 
@@ -45,7 +46,7 @@ def save(path: StrPath, prepared: Prepared, scorer: ListScorer, last: Stored | N
     if last and again and folders.open_folder(path, KIND, VERSION).get("checksum") != last.checksum:
         advice = "and saving would undo that. Load it again, or save to another folder."
         raise InputError(f"{path} has changed since this index was opened, {advice}")
-    records, (spellings, runs, prose), vectors, cells, groups, rule = prepared
+    records, (spellings, runs, prose), vectors, cells, groups, rule, _ = prepared
     arrays = {"of_row": records.of_row, "firsts": records.firsts, "totals": spellings.totals}
     parts: dict[str, Any] = {"repeats": records.repeats, "spellings": spellings.postings}
     parts |= {"runs": runs, "groups": groups} | ({"cells": cells} if cells else {})
@@ -68,7 +69,7 @@ def load(path: StrPath, scorer: ListScorer, or_mover: bool) -> tuple[Prepared, L
             stack.enter_context(locked(path))
         manifest = stack.enter_context(folders.loading(path, KIND, VERSION, checked_bytes=_CHECKED))
         given = {"additions": manifest.get("additions", {}), **manifest["rule"]}
-        probes, current = given.pop("probes"), manifest["version"] == VERSION
+        probes, current = given.pop("probes"), manifest["version"] >= _MAPPED
         prepared = (_mapped if current else _earlier)(Path(path), manifest)
         prepared = prepared._replace(rule=Rule(**given))
     if not scorer.gives(probes) and or_mover and (mover := ListScorer.of("mover")).gives(probes):
@@ -118,6 +119,8 @@ def locked(path: StrPath) -> Iterator[None]:
 
 def _mapped(folder: Path, manifest: dict[str, Any]) -> Prepared:
     def array(name: str) -> Any:
+        if name == "groups-confidences" and manifest["version"] == _MAPPED:
+            return np.where(array("groups-keeps"), 1, np.nan)
         return np.asarray(folders.map_array(folder / f"{name}.npy"))
 
     def part(kind: Any, name: str) -> Any:
@@ -128,7 +131,8 @@ def _mapped(folder: Path, manifest: dict[str, Any]) -> Prepared:
     spellings = Spellings(part(Postings, "spellings"), array("totals"))
     statistics = Statistics(spellings, part(Postings, "runs"), manifest["prose"])
     cells = part(Cells, "cells") if "cells-centres.npy" in manifest["files"] else None
-    return Prepared(records, statistics, array("vectors"), cells, part(Groups, "groups"))
+    groups = part(Groups, "groups")
+    return Prepared(records, statistics, array("vectors"), cells, groups, columns=Columns(records))
 
 
 def _earlier(folder: Path, manifest: dict[str, Any]) -> Prepared:
@@ -148,6 +152,8 @@ def _earlier(folder: Path, manifest: dict[str, Any]) -> Prepared:
         texts[row] = Record(fields) if fields else texts[row]
     parts = np.full((len(ids), len(scoring.PARTS)), np.nan)
     parts[:, scoring.SCORE], keeps = arrays["scores"], arrays["keepers"] == np.arange(len(ids))
-    groups = Groups(ids, keeps, np.ones(len(ids), bool), parts, len(ids))
-    records = Records().added(TextList([""], [[x] for x in texts], [0], typed=table), of_row)
+    groups = Groups(
+        ids, keeps, np.ones(len(ids), bool), parts, np.where(keeps, 1, np.nan), len(ids)
+    )
+    records = Records().extended(table, texts, of_row)
     return Prepared(records, vectors=rounded(arrays["vectors"].astype("f4")), groups=groups)

@@ -112,22 +112,26 @@ class NamePairs:
         rng, found = self._rng, list[Formed]()
         for kind in rng.choices(list(self._weights), list(self._weights.values()), k=count // 2):
             name, rival = self._people() if kind == "people" else self._rivals(kind)
-            vary: Edit = self._other_form if kind == "people" else self._variant
+            vary: Edit = self.other_form if kind == "people" else self.variant
             if rng.random() < 0.3:
-                name, rival = self._qualified(name, rival)
+                name, rival = self.qualified(name, rival)
             aliases = self._aliases.get(name, ())
             if (safe := rng.random() < 0.2) or not (variant := vary(name)):
-                safe, variant = True, self._safe(name)
+                safe, variant = True, self.safe(name)
             elif rng.random() < 0.3:
-                variant = rng.choice([vary, self._variant, self._safe])(variant) or variant
+                variant = rng.choice([vary, self.variant, self.safe])(variant) or variant
             is_rival = rival not in aliases
             if not safe and rng.random() < 0.35:  # Neither is the plain name.
-                again = rng.choice([vary, self._variant])
+                again = rng.choice([vary, self.variant])
                 name, rival = again(name) or name, again(rival) or rival
             found.append(Formed(variant, name, SAME_NAME if safe else VARIANT, safe or None))
             if is_rival:
                 found.append(Formed(rng.choice([variant, variant, name]), rival, OTHER_NAME, False))
         return [x for x in found if x.same or text_key(x.left) != text_key(x.right)]
+
+    def lists(self) -> dict[str, list[str]]:
+        """The names of each kind, in order."""
+        return {kind: orders[0] for kind, orders in self._orders.items()}
 
     def _rivals(self, kind: str) -> tuple[str, str]:
         """Neighbours in a sorted list, by their endings or by meaning, or one word swapped."""
@@ -141,9 +145,9 @@ class NamePairs:
         # One phrase within another often names the same thing.
         words = [set(WORD.findall(x.lower())) for x in (name, rival)]
         within = kind == "phrases" and (words[0] <= words[1] or words[1] <= words[0])
-        return name, self._swapped(name) if within or draw > 0.8 else rival
+        return name, self.swapped(name) if within or draw > 0.8 else rival
 
-    def _swapped(self, name: str) -> str:
+    def swapped(self, name: str) -> str:
         rng, counts = self._rng, self._lexicon.counts
         words = sorted(WORD.findall(name), key=lambda x: counts.get(x.lower(), 0)) or [name]
         old = rng.choice([words[0], words[0], *words[:2]])
@@ -154,7 +158,7 @@ class NamePairs:
             new = rng.choice([start, start, old[:half] + new[-4:].lower()])
         return name.replace(old, new.title(), 1)
 
-    def _qualified(self, name: str, rival: str) -> tuple[str, str]:
+    def qualified(self, name: str, rival: str) -> tuple[str, str]:
         """Two names with the same addition, or one name with two."""
         rng, year = self._rng, self._rng.randint(1850, 2030)
         years = year, year + rng.choice([1, -1, 2, 10, 23])
@@ -166,7 +170,7 @@ class NamePairs:
             ("{0} ({1})", [self._place(), self._place()]),
             ("{0}, {1}", [self._place(), self._place()]),
             ("{0} of {1}", [self._place(), self._place()]),
-            ("{0} ({1} " + rng.choice(self._nouns) + ")", [self._person(), self._person()]),
+            ("{0} ({1} " + rng.choice(self._nouns) + ")", [self.person(), self.person()]),
             *[("{0} (" + rng.choice(self._nouns) + ")", ["", ""])] * 2,
             ("{1} {0}", years),
         ])  # fmt: skip
@@ -174,7 +178,7 @@ class NamePairs:
             return form.format(name, values[0]), form.format(name, values[1])
         return form.format(name, values[0]), form.format(rival, values[0])
 
-    def _safe(self, name: str) -> str:
+    def safe(self, name: str) -> str:
         edits: dict[Edit, float] = {
             self._surface.kinds["punctuation"]: 2,
             self._surface.kinds["abbreviation"]: 3,
@@ -186,7 +190,7 @@ class NamePairs:
         }
         return one_of(edits, name, self._rng) or name
 
-    def _variant(self, name: str) -> str | None:
+    def variant(self, name: str) -> str | None:
         rng, words = self._rng, name.split()
 
         def added(kind: Sequence[str], *forms: str) -> Edit:
@@ -221,7 +225,7 @@ class NamePairs:
             lambda x: f"{x} {rng.choice(rng.choice(self._groups['company-legal-forms']))}": 0.4,
             shorter: 1.5,
             lambda x: one_word(x, rng, reworded): 1.5,
-            lambda x: one_word(x, rng, self._respelt): 1.2,
+            lambda x: one_word(x, rng, self.respelt): 1.2,
             lambda x: one_word(x, rng, lambda y: y[:-1] if y[-1] == "s" else f"{y}s"): 0.5,
         }
         return one_of(edits, name, rng)
@@ -234,7 +238,7 @@ class NamePairs:
         old, place = found[0], self._place()
         return self._rng.choice([f"{old} of {place}", f"{place} {old}", old.split()[-1]])
 
-    def _respelt(self, word: str) -> str | None:
+    def respelt(self, word: str) -> str | None:
         """A known variant of a name, in any script, or a slip of one letter."""
         if self._lexicon.counts.get(word, 0) > 300 and self._lexicon.part_of_speech(word)[0]:
             return None
@@ -245,7 +249,7 @@ class NamePairs:
     def _place(self) -> str:
         return self._rng.choice(self._rng.choice([self._places, self._countries]))
 
-    def _person(self) -> str:
+    def person(self) -> str:
         parts = (self._given, self._surnames) if self._rng.random() < 0.6 else [self._words] * 2
         return " ".join(self._early(x).title() for x in parts)
 
@@ -253,9 +257,9 @@ class NamePairs:
         return names[int(len(names) * self._rng.random() ** 3)]
 
     def _people(self) -> tuple[str, str]:
-        rng, name = self._rng, self._person()
+        rng, name = self._rng, self.person()
         first, last = name.split(" ", 1)
-        other = self._person().split(" ", 1)
+        other = self.person().split(" ", 1)
         rivals = [f"{other[0]} {last}", f"{first} {other[1]}"] * 3
         if first[0] != other[0][0]:
             rivals.append(f"{other[0][0]}. {last}")
@@ -266,12 +270,12 @@ class NamePairs:
             return f"{name} {marks[0]}", f"{name} {marks[1]}"
         return name, rng.choice(rivals)
 
-    def _other_form(self, name: str) -> str | None:
+    def other_form(self, name: str) -> str | None:
         rng, (first, _, rest) = self._rng, name.partition(" ")
         edits: dict[Callable[[str], str | None], float] = {
-            lambda x: one_word(x, rng, self._respelt): 4,
+            lambda x: one_word(x, rng, self.respelt): 4,
             lambda _: f"{rng.choice(self._nicknames.get(first.lower(), [first]))} {rest}": 3,
-            lambda x: WORD.sub(lambda y: self._respelt(y[0].lower()) or y[0], x): 2,
+            lambda x: WORD.sub(lambda y: self.respelt(y[0].lower()) or y[0], x): 2,
             lambda _: rng.choice([f"{first[0]}. {rest}", f"{rest}, {first[0]}."]): 2,
             lambda _: (
                 f"{first} {rng.choice([self._early(self._given), 'J.', 'A', 'M.'])} {rest}"

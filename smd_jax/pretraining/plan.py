@@ -39,3 +39,17 @@ class Extension:
     added_rows: int = 57_000
     epochs: int = 6
     seed: int = 0
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Confidence:
+    """The same for the weights of the confidence.
+
+    Attributes:
+        lists: How many are made up. Most are short.
+        epochs: For each of its rounds.
+    """
+
+    lists: int = 7000
+    epochs: int = 10
+    seed: int = 0

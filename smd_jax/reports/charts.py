@@ -73,15 +73,17 @@ def reliability(bins: Bins, outcome: str, ends: tuple[float, float] | None) -> s
 
 
 @_styled
-def by_threshold(curve: Sequence[Mapping[str, float]], used: float | None) -> str:
-    axes, cuts = _axes("Threshold", ""), [point["threshold"] for point in curve]
+def by_threshold(
+    curve: Sequence[Mapping[str, float]], used: float | None, of: str = "threshold"
+) -> str:
+    axes, cuts = _axes(of.title(), ""), [point["threshold"] for point in curve]
     for name, colour in ("Precision", _BLUE), ("Recall", _ORANGE), ("F1", _INK):
         axes.plot(cuts, [point[name.lower()] for point in curve], color=colour, label=name)
     if used is not None:
         axes.axvline(used, color=_INK, linestyle=":", linewidth=1, label="Used")
     axes.set_ylim(0, 1.02)
     axes.legend()
-    return _svg(axes, "Precision, recall and F1 by threshold")
+    return _svg(axes, f"Precision, recall and F1 by {of}")
 
 
 @_styled

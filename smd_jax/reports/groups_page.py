@@ -1,109 +1,133 @@
-"""The page that `smd dedupe --report` writes."""
+"""The page that `smd dedupe --report` writes. A person can mark its pairs, and save the labels."""
 
-import difflib
-import re
+import hashlib
+import html
+import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from smd_jax.base import StrPath
 from smd_jax.conflicts.kinds import Conflict
-from smd_jax.data.text_lists import TextList
 from smd_jax.explaining import wording
 from smd_jax.explaining.markup import isolated, section, text
+from smd_jax.reports import columns as learnt
+from smd_jax.reports.cards import Card, card
 from smd_jax.reports.pages import write_page
+from smd_jax.tables.escaping import escape
 
-_MOST_GROUPS, _MOST_TEXTS, _TEXT_WIDTH = 500, 12, 2000
-_WORD = re.compile(r"(\w+(?:[.,'’]\w+)*|\S)")
 _STYLES = """
+body{max-width:88rem}
+.smd article{content-visibility:auto;contain-intrinsic-size:auto 9em}
 .smd article table td{vertical-align:baseline}
+.smd article td>div{min-width:3em;max-width:44em;overflow-wrap:break-word}
+.smd article th{white-space:nowrap}
 .smd article td.number{width:4.5em}
 .smd mark{background:rgba(var(--down),.3);color:inherit;border-radius:3px;padding:.05em .1em}
+.smd .weight{display:block;font-size:.8em;font-variant-numeric:tabular-nums}
+.smd .up{color:rgb(var(--up))}
+.smd .down{color:rgb(var(--down))}
+.smd nav{position:sticky;top:0;z-index:1;display:flex;flex-wrap:wrap;align-items:center;
+ gap:.3em 1em;padding:.5em 0;background:Canvas;border-bottom:1px solid var(--line)}
+.smd nav a{color:inherit}
+.smd button{font:inherit;padding:.1em .6em}
+.smd section{scroll-margin-top:5em}
+.smd tr[data-pair]{cursor:pointer}
+.smd table tbody tr.current{outline:2px solid rgb(var(--up));outline-offset:-2px}
+.smd table tbody tr[data-label="1"]{background:rgba(var(--up),.15)}
+.smd table tbody tr[data-label="0"]{background:rgba(var(--down),.15)}
+.smd tr[data-label]>td:first-child::after{display:block;font-weight:600;content:"same"}
+.smd tr[data-label="0"]>td:first-child::after{content:"different"}
+@media print{.smd nav{display:none}}
 """
+_KEYS = {"y": "Same", "n": "Different", "u": "Clear", "k": "Back", "j": "Next", "s": "Save labels"}
 
 
-class Member(NamedTuple):
-    """`row` is None for a text that an index already held."""
+class Content(NamedTuple):
+    """`apart` has the first of `all_apart` pairs. `labels` has two texts and a label, by their rows."""
 
-    row: int | None
-    text: str
-    score: float
-
-
-class Shown(NamedTuple):
-    number: int
-    kept: Member
-    others: list[Member]
-
-
-class NearMiss(NamedTuple):
-    """Two rows that reach the threshold, and what keeps them apart. Both have the pair's score."""
-
-    first: Member
-    second: Member
-    conflicts: Sequence[Conflict]
+    groups: list[Card]
+    doubtful: list[Card]
+    apart: list[tuple[Card, list[Conflict]]]
+    all_apart: int
+    labels: Mapping[tuple[int, int], tuple[Any, ...]]
 
 
 def write_groups(
-    path: StrPath,
-    found: Any,
-    listed: TextList,
-    kept_texts: Sequence[str],
-    near_misses: Sequence[tuple[Any, ...]],
-    columns: Sequence[str],
+    path: StrPath, found: Any, source: str, columns: Sequence[str], content: Content
 ) -> None:
-    """The page of some `Duplicates`. The group with the lowest score comes first.
-
-    A near miss is a score, its conflicts, and each text's row with the text. `columns` names the
-    fields of a record.
-    """
-    groups, source, metrics = [], Path(listed.source).name, found.metrics
-    for rows, keeper, scores, kept in zip(
-        found.groups, found.keepers, found.scores, kept_texts, strict=True
-    ):
-        members = (Member(row, listed.texts[row], x) for row, x in zip(rows, scores, strict=True))
-        others = [member for member in members if member.row != keeper]
-        groups.append(Shown(found.ids[rows[0]], Member(keeper, kept, 0), others))
-    apart = [
-        NearMiss(Member(a, left, score), Member(b, right, score), conflicts)
-        for score, conflicts, (a, left), (b, right) in sorted(near_misses, key=lambda x: -x[0])
-    ]
+    """The page of some `Duplicates`. `columns` names the fields of a record."""
+    source, weighed = Path(source).name, list(found.evidence)
+    rule = (
+        f"a threshold of {found.threshold:g}"
+        if found.confidence is None
+        else f"a confidence of {found.confidence:g}"
+    )
     summary = (
-        f"{len(found.drop):,} of {found.rows:,} rows duplicate another, in {len(groups):,} "
-        f"group(s), at a threshold of {found.threshold:g}."
+        f"{len(found.drop):,} of {found.rows:,} rows duplicate another, in {len(content.groups):,} "
+        f"group(s), at {rule}."
     )
-    order = sorted(groups, key=lambda group: min(member.score for member in group.others))
-    hint = (
-        "The most doubtful come first. Each starts with the row to keep, against which the others "
-        "are scored. Words that <mark>differ</mark> are marked."
+    groups = sorted(
+        content.groups, key=lambda group: min((x.confidence, x.score) for x in group.others)
     )
-    if len(order) > _MOST_GROUPS:
-        hint += f" These are the first {_MOST_GROUPS} of {len(order):,}."
+    apart = [x._replace(title="; ".join(wording.conflicts(y, columns))) for x, y in content.apart]
+    first = f" These are the first {len(apart)} of {content.all_apart:,}." * (
+        content.all_apart > len(apart)
+    )
+    parts = {
+        "Groups": (groups, "<b>keep</b>", "The most doubtful come first. Each starts with the row to keep, against which the others are scored."),
+        "In doubt": (content.doubtful, "", "Labels for these pairs teach the confidence most. Start at the top."),
+        "Kept apart": (apart, "", f"These pairs are alike enough, but one has something that nothing in the other accounts for. The most alike come first.{first}"),
+    }  # fmt: skip
+    parts = {title: part for title, part in parts.items() if part[0]}
+    links = [
+        f'<a href="#part{i}">{x} ({len(y[0]):,})</a>' for i, (x, y) in enumerate(parts.items())
+    ]
+    buttons = [
+        f'<button data-key="{key}">{name} <kbd>{key}</kbd></button>' for key, name in _KEYS.items()
+    ]
     body = [
         f"<h1>Duplicates in {isolated(source)}</h1><p>{text(summary)}</p>",
-        _against_truth(metrics) if metrics else "",
-        section("Groups", hint, "".join(map(_card, order[:_MOST_GROUPS]))) if order else "",
-        _kept_apart(apart, columns) if apart else "",
+        '<p class="soft">Words that <mark>differ</mark> are marked. A figure under a cell is what that column adds to the log-odds. Mark pairs with the keys below, save them, and give the file as <code>--labels</code>.</p>',
+        f'<nav>{"".join(links)}<span>{" ".join(buttons)}</span><span id="count" role="status"></span></nav>'
+        * bool(parts),
+        _against_truth(found.metrics) if found.metrics else "",
+        _columns(found.columns),
     ]
-    write_page(path, f"Duplicates in {source}", body, _STYLES)
+    for i, (title, (cards, role, hint)) in enumerate(parts.items()):
+        shown = "".join(card(x, columns, weighed, role) for x in cards)
+        body.append(f'<div id="part{i}">{section(title, hint, shown)}</div>')
+    body.append(_data([*groups, *content.doubtful, *apart], content.labels))
+    script = Path(__file__).with_name("marking.js").read_text(encoding="utf-8") * bool(parts)
+    write_page(path, f"Duplicates in {source}", body, _STYLES, script)
 
 
-def _kept_apart(pairs: Sequence[NearMiss], columns: Sequence[str]) -> str:
-    hint = (
-        "These pairs reach the threshold, but one has something that nothing in the other accounts "
-        "for. Those that score highest come first."
-    )
-    if len(pairs) > _MOST_GROUPS:
-        hint += f" These are the first {_MOST_GROUPS} of {len(pairs):,}."
-    cards = []
-    for first, second, conflicts in pairs[:_MOST_GROUPS]:
-        left, right = _words(first.text), _words(second.text)
-        ours, theirs = _differences(left, right)
-        lines = _line(first.row, "", _marked(left, ours))
-        lines += _line(second.row, f"{second.score:.3f}", _marked(right, theirs))
-        title = text("; ".join(wording.conflicts(conflicts, columns)))
-        cards.append(f"<article><p>{title}</p><table>{lines}</table></article>")
-    return section("Kept apart", hint, "".join(cards))
+def _data(cards: Sequence[Card], labels: Mapping[tuple[int, int], tuple[Any, ...]]) -> str:
+    """For the script: each row's text as a CSV file must have it, and the labels so far."""
+    texts = {
+        x.row: x.text for shown in cards for x in (shown.first, *shown.others) if x.row is not None
+    }
+    texts |= {row: x for pair, known in labels.items() for row, x in zip(pair, known, strict=False)}
+    data = {
+        "texts": {row: escape(str(x)) for row, x in texts.items()},
+        "labels": {f"{a},{b}": int(known[2]) for (a, b), known in labels.items()},
+    }
+    name = hashlib.sha256((spelt := json.dumps(data)).encode()).hexdigest()[:16]
+    return f'<div id="data" hidden data-name="{name}">{html.escape(spelt, quote=False)}</div>'
+
+
+def _columns(columns: Mapping[str, Any]) -> str:
+    header, *rows = learnt.table(columns)
+    if len(columns) < 2 or not rows:
+        return ""
+
+    def line(tag: str, name: str, *figures: str) -> str:
+        cells = "".join(f'<{tag} class="number">{x}</{tag}>' for x in figures)
+        return f"<tr><{tag}>{isolated(name)}</{tag}>{cells}</tr>"
+
+    table = line("th", *header) + "".join(line("td", *row) for row in rows)
+    hint = "How the likely copies compare in each, and what it adds to the log-odds on average."
+    return section("Columns", hint, f'<div class="scroll"><table>{table}</table></div>')
 
 
 def _against_truth(metrics: Mapping[str, Any]) -> str:
@@ -114,56 +138,8 @@ def _against_truth(metrics: Mapping[str, Any]) -> str:
         "precision {precision:.3f}, recall {recall:.3f} and F1 {f1:.3f}",
     )
     hint = (
-        f"The pairs that share a group have {figures.format(**metrics)}. A threshold of "
+        f"The pairs that share a group have {figures.format(**metrics)}. A {metrics['of']} of "
         f"{best['threshold']:g} would give the best F1: {figures.format(**best)}."
     )
-    chart = charts.by_threshold(metrics["thresholds"], metrics["threshold"])
+    chart = charts.by_threshold(metrics["thresholds"], metrics["threshold"], metrics["of"])
     return section("Against the truth", hint, chart)
-
-
-def _card(group: Shown) -> str:
-    copies: dict[str, list[Member]] = {}
-    for member in sorted(group.others, key=lambda member: member.score):
-        copies.setdefault(member.text, []).append(member)
-    kept, lacking, lines = _words(group.kept.text), set[int](), []
-    for first, *rest in list(copies.values())[:_MOST_TEXTS]:
-        words = _words(first.text)
-        ours, theirs = _differences(words, kept)
-        lacking |= theirs
-        more = f' <span class="soft">and {len(rest):,} more like it</span>' if rest else ""
-        lines.append(_line(first.row, f"{first.score:.3f}", _marked(words, ours) + more))
-    lines.insert(0, _line(group.kept.row, "<b>keep</b>", _marked(kept, lacking)))
-    title = f"Group {group.number}: {len(group.others) + 1:,} rows"
-    if len(copies) > _MOST_TEXTS:
-        title += f", with the {_MOST_TEXTS} texts that score lowest"
-    return f'<article><p class="soft">{title}</p><table>{"".join(lines)}</table></article>'
-
-
-def _line(row: int | None, score: str, content: str) -> str:
-    place = "earlier" if row is None else f"row {row}"
-    cells = f'<td class="number soft">{place}</td><td class="number">{score}</td>'
-    return f'<tr>{cells}<td><div dir="auto">{content}</div></td></tr>'
-
-
-def _words(whole: str) -> list[str]:
-    """The words are at the odd places, and what lies between them at the even ones."""
-    return _WORD.split(whole if len(whole) <= _TEXT_WIDTH else whole[:_TEXT_WIDTH] + "…")
-
-
-def _differences(left: list[str], right: list[str]) -> tuple[set[int], set[int]]:
-    """The words of each that the other lacks, or has elsewhere. Failing any, its marks."""
-    first, second = ([word.lower() for word in words[1::2]] for words in (left, right))
-    ours, theirs = set(range(len(first))), set(range(len(second)))
-    for a, b, size in difflib.SequenceMatcher(None, first, second, False).get_matching_blocks():
-        ours -= set(range(a, a + size))
-        theirs -= set(range(b, b + size))
-    sides = (ours, first), (theirs, second)
-    words, other_words = ({i for i in places if side[i][0].isalnum()} for places, side in sides)
-    return (words, other_words) if words or other_words else (ours, theirs)
-
-
-def _marked(words: list[str], differing: set[int]) -> str:
-    return "".join(
-        f"<mark>{text(word)}</mark>" if i % 2 and i // 2 in differing else text(word)
-        for i, word in enumerate(words)
-    )

@@ -15,8 +15,8 @@ _LINES_AT_ONCE = 16_384
 
 
 def of_groups(found: Any, parts: bool) -> Lines:
-    """Of `Duplicates`. With `parts`, those of each score follow it."""
-    values, ids = {"score": found.scores} | (found.parts if parts else {}), found.ids or []
+    """Of `Duplicates`. With `parts`, those of each score and confidence follow them."""
+    values, ids = {"score": found.scores} | _details(found, parts), found.ids or []
     grouped = {
         row: [row == keeper, *(x[number][place] for x in values.values())]
         for number, (rows, keeper) in enumerate(zip(found.groups, found.keepers, strict=True))
@@ -35,9 +35,7 @@ def of_groups(found: Any, parts: bool) -> Lines:
 def of_matches(found: Any, parts: bool) -> Lines:
     """Likewise, of `Matches`."""
     values: dict[str, Any] = {"match_row": found.rows, "score": found.scores}
-    values |= ({} if found.ids is None else {"match_group": found.ids}) | (
-        found.parts if parts else {}
-    )
+    values |= ({} if found.ids is None else {"match_group": found.ids}) | _details(found, parts)
     (left, right), unmatched = found._tables, set(found._unmatched)
 
     def lines() -> Iterator[list[Any]]:
@@ -50,6 +48,13 @@ def of_matches(found: Any, parts: bool) -> Lines:
     return names.beside(["row", "rank", *values], others, str.lower), _with_cells(
         lines(), {0: left, 2: right}
     )
+
+
+def _details(found: Any, parts: bool) -> dict[str, Any]:
+    values = (found.parts if parts else {}) | (
+        {"confidence": found.confidences} if parts or found._shown else {}
+    )
+    return values | ({f"evidence_{name}": x for name, x in found.evidence.items()} if parts else {})
 
 
 def _with_cells(lines: Iterator[list[Any]], tables: dict[int, Rows]) -> Iterator[list[Any]]:

@@ -25,6 +25,10 @@ def check_path(path: StrPath, *inputs: str | None) -> None:
     check_file(path)
 
 
-def write_page(path: StrPath, title: str, body: Iterable[str], styles: str) -> None:
+def write_page(
+    path: StrPath, title: str, body: Iterable[str], styles: str, script: str = ""
+) -> None:
     with atomic_file(path) as draft:
-        draft.write_text(markup.page(title, "".join(body), _STYLES + styles), encoding="utf-8")
+        draft.write_text(
+            markup.page(title, "".join(body), _STYLES + styles, script), encoding="utf-8"
+        )

@@ -107,7 +107,7 @@ def choose_threshold(method: str, seed: int, model: Name, log: records.Log) -> f
         _log.info("%s on dev, seed %d", method, seed)
         dev, cuts = Questions.of(load_split("quora", "dev")), [cut / 100 for cut in _CUTS[method]]
         sweep = (
-            _ours(dev.texts, model, cuts[0])
+            _ours(dev.texts, model)
             if method in OURS
             else _PEERS[method]()(dev.texts, cuts[0])
         )
@@ -142,7 +142,7 @@ def _within(groups: Iterable[Iterable[int]]) -> Joined:
     return {pair for group in groups for pair in itertools.combinations(sorted(group), 2)}
 
 
-def _ours(texts: list[str], model: Name, lowest: float) -> Sweep:
+def _ours(texts: list[str], model: Name) -> Sweep:
     linker, _ = linker_of(texts, model)
     return lambda cut: _within(linker.rows_at(cut))
 

@@ -1,0 +1,161 @@
+"""A column's values as they are compared, and how common each is in a list."""
+
+import functools
+import math
+import re
+import zlib
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import NamedTuple, Self
+
+import numpy as np
+from jaxtyping import Float
+
+from smd_jax.conflicts.records import fields_of, is_blank
+from smd_jax.matching.records import Records
+from smd_jax.text.postings import Indices, Postings, distinct, owners
+from smd_jax.text.tokens import Tokens, normalise
+from smd_jax.text.vocabulary import UNSPACED, split, without_accents
+
+TRAITS = 5
+WHOLE = -1  # In the place of a column: all of a row's text.
+_MOST_COLUMNS, _SAMPLE = 48, 200
+_WORD = re.compile(rf"\d+|[{UNSPACED}]|[^\W\d_{UNSPACED}]+|[+#]")
+_AMOUNT = re.compile(r"[$€£¥]? ?([-+]?(?:\d{1,3}(?:,\d{3})+|\d{1,15})(?:\.\d+)?) ?[$€£¥%]?")
+_PLAIN_AMOUNT = re.compile(r"(-?(?:0|[1-9]\d{0,14})(?:\.\d{1,12})?)")
+_COMMA_AMOUNT = re.compile(r"([-+]?\d{1,15}),(\d+) ?[€%]?")
+_YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[ t](\d\d):(\d\d)(?::(\d\d)\S*)?)?")
+_YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4})")
+_DURATION = re.compile(r"(\d{1,3}):([0-5]\d)")
+
+
+class Values(NamedTuple):
+    """The different cells of a column.
+
+    Attributes:
+        of_text: Each text's value, or -1 where it is blank.
+        written, plain: Each value in lower case, and its words alone with no accents.
+        keys: A hash that the forms of one value share, such as `500` and `500.00`.
+        numbers: Its place on a line, if it is an amount, a date or a time. Otherwise NaN.
+        words: Hashes of its different words. The last bit says whether one is a number.
+    """
+
+    of_text: Indices
+    written: list[str]
+    plain: list[str]
+    keys: np.ndarray
+    numbers: Float[np.ndarray, " values"]
+    words: Tokens
+
+    @classmethod
+    def of(cls, cells: Sequence[str]) -> Self:
+        raw = [cell for cell in dict.fromkeys(cells) if not is_blank(cell)]
+        places = {cell: place for place, cell in enumerate(raw)}
+        written = [normalise(cell).lower() for cell in raw]
+        bare = (x if x.isascii() else without_accents(x) for x in written)
+        plain = [" ".join(_WORD.findall(x)) or y for x, y in zip(bare, written, strict=True)]
+        numbers = list(map(number, written))
+        keys = [
+            x.replace(" ", "") if y != y else repr(y) for x, y in zip(plain, numbers, strict=True)
+        ]
+        found = split(plain, lambda word: [word.lstrip("0") or "0"])
+        digits = np.array([word.isdecimal() for word in found.words], np.uint32)
+        codes = distinct(
+            owners(found.tokens) << 32 | (_hashes(found.words) << 1 | digits)[found.tokens.ids]
+        )
+        words = Tokens(codes.astype(np.uint32), codes.searchsorted(np.arange(len(raw) + 1) << 32))
+        of_text = np.array([places.get(cell, -1) for cell in cells], np.int64)
+        return cls(of_text, written, plain, _hashes(keys), np.array(numbers, float), words)
+
+
+class Counts(NamedTuple):
+    """Of one column of a list: which texts have each key and each word, and its numbers in order."""
+
+    filled: int
+    keys: Postings
+    words: Postings
+    numbers: Float[np.ndarray, " numbers"]
+    traits: Float[np.ndarray, " traits"]
+
+    @classmethod
+    def of(cls, values: Values) -> Self:
+        used = values.of_text[values.of_text >= 0]
+
+        def postings(items: Tokens) -> Postings:
+            return Postings().added(lambda some: items.take(np.asarray(some))[0], used.tolist(), 0)
+
+        keys, words = postings(Tokens(values.keys, np.arange(len(values.keys) + 1))), postings(values.words)
+        numbers, sizes, count = values.numbers[used], np.diff(keys.starts), max(len(used), 1)
+        agreeing = (sizes @ (sizes - 1.0) + 1) / (count**2 - count + 1)  # Of all pairs.
+        lengths = np.array([len(x) for x in values.plain], float)[used]
+        traits = [
+            -np.log(agreeing) / 5,
+            (len(sizes) - 1) / count,
+            len(used) / max(len(values.of_text), 1),
+            np.log(lengths).sum() / count / 2,
+            np.isfinite(numbers).sum() / count,
+        ]
+        return cls(len(used), keys, words, np.sort(numbers[np.isfinite(numbers)]), np.array(traits))
+
+
+class Columns:
+    """The `Counts` of a list's columns. Each is made when it is first asked for."""
+
+    def __init__(self, records: Records) -> None:
+        self._records, self._counts = records, dict[int, Counts]()
+
+    def __getitem__(self, column: int) -> Counts:
+        if column not in self._counts:
+            self._counts[column] = Counts.of(Values.of(cells_of(self._records.texts(), column)))
+        return self._counts[column]
+
+    def __getstate__(self) -> dict[str, object]:
+        return {"_records": self._records, "_counts": {}}
+
+    @functools.cached_property
+    def weighed(self) -> list[int]:
+        """Those that are compared one by one. In a very wide table, they are the most varied."""
+        size = len(self._records.firsts)
+        some = self._records.texts(slice(None, None, size // _SAMPLE + 1))
+        if len(widths := {len(fields_of(text)) for text in some}) != 1 or widths == {1}:
+            return [WHOLE]
+        variety = [-len(set(cells)) for cells in zip(*map(fields_of, some), strict=True)]
+        return sorted(np.argsort(variety, kind="stable")[:_MOST_COLUMNS].tolist())
+
+
+def cells_of(texts: Sequence[str], column: int) -> list[str]:
+    if column == WHOLE:
+        return list(map(str, texts))
+    return [x[column] if column < len(x) else "" for x in map(fields_of, texts)]
+
+
+def identity(cell: str) -> str:
+    """What the ways to write one value share: all but case, spacing and a number's format."""
+    if is_blank(cell):
+        return ""
+    text = normalise(cell).casefold()
+    return f"{Decimal(x[0]).normalize():f}" if (x := _PLAIN_AMOUNT.fullmatch(text)) else text
+
+
+def number(cell: str) -> float:
+    """An amount, a date in days, or a time in its smaller unit. It takes lower case."""
+    if len(cell) > 40 or not any(map(str.isdecimal, cell[:3])):
+        return math.nan
+    if found := _AMOUNT.fullmatch(cell):
+        return float(found[1].replace(",", ""))
+    if found := _COMMA_AMOUNT.fullmatch(cell):
+        return float(f"{found[1]}.{found[2]}")
+    if found := _DURATION.fullmatch(cell):
+        return 60.0 * int(found[1]) + int(found[2])
+    if found := _YEAR_FIRST.fullmatch(cell):
+        year, month, day, hours, minutes, seconds = map(int, found.groups("0"))
+        return 372 * year + 31 * month + day + (hours + (minutes + seconds / 60) / 60) / 24
+    if found := _YEAR_LAST.fullmatch(cell):
+        day, month = int(found[1]), int(found[3])
+        day, month = (month, day) if month > 12 else (day, month)
+        return 372.0 * int(found[4]) + 31 * month + day
+    return math.nan
+
+
+def _hashes(words: Sequence[str]) -> np.ndarray:
+    return np.array([zlib.crc32(word.encode(errors="ignore")) for word in words], np.uint32)

@@ -1,0 +1,67 @@
+"""Duplicates by their confidence: at any cut, or by the strict default for records."""
+
+import functools
+
+import numpy as np
+from jaxtyping import Bool
+
+from smd_jax.matching import hierarchy
+from smd_jax.matching.confidence import gathering
+from smd_jax.matching.confidence.excuses import Excuses
+from smd_jax.matching.confidence.judge import LIKELY
+from smd_jax.matching.grouping import Group
+from smd_jax.matching.linking import Linker
+from smd_jax.matching.scorer import Scores
+from smd_jax.text.postings import IndexPairs, owners, ranks
+from smd_jax.text.tokens import Tokens
+
+_FOLLOWED = 8  # Of a text's likely partners, those that are also compared with each other.
+
+
+class StrictLinker(Linker):
+    """A link has the confidence that is asked for, and no conflict that the list fails to excuse."""
+
+    by_confidence = True
+
+    def candidates(self, threshold: float) -> tuple[IndexPairs, Bool[np.ndarray, " pairs"]]:
+        pairs = self.judge.pairs[self.judge.judged.chances >= threshold]
+        pairs = pairs[~self.prepared.groups.settled[pairs].all(axis=1)]
+        return pairs, np.zeros(len(pairs), bool)
+
+    def _links(self, pairs: IndexPairs, threshold: float) -> Scores:
+        found = self.judge(pairs := np.sort(pairs, axis=1))
+        passed = found.chances >= threshold
+        for row in np.flatnonzero(passed & ~found.safe).tolist():
+            a, b = pairs[row].tolist()
+            if conflicts := self._excuses.unexcused(a, b, found.levels[row]):
+                passed[row], self._guard.apart[a, b] = False, (found.chances[row], conflicts)
+        return np.where(passed, found.chances, -np.inf)
+
+    @functools.cached_property
+    def _excuses(self) -> Excuses:
+        return Excuses(self.judge)
+
+
+class LikelyLinker(Linker):
+    """Conflicts are only evidence, and a group is as likely as its pairs are on average."""
+
+    by_confidence = True
+
+    def grouped(self, threshold: float) -> list[Group]:
+        (pairs, chances), settled = self._chances, self.prepared.groups.settled
+        self.touched = pairs[(chances >= threshold) & settled[pairs].any(axis=1)]
+        earlier = self._earlier(pairs[chances > 0]) + self.constraints.groups()
+        return hierarchy.groups(pairs, chances, threshold, earlier, self.constraints.clash)
+
+    @functools.cached_property
+    def _chances(self) -> tuple[IndexPairs, Scores]:
+        """Of the candidates that have a new text, and of the pairs that a likely partner links."""
+        judge, likely = self.judge, self.judge.judged.chances >= LIKELY
+        both = np.concatenate([judge.pairs[likely], judge.pairs[likely, ::-1]])
+        both = both[np.lexsort((-np.tile(judge.judged.chances[likely], 2), both[:, 0]))]
+        texts, partners = both[ranks(both[:, 0]) < _FOLLOWED].T
+        others, _ = Tokens(partners, texts.searchsorted(np.arange(len(self.texts) + 1))).take(texts)
+        linked = np.stack([partners[owners(others)], others.ids], axis=1)
+        pairs = gathering.in_order(np.concatenate([judge.pairs, linked]))
+        pairs = pairs[~self.prepared.groups.settled[pairs].all(axis=1)]
+        return pairs, np.where(self.constraints.said(pairs) < 0, 0, judge(pairs).chances)

@@ -1,0 +1,62 @@
+"""A made-up list as `dedupe` or `match` would see it, with the right answer for each candidate."""
+
+import random
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Bool, Int
+
+from smd_jax.data.text_lists import TextList
+from smd_jax.matching import searching
+from smd_jax.matching.confidence import gathering
+from smd_jax.matching.confidence.rounds import Web
+from smd_jax.matching.prepared import Prepared
+from smd_jax.matching.records import Records
+from smd_jax.matching.scorer import ListScorer
+from smd_jax.pretraining.made_up.lists import MadeUp
+from smd_jax.text.postings import distinct
+
+_READ_SHARE = 0.12  # Of the wide lists. A model of the user's reads those too.
+
+
+class Case(NamedTuple):
+    """`things` says which thing each of the web's rows is."""
+
+    web: Web
+    things: Int[np.ndarray, " rows"]
+
+    @property
+    def same(self) -> Bool[np.ndarray, " pairs"]:
+        return np.equal(*self.things[self.web.pairs.T])
+
+
+def case_of(made: MadeUp, rng: random.Random, whole: bool = False) -> Case:
+    scorer = ListScorer.of(None)
+    prepared = Prepared().added(_listed(made), scorer)
+    things = [made.things[row] for row in prepared.records.firsts]
+    if made.queries is None:
+        none = np.zeros((0, 2), np.int64)
+        witness, pairs, sampled = gathering.within(
+            prepared, scorer, None if whole else none[:, 0], none
+        )
+    else:
+        asked = Records().added(_listed(made.queries))
+        queries = asked.texts()
+        pairs = searching.candidates(prepared, scorer, queries, False, 1, None)
+        met = distinct(pairs[:, 1])
+        things = [made.queries.things[row] for row in asked.firsts] + [things[i] for i in met]
+        texts, sampled = (
+            queries + prepared.records.texts(met),
+            np.arange(len(things)) < len(queries),
+        )
+        pairs[:, 1] = len(queries) + met.searchsorted(pairs[:, 1])
+        witness, pairs = gathering.between(
+            prepared, scorer, texts, len(queries), pairs, made.queries.names
+        )
+    witness.reads |= not whole and rng.random() < _READ_SHARE
+    web = gathering.web_of(witness, pairs, sampled, made.one_to_one)
+    return Case(web, np.unique(things, return_inverse=True)[1])
+
+
+def _listed(made: MadeUp) -> TextList:
+    return TextList(made.names, made.rows, list(range(len(made.names))))
