@@ -57,7 +57,7 @@ def main() -> None:
     table.check_path(out)
 
     from smd_jax.matching.calls import finding
-    from smd_jax.matching.duplicates import Request
+    from smd_jax.matching.rules import Request
     from smd_jax.matching.scorer import ListScorer
 
     model = loading.load_scorer(list_flags.MODEL.value, list_flags.PRECISION.value)

@@ -41,7 +41,10 @@ _CONFIDENCE = flags.DEFINE_string(
 _JSON = flags.DEFINE_bool("json", False, "Print one JSON object.")
 _PLAN = {
     name: flags.DEFINE_integer(
-        name, (vars(Confidence()) | vars(Extension()) | vars(Plan()))[name], meaning, lower_bound=least
+        name,
+        (vars(Confidence()) | vars(Extension()) | vars(Plan()))[name],
+        meaning,
+        lower_bound=least,
     )
     for name, least, meaning in [
         ("pairs", 100, "Pairs that all three teachers score. Every epoch has them."),
@@ -104,7 +107,9 @@ def _given(plan: type) -> dict[str, int]:
     given = {name: flag.value for name, flag in _PLAN.items() if flag.present}
     if unused := sorted(given.keys() - {field.name for field in dataclasses.fields(plan)}):
         jobs = {Plan: "without --extend", Extension: "with --extend"}
-        job = "without --confidence" if unused[0] == "lists" else jobs.get(plan, "with --confidence")
+        job = (
+            "without --confidence" if unused[0] == "lists" else jobs.get(plan, "with --confidence")
+        )
         raise InputError(f"--{unused[0]} has no use {job}.")
     return given
 

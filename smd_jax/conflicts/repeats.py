@@ -2,6 +2,7 @@
 
 import collections
 import re
+from collections.abc import Sequence
 
 from smd_jax.conflicts.english import asks_and_states
 from smd_jax.conflicts.items import spelt_out
@@ -9,6 +10,7 @@ from smd_jax.conflicts.letter_case import cased_parts, recased
 from smd_jax.conflicts.records import fields_of, is_blank
 
 _SPACE_BEFORE_MARK = re.compile(r" (?=[,.;:?!](?: |$))")
+_SPARE_ZEROS = re.compile(r"^(-?\d+)(?:\.0{1,2}|(\.\d*[1-9])0)$")
 _FEW = 4
 
 
@@ -22,6 +24,15 @@ def repeat_key(text: str) -> str:
         plain = "" if is_blank(field) else _SPACE_BEFORE_MARK.sub("", spelt_out(field).lower())
         keys.append(plain.rstrip(" .?!。") or plain)
     return "\t".join(keys) if any(keys) else ""
+
+
+def same_values(cells: Sequence[str]) -> list[int]:
+    """A number for each cell, which repeats share, as `500` and `500.00` do. A blank gets -1."""
+    repeats, found = Repeats(), {}
+    for cell in dict.fromkeys(cells):
+        plain = _SPARE_ZEROS.sub(r"\1\2", cell.strip())
+        found[cell] = repeats.add(plain, repeat_key(plain))
+    return [found[cell] for cell in cells]
 
 
 class Repeats:

@@ -111,7 +111,7 @@ def read_truth(given: Any, left: TextList, right: TextList | None = None) -> Tru
 
 
 def read_labels(given: Any, left: TextList, right: TextList | None = None) -> dict[Pair, bool]:
-    """`given` is a filled-in review or another table of pairs, or a list of two rows and a label."""
+    """`given` is a filled-in review, another table of pairs, or a list of (row, row, label)."""
     if not (isinstance(given, str | os.PathLike) or in_memory.is_table(given)):
         items = list(given) if isinstance(given, Iterable) else [given]
         if not all(isinstance(item, Sized) and len(item) == 3 for item in items):

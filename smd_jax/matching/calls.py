@@ -9,9 +9,9 @@ from typing import Any
 from smd_jax.base import InputError, StrPath, option
 from smd_jax.data.text_lists import TextList, as_list
 from smd_jax.matching import store
-from smd_jax.matching.duplicates import Request
 from smd_jax.matching.index import Index
 from smd_jax.matching.results import Duplicates, Matches
+from smd_jax.matching.rules import Request
 from smd_jax.matching.scorer import ListScorer, Model
 from smd_jax.storage import folders
 

@@ -19,7 +19,7 @@ _FOLLOWED = 8  # Of a text's likely partners, those that are also compared with 
 
 
 class StrictLinker(Linker):
-    """A link has the confidence that is asked for, and no conflict that the list fails to excuse."""
+    """A link has a high confidence, and no conflict that the list fails to excuse."""
 
     by_confidence = True
 

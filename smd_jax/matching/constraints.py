@@ -2,15 +2,15 @@
 
 import collections
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from jaxtyping import Bool, Int
 
 from smd_jax.base import InputError, option
+from smd_jax.conflicts.repeats import same_values
 from smd_jax.data.text_lists import TextList
-from smd_jax.matching.confidence.values import identity
 from smd_jax.matching.grouping import Group
 from smd_jax.matching.prepared import Prepared
 from smd_jax.matching.scorer import ListScorer
@@ -81,13 +81,29 @@ class Constraints:
         return np.isin(np.sort(pairs, axis=1) @ [2**32, 1], self.pairs @ [2**32, 1])
 
 
+def of_list(
+    prepared: Prepared,
+    listed: Callable[[], TextList],
+    must_agree: Any,
+    labels: dict[tuple[int, int], bool],
+    scorer: ListScorer,
+) -> tuple[Prepared, Constraints]:
+    """The list as it is `parted` by the columns that must agree, and the rules on its texts."""
+    keys = None
+    if must_agree and len(prepared.records.firsts):
+        prepared, keys, _ = parted(prepared, keys_of(must_agree, listed())[0], scorer)
+    found = Constraints(keys, of_texts(labels, prepared.records.of_row, prepared.records.of_row))
+    if found.overruled:
+        message = "%d pair(s) that are labelled 1 stay apart, since a label of 0 or %s parts them."
+        _log.warning(message, found.overruled, option("must_agree"))
+    return prepared, found
+
+
 def keys_of(columns: Any, *lists: TextList) -> list[Keys]:
     """Those of each list's rows, in the columns of these names."""
-    numbers: dict[str, int] = collections.defaultdict(lambda: len(numbers), {"": 0})
-    cells = [
-        [x.column(str(name), option("must_agree")) for name in each_of(columns)] for x in lists
-    ]
-    return [np.array([[numbers[identity(x)] for x in y] for y in z], np.int64).T for z in cells]
+    flag, ends = option("must_agree"), np.cumsum([len(x.rows) for x in lists])
+    cells = ([x for y in lists for x in y.column(str(name), flag)] for name in each_of(columns))
+    return np.split(np.array(list(map(same_values, cells)), np.int64).T + 1, ends[:-1])
 
 
 def parted(prepared: Prepared, keys: Keys, scorer: ListScorer) -> tuple[Prepared, Keys, Indices]:

@@ -1,4 +1,4 @@
-"""How sure the groups of `dedupe` are, and what else is likely. Each part is worked out on demand."""
+"""How sure the groups of `dedupe` are, and what else is likely. Each is worked out on demand."""
 
 import functools
 from typing import Any

@@ -5,153 +5,80 @@ import dataclasses
 import functools
 import itertools
 import logging
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from smd_jax.base import InputError, StrPath, option
-from smd_jax.data.text_lists import TextList
+from smd_jax.base import option
 from smd_jax.data.truth import read_labels, read_truth
 from smd_jax.matching import arrivals, constraints, evaluation, scoring, showing
-from smd_jax.matching.confidence import judge
+from smd_jax.matching.confidence.judge import STRICT
 from smd_jax.matching.confident import LikelyLinker, StrictLinker
 from smd_jax.matching.doubts import Doubts
 from smd_jax.matching.linking import Linker, rows_by_group
-from smd_jax.matching.prepared import Groups, Prepared, Rule
+from smd_jax.matching.prepared import Groups, Prepared
 from smd_jax.matching.records import REMOVED
 from smd_jax.matching.results import Duplicates
+from smd_jax.matching.rules import Request, rule_for
 from smd_jax.matching.scorer import ListScorer
-from smd_jax.reports import pages
-from smd_jax.reports import review as reviews
-from smd_jax.tables.layout import each_of
 from smd_jax.text.postings import Indices
 
 _log = logging.getLogger(__name__)
-
-
-class Request(NamedTuple):
-    """The arguments of `find_duplicates`. None is the index's own rule.
-
-    A list that has `arrived` is added first, and the result is of its rows alone. Ids that need not
-    be `lasting` count the groups from 0.
-    """
-
-    threshold: float | None = None
-    neighbours: int | None = None
-    guards: bool | None = None
-    truth: Any = None
-    review: StrPath | None = None
-    report: StrPath | None = None
-    confidence: float | None = None
-    must_agree: Any = None
-    labels: Any = None
-    merge: bool = False
-    arrived: TextList | None = None
-    lasting: bool = True
-
-    def check(self, scorer: ListScorer) -> None:
-        scorer.check(self.threshold, neighbours=self.neighbours)
-        judge.check(self.confidence)
-        if self.confidence is not None and self.threshold is not None:
-            raise InputError(f"Give {option('confidence')} or {option('threshold')}, but not both.")
-        reviews.check_path(self.review)
-        if self.report is not None:
-            pages.check_path(self.report)
 
 
 def find_groups(
     prepared: Prepared, scorer: ListScorer, request: Request
 ) -> tuple[Prepared, Duplicates]:
     """The result, and the list with its groups settled unless the request is for other ones."""
-    arrived, labels, whole = request.arrived, {}, prepared
-    rule, other = _rule(prepared, request)
+    (rule, other), arrived, as_given = (
+        rule_for(request, prepared, scorer),
+        request.arrived,
+        prepared,
+    )
+    sweeps = request.truth is not None or request.review is not None
+    afresh, before = sweeps or request.labels is not None or (other and not arrived), 0
     if arrived:
         prepared, of_row, before = arrivals.taken_in(prepared, arrived, scorer)
-    else:
-        of_row, before = prepared.records.of_row, 0
-    sweeps = request.truth is not None or request.review is not None
-    afresh = sweeps or request.labels is not None or (other and not arrived)
-    if rule.threshold is None and rule.confidence is None:
-        varied = len(prepared.rule.columns or ()) > 1 or request.labels is not None
-        strict = scorer.pretrained and rule.guards and varied
-        rule = rule._replace(threshold=scorer.default_threshold(), strict=strict)
-    rule = rule._replace(columns=prepared.rule.columns, additions=prepared.rule.additions)
-    if not afresh and prepared.rule.columns:
-        constraints.check_lasting(rule.must_agree, prepared.rule.columns)
+        rule = rule._replace(columns=prepared.rule.columns, additions=prepared.rule.additions)
     if afresh:
         prepared = prepared._replace(groups=Groups().added(len(prepared.records.firsts), scorer))
-    listed, keys = functools.cache(prepared.records.listed), None
+    elif rule.columns:
+        constraints.check_lasting(rule.must_agree, rule.columns)
+    listed = functools.cache(prepared.records.listed)
     truth = None if request.truth is None else read_truth(request.truth, listed())
-    if request.labels is not None:
-        labels = read_labels(request.labels, listed())
-    if rule.must_agree and len(prepared.records.firsts):
-        [by_row] = constraints.keys_of(rule.must_agree, listed())
-        prepared, keys, _ = constraints.parted(prepared, by_row, scorer)
-        of_row = of_row if arrived else prepared.records.of_row
-    rules = constraints.Constraints(keys, constraints.of_texts(labels, of_row, of_row))
-    if rules.overruled:
-        _log.warning(
-            "%d pair(s) that are labelled 1 stay apart, since a label of 0 or %s parts them.",
-            rules.overruled,
-            option("must_agree"),
-        )
+    labels = {} if request.labels is None else read_labels(request.labels, listed())
+    prepared, rules = constraints.of_list(prepared, listed, rule.must_agree, labels, scorer)
+    of_row = of_row if arrived else prepared.records.of_row
 
     given = prepared, scorer, rule.guards, request.neighbours, sweeps, rules
-    cut = judge.STRICT if rule.strict else rule.confidence
-    kind = StrictLinker if rule.strict else Linker if cut is None else LikelyLinker
-    linker, old = kind(*given), prepared.groups
-    groups = linker.settled(rule.threshold if cut is None else cut)
+    confidence = STRICT if rule.strict else rule.confidence
+    linker = (StrictLinker if rule.strict else Linker if confidence is None else LikelyLinker)(
+        *given
+    )
+    cut: Any = rule.threshold if confidence is None else confidence
+    old, groups = prepared.groups, linker.settled(cut)
     found = _of_rows(groups, of_row, prepared.records.firsts < before, rule.threshold, scorer)
     found = found if request.lasting else _numbered(found)
     _note_joins(found, of_row, old, groups, linker)
-    doubts = Doubts(
-        linker,
-        groups,
-        found.groups,
-        of_row,
-        request.review is not None or request.report is not None,
-    )
-    metrics = None
+    thorough = request.review is not None or request.report is not None
+    more: Any = {"_doubts": Doubts(linker, groups, found.groups, of_row, thorough)}
+    more |= {"_table": (arrived or prepared.records).table, "_merge": request.merge}
+    more |= {"confidence": confidence, "_shown": rule.confidence is not None or bool(labels)}
     if truth is not None:  # The strict default is measured beside the scores' thresholds.
-        at = None if rule.strict else rule.threshold if cut is None else cut
-        metrics = evaluation.of_groups(
-            truth, Linker(*given) if rule.strict else linker, at, found.groups
-        )
-    shown = rule.confidence is not None or request.labels is not None
-    more: Any = {"_doubts": doubts, "_shown": shown, "_merge": request.merge, "confidence": cut}
-    found = dataclasses.replace(
-        found, metrics=metrics, _table=(arrived or prepared.records).table, **more
-    )
+        swept, at = (Linker(*given), None) if rule.strict else (linker, cut)
+        more["metrics"] = evaluation.of_groups(truth, swept, at, found.groups)
+    found = dataclasses.replace(found, **more)
     if request.review is not None:
-        showing.write_review(request.review, linker, doubts, request.threshold, labels)
-    if request.report is not None:
-        showing.write_report(
-            request.report, found, arrived or listed(), of_row, groups, linker, labels
-        )
+        showing.write_review(request.review, linker, found._doubts, request.threshold, labels)
+    if (page := request.report) is not None:
+        showing.write_report(page, found, arrived or listed(), of_row, groups, linker, labels)
     elif apart := len(linker.apart):
         message = "%s pair(s) are alike enough, but a difference keeps them apart. %s shows it."
         _log.info(message, f"{apart:,}", option("report"))
-    if afresh or (groups is old and rule == prepared.rule):
-        return whole if afresh else prepared, found
-    return prepared._replace(groups=groups, rule=rule), found
-
-
-def _rule(prepared: Prepared, request: Request) -> tuple[Rule, bool]:
-    """The rule that is asked for, and whether that is another than the list's own."""
-    rule = prepared.rule
-    asked: Any = {x: getattr(request, x) for x in ("threshold", "confidence", "guards")}
-    asked["must_agree"] = list(map(str, each_of(request.must_agree))) or None
-    own = rule._replace(threshold=None) if rule.strict else rule
-    given = {name: x for name, x in asked.items() if x not in (None, getattr(own, name))}
-    if given and request.arrived and prepared.groups.settled.any():
-        made = [option(x, getattr(own, x)) for x in asked if getattr(own, x) != getattr(Rule(), x)]
-        raise InputError(
-            f"The index was grouped with {' and '.join(made) or 'the default rule'}. Give the "
-            "same, or make a new one."
-        )
-    if given.keys() & {"threshold", "confidence"} or (rule.strict and "guards" in given):
-        rule = rule._replace(threshold=None, confidence=None, strict=False)
-    return rule._replace(**given), bool(given)
+    if afresh or not rule.columns:
+        return as_given, found
+    unchanged = groups is old and rule == prepared.rule
+    return prepared if unchanged else prepared._replace(groups=groups, rule=rule), found
 
 
 def _of_rows(

@@ -7,10 +7,12 @@ from typing import Any, Self
 from smd_jax.base import StrPath
 from smd_jax.data.text_lists import as_list
 from smd_jax.matching import searching, store
-from smd_jax.matching.duplicates import Request, find_groups
+from smd_jax.matching.duplicates import find_groups
 from smd_jax.matching.prepared import Prepared, Rule
+from smd_jax.matching.queries import Request as Query
 from smd_jax.matching.records import REMOVED
 from smd_jax.matching.results import Duplicates, Matches
+from smd_jax.matching.rules import Request
 from smd_jax.matching.scorer import ListScorer, Model
 from smd_jax.tables.layout import each_of
 
@@ -88,9 +90,7 @@ class Index:
                 or_else=columns,
                 whole=truth is not None or bool(must_agree) or labels is not None,
             )
-        request = searching.Request(
-            *options, keep_unmatched, truth, review, confidence, must_agree, labels
-        )
+        request = Query(*options, keep_unmatched, truth, review, confidence, must_agree, labels)
         return searching.find_matches(prepared, self._scorer, queries, request)
 
     def add(self, texts: Any, column: Any = None) -> list[int]:

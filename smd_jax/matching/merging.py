@@ -4,7 +4,7 @@ import collections
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from smd_jax.matching.confidence.values import identity
+from smd_jax.conflicts.repeats import same_values
 from smd_jax.reports.lines import Lines
 from smd_jax.tables import cells, names
 
@@ -36,10 +36,11 @@ def _one_row(
     line, disagreements = [], []
     for name, cell, column in zip(header, own, zip(*rows, strict=True), strict=True):
         forms = collections.defaultdict(list)
-        for other in (cell, *column):
-            forms[identity(_shown(other))].append(other)
-        forms.pop("", None)
-        values = sorted(forms.values(), key=lambda same: (same[0] is not cell, -len(same)))
+        every = cell, *column
+        for number, other in zip(numbers := same_values([*map(_shown, every)]), every, strict=True):
+            forms[number].append(other)
+        forms.pop(-1, None)
+        values = [forms[x] for x in sorted(forms, key=lambda x: (x != numbers[0], -len(forms[x])))]
         line.append(values[0][0] if values else cell)
         if values[1:]:
             disagreements.append(

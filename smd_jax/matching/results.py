@@ -24,12 +24,12 @@ class _Confident:
 
     @property
     def evidence(self) -> dict[str, list[list[Any]]]:
-        """What each column adds to each link's log-odds or takes away, and then what the rest does."""
+        """What each column adds to each link's log-odds, and then what all else adds."""
         return self._doubts.evidence
 
     @property
     def columns(self) -> dict[str, dict[str, Any]]:
-        """What the list showed of each column: how its likely copies compare, and what it weighs."""
+        """What the list showed of each column: how its likely copies compare, and its weight."""
         return self._doubts.columns
 
     def __getstate__(self) -> dict[str, Any]:

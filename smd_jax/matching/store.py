@@ -72,9 +72,10 @@ def load(path: StrPath, scorer: ListScorer, or_mover: bool) -> tuple[Prepared, L
         probes, current = given.pop("probes"), manifest["version"] >= _MAPPED
         prepared = (_mapped if current else _earlier)(Path(path), manifest)
         prepared = prepared._replace(rule=Rule(**given))
-    if not scorer.gives(probes) and or_mover and (mover := ListScorer.of("mover")).gives(probes):
+    fits = scorer.gives(probes)
+    if not fits and or_mover and (mover := ListScorer.of("mover")).gives(probes):
         scorer = mover
-    elif not scorer.gives(probes):
+    elif not fits:
         default, english = ListScorer.of(None), ListScorer.of("english")
         if not all(default.gives(x) or english.gives(x) for x in (probes, scorer.probes())):
             advice = f"Give that one as {option('model')}, or make a new index."

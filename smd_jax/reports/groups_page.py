@@ -41,10 +41,19 @@ body{max-width:88rem}
 @media print{.smd nav{display:none}}
 """
 _KEYS = {"y": "Same", "n": "Different", "u": "Clear", "k": "Back", "j": "Next", "s": "Save labels"}
+_INTRODUCTION = """<p class="soft">Words that <mark>differ</mark> are marked. A figure under a cell
+is what that column adds to the log-odds. Mark pairs with the keys below, save them, and give the
+file as <code>--labels</code>.</p>"""
+_COUNT = '<span id="count" role="status"></span>'
+_GROUPS = """The most doubtful come first. Each starts with the row to keep, against which the
+others are scored."""
+_IN_DOUBT = "Labels for these pairs teach the confidence most. Start at the top."
+_APART = """These pairs are alike enough, but one has something that nothing in the other accounts
+for. The most alike come first."""
 
 
 class Content(NamedTuple):
-    """`apart` has the first of `all_apart` pairs. `labels` has two texts and a label, by their rows."""
+    """`apart` has the first of `all_apart` pairs. `labels` has two texts and a label."""
 
     groups: list[Card]
     doubtful: list[Card]
@@ -75,10 +84,10 @@ def write_groups(
         content.all_apart > len(apart)
     )
     parts = {
-        "Groups": (groups, "<b>keep</b>", "The most doubtful come first. Each starts with the row to keep, against which the others are scored."),
-        "In doubt": (content.doubtful, "", "Labels for these pairs teach the confidence most. Start at the top."),
-        "Kept apart": (apart, "", f"These pairs are alike enough, but one has something that nothing in the other accounts for. The most alike come first.{first}"),
-    }  # fmt: skip
+        "Groups": (groups, "<b>keep</b>", _GROUPS),
+        "In doubt": (content.doubtful, "", _IN_DOUBT),
+        "Kept apart": (apart, "", _APART + first),
+    }
     parts = {title: part for title, part in parts.items() if part[0]}
     links = [
         f'<a href="#part{i}">{x} ({len(y[0]):,})</a>' for i, (x, y) in enumerate(parts.items())
@@ -88,8 +97,7 @@ def write_groups(
     ]
     body = [
         f"<h1>Duplicates in {isolated(source)}</h1><p>{text(summary)}</p>",
-        '<p class="soft">Words that <mark>differ</mark> are marked. A figure under a cell is what that column adds to the log-odds. Mark pairs with the keys below, save them, and give the file as <code>--labels</code>.</p>',
-        f'<nav>{"".join(links)}<span>{" ".join(buttons)}</span><span id="count" role="status"></span></nav>'
+        (_INTRODUCTION + f"<nav>{''.join(links)}<span>{' '.join(buttons)}</span>{_COUNT}</nav>")
         * bool(parts),
         _against_truth(found.metrics) if found.metrics else "",
         _columns(found.columns),

@@ -1,4 +1,4 @@
-"""Writes pairs for a person to label, as a table that `--labels`, `--truth` and `smd train` read."""
+"""Pairs for a person to label, as a table that `--labels`, `--truth` and `smd train` read."""
 
 import logging
 import os
@@ -54,7 +54,8 @@ def write(
     writing.write_table(path, HEADER, lines)
     if len(rows):
         _log.info(
-            "Wrote %d pairs to %s. Label the first ones 1 for a match or else 0, and give the file as %s.",
+            "Wrote %d pairs to %s. Label the first ones 1 for a match or else 0, and give the "
+            "file as %s.",
             *(len(rows), path, option("labels")),
         )
     else:

@@ -90,3 +90,35 @@ def test_each_list_of_a_match_has_its_own_layout(smd, tmp_path):
         "match", f"--data={tmp_path / 'asked.csv'}", f"--against={tmp_path / 'faq.tsv'}", *flags
     )
     assert json.loads(found.stdout)["matches"] == [[1], [0]]
+
+
+PEOPLE = """name,email,phone,country
+Vera Holm,vera.holm@example.org,,UK
+Tom Ash,t.ash@example.org,555 0134,UK
+Vera Hollm,vera.holm@example.org,555 0171,
+Noor Malik,noor@example.com,555 0188,UK
+Tom Ash,t.ash@example.org,555 0134,US
+"""
+FIELDS = "--column=name", "--column=email", "--column=phone"
+
+
+def test_dedupe_by_confidence_merges_and_heeds_what_must_agree(smd, tmp_path):
+    (data := tmp_path / "people.csv").write_text(PEOPLE)
+    given = f"--data={data}", *FIELDS, "--confidence=0.5", "--must_agree=country", "--json"
+    run = smd("dedupe", *given, "--merge", f"--out={(out := tmp_path / 'one.csv')}")
+    found = json.loads(run.stdout)
+    assert found["groups"] == [[0, 2]] and 0.5 <= found["confidences"][0][1] < 1
+    assert found["evidence"]["email"][0][1] > 0 and found["evidence"]["phone"][0][1] == 0
+    assert "What the likely copies show of each column" in run.stderr
+    merged = "Vera Holm,vera.holm@example.org,555 0171,UK,0 2,name: Vera Holm | Vera Hollm"
+    assert table(out)[1] == merged.split(",") and len(table(out)) == 5
+
+
+def test_the_default_says_how_many_more_are_likely_and_labels_settle_them(smd, tmp_path):
+    (data := tmp_path / "people.csv").write_text(PEOPLE)
+    assert "About 1 more row(s) are likely" in smd("dedupe", f"--data={data}", *FIELDS).stderr
+    (labels := tmp_path / "labels.csv").write_text("row,match_row,label\n0,2,1\n")
+    lines = smd("dedupe", f"--data={data}", *FIELDS, f"--labels={labels}").stdout.splitlines()
+    assert lines[0].split("\t")[3:5] == ["score", "confidence"] and len(lines) == 5
+    found = smd("match", f"--data={data}", *FIELDS, "--confidence=0.5", "--json").stdout
+    assert json.loads(found)["matches"] == [[2], [4], [0], [], [1]]

@@ -33,7 +33,9 @@ def people():
         rng, rows = random.Random(0), []
 
         def word(syllables):
-            return "".join(rng.choice("bdfghklmnprstvz") + rng.choice("aeiou") for _ in range(syllables)).title()
+            return "".join(
+                rng.choice("bdfghklmnprstvz") + rng.choice("aeiou") for _ in range(syllables)
+            ).title()
 
         def date():
             return f"{rng.randint(1940, 2015)}-{rng.randint(1, 12):02}-{rng.randint(1, 28):02}"
@@ -41,7 +43,11 @@ def people():
         firsts, towns = [word(3) for _ in range(150)], [word(3) for _ in range(6)]
         for thing in range(count):
             if thing % household == 0 and not (twin := bool(rows) and rng.random() < twins):
-                last, street, town = word(4), f"{rng.randint(1, 99)} {word(3)} Street", rng.choice(towns)
+                last, street, town = (
+                    word(4),
+                    f"{rng.randint(1, 99)} {word(3)} Street",
+                    rng.choice(towns),
+                )
             first = rng.choice([x for x in firsts if not rows or x != rows[-1][0]])
             born = born if twin else date()
             row = [first, last, born, street, town, f"{first}.{word(4)}@example.org".lower(), thing]
@@ -50,7 +56,9 @@ def people():
                 at = len(copy[column]) // 2
                 copy[column] = copy[column][:at] + copy[column][at + 1 :]
             copy[3] = copy[3].replace("Street", rng.choice(["St", "Street"]))
-            copy[blank] = "" if (blank := rng.choice([2, 4, 5])) and rng.random() < 0.4 else copy[blank]
+            copy[blank] = (
+                "" if (blank := rng.choice([2, 4, 5])) and rng.random() < 0.4 else copy[blank]
+            )
             rows += [row, copy][: 1 + (rng.random() < copies)]
         if shuffled:
             rng.shuffle(rows)

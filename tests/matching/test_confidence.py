@@ -10,9 +10,10 @@ import numpy as np
 import pytest
 
 from smd_jax import Index, InputError, find_duplicates, match
+from smd_jax.conflicts.repeats import same_values
 from smd_jax.matching import hierarchy
 from smd_jax.matching.confidence import context, judge, network
-from smd_jax.matching.confidence.values import identity, number
+from smd_jax.matching.confidence.values import number
 
 COLUMNS = ["first", "last", "born", "street", "town", "email"]
 
@@ -23,7 +24,9 @@ def pairs_of(groups):
 
 def true_pairs(table):
     things = table["thing"]
-    return {(a, b) for a, b in itertools.combinations(range(len(things)), 2) if things[a] == things[b]}
+    return {
+        (a, b) for a, b in itertools.combinations(range(len(things)), 2) if things[a] == things[b]
+    }
 
 
 def f1(found, wanted):
@@ -43,7 +46,9 @@ def likely(customers):
 def test_it_finds_the_cut_by_itself(customers, likely):
     assert f1(pairs_of(likely.groups), true_pairs(customers)) > 0.97
     assert likely.confidence == 0.5 and likely.threshold is None
-    for rows, keeper, chances in zip(likely.groups, likely.keepers, likely.confidences, strict=True):
+    for rows, keeper, chances in zip(
+        likely.groups, likely.keepers, likely.confidences, strict=True
+    ):
         assert chances[rows.index(keeper)] == 1 and min(chances) >= 0.5
 
 
@@ -65,7 +70,9 @@ def test_a_rare_value_says_more_than_a_town_and_a_blank_says_nothing(customers, 
     for number_, (rows, keeper) in enumerate(zip(likely.groups, likely.keepers, strict=True)):
         for place, row in enumerate(rows):
             added = {name: x[number_][place] for name, x in likely.evidence.items()}
-            if added["rest"] is not None and not (customers["email"][row] and customers["email"][keeper]):
+            if added["rest"] is not None and not (
+                customers["email"][row] and customers["email"][keeper]
+            ):
                 blanks += 1
                 assert added["email"] == 0
             if added["rest"] is not None and len(rows) == 2:
@@ -88,11 +95,17 @@ def test_the_hierarchy_agrees_with_average_linkage():
         chances = rng.random(len(pairs))
         homes = fcluster(linkage(1 - chances, "average"), 1 - cut, "distance")
         found = hierarchy.groups(pairs, chances, cut, [], lambda *_: False)
-        assert pairs_of(x.members for x in found) == {(a, b) for a, b in pairs if homes[a] == homes[b]}
+        assert pairs_of(x.members for x in found) == {
+            (a, b) for a, b in pairs if homes[a] == homes[b]
+        }
 
 
-def test_the_default_joins_what_the_list_excuses_and_says_how_many_more_are_likely(customers, likely):
-    found, by_score = (find_duplicates(customers, column=COLUMNS, threshold=x) for x in (None, 0.94))
+def test_the_default_joins_what_the_list_excuses_and_says_how_many_more_are_likely(
+    customers, likely
+):
+    found, by_score = (
+        find_duplicates(customers, column=COLUMNS, threshold=x) for x in (None, 0.94)
+    )
     assert pairs_of(by_score.groups) < pairs_of(found.groups) <= true_pairs(customers)
     assert len(found.drop) > 1.5 * len(by_score.drop) and min(map(min, found.confidences)) >= 0.95
     assert by_score.likely == pytest.approx(len(likely.drop) - len(by_score.drop), rel=0.15)
@@ -113,7 +126,12 @@ def test_the_default_keeps_a_series_apart_however_long_the_list(people, varying)
 
 
 def test_a_short_list_goes_by_the_pair():
-    texts = ["How do I close my account?", "How can I close my account?", "Take 500 mg daily", "Take 500 mcg daily"]
+    texts = [
+        "How do I close my account?",
+        "How can I close my account?",
+        "Take 500 mg daily",
+        "Take 500 mcg daily",
+    ]
     assert find_duplicates(texts, confidence=0.5).groups == [[0, 1]]
 
 
@@ -128,9 +146,19 @@ def test_a_list_with_hardly_any_texts(texts):
 
 def test_values_in_the_wrong_column_and_near_places_still_match():
     rng = random.Random(1)
-    names = sorted({"".join(rng.choices("bdklmnrst", k=3)) + rng.choice(["ford", "by", "ton"]) for _ in range(200)})
-    rows = [[x, rng.choice(names), f"{rng.uniform(40, 60):.4f}", f"{rng.uniform(0, 30):.4f}"] for x in names]
-    copies = [[b, a, f"{float(x) + 0.004:.3f}", f"{float(y) - 0.003:.3f}"] for a, b, x, y in rows[:60]]
+    names = sorted(
+        {
+            "".join(rng.choices("bdklmnrst", k=3)) + rng.choice(["ford", "by", "ton"])
+            for _ in range(200)
+        }
+    )
+    rows = [
+        [x, rng.choice(names), f"{rng.uniform(40, 60):.4f}", f"{rng.uniform(0, 30):.4f}"]
+        for x in names
+    ]
+    copies = [
+        [b, a, f"{float(x) + 0.004:.3f}", f"{float(y) - 0.003:.3f}"] for a, b, x, y in rows[:60]
+    ]
     table = dict(zip("abxy", zip(*rows, *copies, strict=True), strict=True))
     found = find_duplicates(table, column=list(table), confidence=0.5)
     assert f1(pairs_of(found.groups), {(i, len(rows) + i) for i in range(60)}) > 0.95
@@ -139,7 +167,11 @@ def test_values_in_the_wrong_column_and_near_places_still_match():
 def test_two_lists_with_other_columns_match_and_a_row_may_have_no_match(people):
     table = people(240, copies=1, shuffled=False)
     listed = {name: table[name][:320:2] for name in COLUMNS}
-    asked = {"mail": table["email"][1::2], "surname": table["last"][1::2], "dob": table["born"][1::2]}
+    asked = {
+        "mail": table["email"][1::2],
+        "surname": table["last"][1::2],
+        "dob": table["born"][1::2],
+    }
     found = match(asked, listed, column=list(asked), against_column=COLUMNS, confidence=0.5)
     links = {(row, x) for row, others in enumerate(found.rows) for x in others}
     assert f1(links, {(i, i) for i in range(160)}) > 0.95
@@ -149,7 +181,9 @@ def test_two_lists_with_other_columns_match_and_a_row_may_have_no_match(people):
 def test_a_close_runner_up_lowers_the_confidence():
     others = ["Harbour Museum", "Old Mill Gallery", "Royal Infirmary"]
     alone, beside = (
-        match(["Kelmscot Hospital"], [*others, "Kelmscot Hospital (North)", *more], top_k=1).confidences[0][0]
+        match(
+            ["Kelmscot Hospital"], [*others, "Kelmscot Hospital (North)", *more], top_k=1
+        ).confidences[0][0]
         for more in ([], ["Kelmscot Hospital (South)"])
     )
     assert beside < min(alone - 0.1, 0.6)
@@ -157,7 +191,9 @@ def test_a_close_runner_up_lowers_the_confidence():
 
 def test_an_index_keeps_its_confidence_and_the_links(customers, likely, tmp_path):
     weeks = [{x: y[part] for x, y in customers.items()} for part in (slice(400), slice(400, None))]
-    first = find_duplicates(weeks[0], column=COLUMNS, confidence=0.5, index=(folder := tmp_path / "seen"))
+    first = find_duplicates(
+        weeks[0], column=COLUMNS, confidence=0.5, index=(folder := tmp_path / "seen")
+    )
     with pytest.raises(InputError, match=r"grouped with `confidence=0\.5`"):
         find_duplicates(weeks[1], column=COLUMNS, threshold=0.9, index=folder)
     assert Index.load(folder).duplicates().confidences == first.confidences
@@ -166,14 +202,23 @@ def test_an_index_keeps_its_confidence_and_the_links(customers, likely, tmp_path
 
 
 def test_an_index_of_a_threshold_does_not_take_up_the_new_default(customers, tmp_path):
-    find_duplicates({x: y[:9] for x, y in customers.items()}, column=COLUMNS, threshold=0.94, index=tmp_path / "seen")
+    find_duplicates(
+        {x: y[:9] for x, y in customers.items()},
+        column=COLUMNS,
+        threshold=0.94,
+        index=tmp_path / "seen",
+    )
     found = find_duplicates(customers, column=COLUMNS, index=tmp_path / "seen")
     assert found.confidence is None and min(map(min, found.scores)) >= 0.94
 
 
 def test_a_result_pickles_with_its_confidences(likely):
     again = pickle.loads(pickle.dumps(likely))
-    assert again == likely and again.confidences == likely.confidences and again.likely == likely.likely
+    assert (
+        again == likely
+        and again.confidences == likely.confidences
+        and again.likely == likely.likely
+    )
 
 
 def test_another_model_has_its_say():
@@ -182,11 +227,17 @@ def test_another_model_has_its_say():
             return np.array([float("zebra" in a + b and "close" in a + b) for a, b in pairs])
 
     texts = ["How can I close my account?", "A zebra is eating grass"]
-    usual, contrary = (match(["How do I shut my account? close"], texts, x).confidences[0] for x in (None, Contrary()))
+    usual, contrary = (
+        match(["How do I shut my account? close"], texts, x).confidences[0]
+        for x in (None, Contrary())
+    )
     assert contrary[1] < usual[0]
 
 
-@pytest.mark.parametrize("given", [{"confidence": 50}, {"confidence": float("nan")}, {"confidence": 0.5, "threshold": 0.9}])
+@pytest.mark.parametrize(
+    "given",
+    [{"confidence": 50}, {"confidence": float("nan")}, {"confidence": 0.5, "threshold": 0.9}],
+)
 def test_a_confidence_that_makes_no_sense(given):
     with pytest.raises(InputError, match="confidence"):
         find_duplicates(["a", "b"], **given)
@@ -202,19 +253,36 @@ def test_the_pure_functions_give_the_same_under_jit(likely):
         (network.weigh, (params, inputs)),
         (context.of_cells, (last.learnt, web.evidence.levels[rows], cells)),
         (lambda *x: context.of_rivals(*x, False), (odds, *rivals)),
-        (context.learn, (odds, cells[..., 0], web.evidence.levels[rows], cells, cells[:, 0], odds > 0, rivals[0, :, 0])),
+        (
+            context.learn,
+            (
+                odds,
+                cells[..., 0],
+                web.evidence.levels[rows],
+                cells,
+                cells[:, 0],
+                odds > 0,
+                rivals[0, :, 0],
+            ),
+        ),
     ]:
         both = function(*given), jax.jit(function)(*given)
         jax.tree.map(lambda x, y: np.testing.assert_allclose(x, y, rtol=2e-3, atol=2e-3), *both)
-    slopes = jax.grad(lambda x: network.weigh(x, jax.tree.map(jnp.asarray, inputs)).odds.sum())(params)
+    slopes = jax.grad(lambda x: network.weigh(x, jax.tree.map(jnp.asarray, inputs)).odds.sum())(
+        params
+    )
     assert all(np.abs(x).sum() > 0 for x in slopes.values())
 
 
-@pytest.mark.parametrize(("a", "b"), [("1,250.00", "$1250"), ("2020-03-09", "09/03/2020"), ("4:05", "245"), ("2,5", "2.50")])
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [("1,250.00", "$1250"), ("2020-03-09", "09/03/2020"), ("4:05", "245"), ("2,5", "2.50")],
+)
 def test_one_number_in_two_formats(a, b):
     assert number(a) == number(b)
 
 
-def test_the_identity_of_a_value():
-    assert identity("500.0") == identity(" 500") and identity("York") == identity("YORK")
-    assert len({identity(x) for x in ("007", "7", "-7", "70", "7e0", "N/A")}) == 6
+def test_which_cells_hold_the_same_value():
+    cells = ["500.0", " 500", "York", "YORK.", "2.50", "2.5", "N/A", ""]
+    assert same_values(cells) == [0, 0, 1, 1, 2, 2, -1, -1]
+    assert same_values(["007", "7", "-7", "70", "7.000", "aB3xQ9", "Ab3Xq9"]) == list(range(7))

@@ -9,7 +9,13 @@ import pytest
 from smd_jax import Index, InputError, find_duplicates, match
 
 SHOPS = {
-    "name": ["Corner Bakery", "Corner Bakery", "Corner Bakery.", "The Corner Bakery", "Corner Bakery"],
+    "name": [
+        "Corner Bakery",
+        "Corner Bakery",
+        "Corner Bakery.",
+        "The Corner Bakery",
+        "Corner Bakery",
+    ],
     "country": ["UK", "US", "", "us", "uk"],
 }
 RULES = [{}, {"threshold": 0.8}, {"confidence": 0.05}]
@@ -24,7 +30,9 @@ def test_rows_that_must_agree_stay_apart_even_as_exact_repeats_or_through_a_blan
 def test_a_blank_bridges_nothing(near):
     table = {"text": ["1 a", "1.5 a", "2 a"], "kind": ["x", "N/A", "y"]}
     assert find_duplicates(table, near, threshold=0.5, guards=False).groups == [[0, 1, 2]]
-    found = find_duplicates(table, near, column="text", threshold=0.5, guards=False, must_agree="kind")
+    found = find_duplicates(
+        table, near, column="text", threshold=0.5, guards=False, must_agree="kind"
+    )
     assert found.groups in ([[0, 1]], [[1, 2]])
 
 
@@ -37,7 +45,13 @@ def test_a_match_must_agree(rule):
 
 def test_an_index_keeps_what_must_agree(tmp_path):
     given = {"column": ["name", "country"], "index": tmp_path / "seen"}
-    find_duplicates({"name": ["Corner Bakery"], "country": ["UK"]}, threshold=0.1, guards=False, must_agree="country", **given)
+    find_duplicates(
+        {"name": ["Corner Bakery"], "country": ["UK"]},
+        threshold=0.1,
+        guards=False,
+        must_agree="country",
+        **given,
+    )
     later = {"name": ["Corner Bakery", "Corner Bakeri"], "country": ["US", "UK"]}
     assert find_duplicates(later, guards=False, **given).ids == [1, 0]
     with pytest.raises(InputError, match="columns that are compared"):
@@ -50,7 +64,13 @@ def test_a_column_that_is_not_there():
         find_duplicates(SHOPS, column="name", must_agree="county")
 
 
-TEXTS = ["How do I close my account?", "How can I close my account?", "Goodbye", "So long", "Farewell"]
+TEXTS = [
+    "How do I close my account?",
+    "How can I close my account?",
+    "Goodbye",
+    "So long",
+    "Farewell",
+]
 LABELS = [(0, 1, 0), (2, 3, 1), (4, 3, 1)]
 
 
@@ -61,7 +81,9 @@ def test_labels_are_obeyed(rule):
     assert max(found.scores[0][1:]) < 0.9
 
 
-@pytest.mark.parametrize("rule", [{}, {"threshold": 0.9}, {"confidence": 0.9}, {"one_to_one": True}])
+@pytest.mark.parametrize(
+    "rule", [{}, {"threshold": 0.9}, {"confidence": 0.9}, {"one_to_one": True}]
+)
 def test_labels_are_obeyed_in_a_match(rule):
     found = match(TEXTS[:1], TEXTS[1:], top_k=1, labels=[(0, 0, 0), (0, 2, 1)], **rule)
     assert found.rows == [[2]] and found.confidences == [[1]]
@@ -85,10 +107,14 @@ def test_labels_from_a_review_teach_what_the_list_could_not_show(people, tmp_pat
     things = [f"{last} {born}" for last, born in zip(table["last"], table["born"], strict=True)]
     before = errors(find_duplicates(table, column=columns, confidence=0.5, review=file))
     review = pd.read_csv(file)
-    review.loc[:39, "label"] = [int(things[a] == things[b]) for a, b in review[["row", "match_row"]].values[:40]]
+    review.loc[:39, "label"] = [
+        int(things[a] == things[b]) for a, b in review[["row", "match_row"]].values[:40]
+    ]
     review.to_csv(file, index=False)
     again = tmp_path / "again.csv"
-    after = errors(find_duplicates(table, column=columns, confidence=0.5, labels=file, review=again))
+    after = errors(
+        find_duplicates(table, column=columns, confidence=0.5, labels=file, review=again)
+    )
     assert len(after) <= max(len(before) - 40, 0) / 2
     with again.open(encoding="utf-8-sig") as lines:
         rows = list(csv.DictReader(lines))
@@ -105,5 +131,5 @@ def test_merge_fills_blanks_and_lists_disagreements():
     merged = find_duplicates(frame, column="name", merge=True).to_frame()
     assert merged["zip"].tolist() == [60602, 1] and merged["phone"][0] == "555"
     assert merged["merged_rows"].tolist() == ["0 2 3 4", "1"]
-    assert merged["disagreements"][0] == "name: Corner Bakery | Corner Bakery.; zip: 60602 | 60601"
+    assert merged["disagreements"][0] == "zip: 60602 | 60601"
     assert list(merged)[:3] == list(frame) and pd.isna(merged["disagreements"][1])

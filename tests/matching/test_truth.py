@@ -124,7 +124,7 @@ def test_the_report_puts_the_doubtful_first_and_marks_what_differs(near, tmp_pat
     find_duplicates(texts, near, threshold=0.9, report=(file := tmp_path / "groups.html"))
     page = file.read_text(encoding="utf-8")
     assert page.index("<mark>10</mark> one <mark>three</mark>") < page.index("red &lt;b&gt;")
-    assert "<mark>9</mark> one <mark>two</mark>" in page 
+    assert "<mark>9</mark> one <mark>two</mark>" in page
     assert "alone</" not in page.partition("<h2>In doubt")[0].partition('id="data"')[0]
 
 

@@ -32,9 +32,14 @@ def run(methods: Sequence[str], data: Path, folder: Path) -> list[records.Record
     log = records.Log(folder / "confidence.json")
     for name, table, truth in one_lists(data):
         for method in methods:
-            if log.find(key := {"list": name, "method": method}) is None and (method != "splink" or name in LISTS):
+            if log.find(key := {"list": name, "method": method}) is None and (
+                method != "splink" or name in LISTS
+            ):
                 _log.info("Measuring %s on %s", method, name)
-                log.add(key | (ours(table, truth) if method != "splink" else _splink(name, table, truth)))
+                log.add(
+                    key
+                    | (ours(table, truth) if method != "splink" else _splink(name, table, truth))
+                )
     for name, cases in two_lists(data) if "confidence" in methods else ():
         if log.find(key := {"list": name, "method": "match"}) is None:
             figures = [matched(*case) for case in cases]
@@ -59,12 +64,23 @@ def two_lists(data: Path) -> Iterator[tuple[str, list[Any]]]:
     for name in "abt-buy", "amazon-google":
         folder = data / "products" / name
         tables = [_read(folder / f"table{x}.csv") for x in "AB"]
-        splits = (zip(*_read(folder / f"{x}.csv").values(), strict=True) for x in ("train", "valid", "test"))
+        splits = (
+            zip(*_read(folder / f"{x}.csv").values(), strict=True)
+            for x in ("train", "valid", "test")
+        )
         pairs = {(int(a), int(b)) for rows in splits for a, b, label in rows if label == "1"}
-        yield name, [(*({x: y for x, y in table.items() if x != "id"} for table in tables), pairs, True)]
+        yield (
+            name,
+            [(*({x: y for x, y in table.items() if x != "id"} for table in tables), pairs, True)],
+        )
     for name in "imdb-tmdb", "fodors-zagats":
-        first, second, truth = (_read(data / "records" / name / f"{x}.csv") for x in ("a", "b", "truth"))
-        yield name, [(first, second, set(map(tuple, np.array([*truth.values()], int).T.tolist())), True)]
+        first, second, truth = (
+            _read(data / "records" / name / f"{x}.csv") for x in ("a", "b", "truth")
+        )
+        yield (
+            name,
+            [(first, second, set(map(tuple, np.array([*truth.values()], int).T.tolist())), True)],
+        )
     cases = list(map(_names, sorted(x for x in (data / "names").iterdir() if x.is_dir())))
     yield "names", cases
     yield "names, the 13 lists not tuned on", cases[::2]
@@ -73,9 +89,14 @@ def two_lists(data: Path) -> Iterator[tuple[str, list[Any]]]:
 def ours(table: Table, truth: Groups) -> records.Record:
     column, start = list(table), time.perf_counter()
     found = find_duplicates(table, column=column, confidence=LIKELY)
-    record: records.Record = {"seconds": time.perf_counter() - start, "likely": _figures(found.groups, truth)}
+    record: records.Record = {
+        "seconds": time.perf_counter() - start,
+        "likely": _figures(found.groups, truth),
+    }
     with tempfile.TemporaryDirectory() as scratch:
-        default = find_duplicates(table, column=column, review=(file := Path(scratch, "review.csv")))
+        default = find_duplicates(
+            table, column=column, review=(file := Path(scratch, "review.csv"))
+        )
         review = _read(file)
     rows = np.array([review["row"], review["match_row"]], int).T[:_LABELS].tolist()
     labels = [(a, b, int(bool(truth.says(a, b)))) for a, b in rows]
@@ -84,7 +105,9 @@ def ours(table: Table, truth: Groups) -> records.Record:
     return record | {"bands": _bands(found, truth), "matches_in_review": sum(x[2] for x in labels)}
 
 
-def matched(first: Table, second: Table, pairs: set[tuple[int, int]], one_to_one: bool) -> dict[str, float]:
+def matched(
+    first: Table, second: Table, pairs: set[tuple[int, int]], one_to_one: bool
+) -> dict[str, float]:
     options: Any = {"column": list(first), "against_column": list(second), "one_to_one": one_to_one}
     rows = match(first, second, top_k=1, confidence=LIKELY, **options).rows
     found = {(row, other) for row, others in enumerate(rows) for other in others}
@@ -92,45 +115,89 @@ def matched(first: Table, second: Table, pairs: set[tuple[int, int]], one_to_one
 
 
 def tables(runs: Sequence[records.Record]) -> str:
-    own, peer, matches = ({x["list"]: x for x in runs if x["method"] == y} for y in (*METHODS, "match"))
+    own, peer, matches = (
+        {x["list"]: x for x in runs if x["method"] == y} for y in (*METHODS, "match")
+    )
     header = ["F1 at 0.5", "With 100 labels", "Default: precision", "Default: recall", "Seconds"]
     figures = {}
     for name in dict.fromkeys([*own, *peer]):
         x, y = own.get(name), peer.get(name)
-        row = [x["likely"]["f1"], x["labels"]["f1"], x["default"]["precision"], x["default"]["recall"], x["seconds"]] if x else [np.nan] * 5
+        row = (
+            [
+                x["likely"]["f1"],
+                x["labels"]["f1"],
+                x["default"]["precision"],
+                x["default"]["recall"],
+                x["seconds"],
+            ]
+            if x
+            else [np.nan] * 5
+        )
         figures[name] = row + ([y["likely"]["f1"], y["best"], y["seconds"]] if y else [np.nan] * 3)
-    figures["Mean of the nine"] = np.mean([figures[x] for x in LISTS if x in figures], axis=0).tolist()
+    figures["Mean of the nine"] = np.mean(
+        [figures[x] for x in LISTS if x in figures], axis=0
+    ).tolist()
     rows = [["List", *header, "Splink at 0.5", "Splink at its best cut", "Splink's seconds"]]
     for name, values in figures.items():
-        rows.append([name, *("" if np.isnan(x) else f"{x:.{1 if i in (4, 7) else 3}f}" for i, x in enumerate(values))])
+        rows.append(
+            [
+                name,
+                *(
+                    "" if np.isnan(x) else f"{x:.{1 if i in (4, 7) else 3}f}"
+                    for i, x in enumerate(values)
+                ),
+            ]
+        )
     found = [rows]
     if nine := [own[name]["bands"] for name in LISTS if name in own]:
         shares, given, right = np.sum(nine, axis=0).T
         lines = zip(_BANDS, shares / len(nine), given / shares, right / shares, strict=True)
-        found.append([["Confidence from", "Share of the links", "Mean confidence", "Right"], *([f"{x:.2f}" for x in line] for line in lines)])
+        found.append(
+            [
+                ["Confidence from", "Share of the links", "Mean confidence", "Right"],
+                *([f"{x:.2f}" for x in line] for line in lines),
+            ]
+        )
         found.append([["Two lists, at 0.5", "Precision", "Recall", "F1"]])
-        found[-1] += ([name, *(f"{x[key]:.3f}" for key in ("precision", "recall", "f1"))] for name, x in matches.items())
+        found[-1] += (
+            [name, *(f"{x[key]:.3f}" for key in ("precision", "recall", "f1"))]
+            for name, x in matches.items()
+        )
     return "\n\n".join(map(display.markdown, found))
 
 
 def _splink(name: str, table: Table, truth: Groups) -> records.Record:
     seconds, groups_at = splink_peer.run(name, table)
     figures = {cut: _figures(groups_at(cut), truth) for cut in splink_peer.CUTS}
-    return {"seconds": seconds, "likely": figures[LIKELY], "best": max(x["f1"] for x in figures.values())}
+    return {
+        "seconds": seconds,
+        "likely": figures[LIKELY],
+        "best": max(x["f1"] for x in figures.values()),
+    }
 
 
 def _bands(found: Duplicates, truth: Groups) -> list[list[float]]:
     """For each band: its links, their confidences and the right ones, as shares of all links."""
     groups = zip(found.groups, found.keepers, found.confidences, strict=True)
-    links = [(x, truth.says(row, kept)) for rows, kept, chances in groups for row, x in zip(rows, chances, strict=True) if row != kept]
+    links = [
+        (x, truth.says(row, kept))
+        for rows, kept, chances in groups
+        for row, x in zip(rows, chances, strict=True)
+        if row != kept
+    ]
     chances, right = np.array(links, float).T
     bands = np.digitize(chances, _BANDS[1:])
-    return (np.transpose([np.bincount(bands, x, len(_BANDS)) for x in (None, chances, right)]) / len(links)).tolist()
+    return (
+        np.transpose([np.bincount(bands, x, len(_BANDS)) for x in (None, chances, right)])
+        / len(links)
+    ).tolist()
 
 
 def _names(folder: Path) -> tuple[Table, Table, set[tuple[int, int]], bool]:
     """With every third target removed."""
-    [names], [queries], truth = (list(_read(folder / f"{x}.csv").values()) for x in ("a", "b", "truth"))
+    [names], [queries], truth = (
+        list(_read(folder / f"{x}.csv").values()) for x in ("a", "b", "truth")
+    )
     targets, asked = np.array(truth, int)
     kept = np.setdiff1d(np.arange(len(names)), np.unique(targets)[::3]).tolist()
     places = {row: place for place, row in enumerate(kept)}
@@ -143,9 +210,16 @@ def _figures(groups: Sequence[Sequence[int]], truth: Groups) -> dict[str, float]
 
 
 def _of_counts(right: int, found: int, wanted: int) -> dict[str, float]:
-    return {"precision": right / found if found else 1.0, "recall": right / wanted, "f1": 2 * right / (found + wanted)}
+    return {
+        "precision": right / found if found else 1.0,
+        "recall": right / wanted,
+        "f1": 2 * right / (found + wanted),
+    }
 
 
 def _read(file: Path, separator: str = ",") -> Table:
     with file.open(encoding="utf-8-sig", newline="") as lines:
-        return {name: cells for name, *cells in zip(*csv.reader(lines, delimiter=separator), strict=True)}
+        return {
+            name: cells
+            for name, *cells in zip(*csv.reader(lines, delimiter=separator), strict=True)
+        }

@@ -106,11 +106,7 @@ def choose_threshold(method: str, seed: int, model: Name, log: records.Log) -> f
     if record is None:
         _log.info("%s on dev, seed %d", method, seed)
         dev, cuts = Questions.of(load_split("quora", "dev")), [cut / 100 for cut in _CUTS[method]]
-        sweep = (
-            _ours(dev.texts, model)
-            if method in OURS
-            else _PEERS[method]()(dev.texts, cuts[0])
-        )
+        sweep = _ours(dev.texts, model) if method in OURS else _PEERS[method]()(dev.texts, cuts[0])
         record = log.add(key | {"cuts": [{"threshold": c} | dev.figures(sweep(c)) for c in cuts]})
     return max(record["cuts"], key=lambda cut: cut["f1"])["threshold"]
 

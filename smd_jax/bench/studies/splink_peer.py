@@ -1,4 +1,4 @@
-"""Splink on each public list, set up by hand as its own guide advises, and trained with no labels."""
+"""Splink on each public list, set up by hand, and trained with no labels."""
 
 import collections
 import logging
@@ -32,7 +32,8 @@ def _each(**kinds: str) -> dict[str, str]:
 
 SET_UPS = {
     "febrl3": SetUp(
-        _each(name="given_name surname address_1 address_2 suburb", code="date_of_birth soc_sec_id postcode", exact="street_number state"),
+        _each(name="given_name surname address_1 address_2 suburb", exact="street_number state")
+        | _each(code="date_of_birth soc_sec_id postcode"),
         ["date_of_birth", "postcode", "soc_sec_id", "given_name", "surname"],
         ["soc_sec_id", "given_name;surname;date_of_birth"],
     ),
@@ -88,7 +89,9 @@ def run(name: str, table: dict[str, list[str]]) -> tuple[float, Callable[[float]
     start = time.perf_counter()
     cleaned = {x.lower().replace(" ", "_"): [_clean(cell) for cell in y] for x, y in table.items()}
     cleaned["born"] = cleaned.get("by", [])  # SQL keeps that word for itself.
-    frame: dict[str, Any] = {x: y for x, y in cleaned.items() if x in (*set_up.columns, "longtitude")}
+    frame: dict[str, Any] = {
+        x: y for x, y in cleaned.items() if x in (*set_up.columns, "longtitude")
+    }
     for column in (x for x, kind in set_up.columns.items() if kind == "words"):
         frame[f"{column}_words"] = [x and sorted(set(re.findall(r"\w+", x))) for x in frame[column]]
     for column in frame.keys() & {"latitude", "longtitude"}:
@@ -109,7 +112,9 @@ def run(name: str, table: dict[str, list[str]]) -> tuple[float, Callable[[float]
 
     def groups_at(cut: float) -> list[list[int]]:
         found = collections.defaultdict(list)
-        for row in linker.clustering.cluster_pairwise_predictions_at_threshold(pairs, cut).as_record_list():
+        for row in linker.clustering.cluster_pairwise_predictions_at_threshold(
+            pairs, cut
+        ).as_record_list():
             found[row["cluster_id"]].append(row["unique_id"])
         return list(found.values())
 
@@ -130,7 +135,9 @@ def _comparison(column: str, kind: str) -> Any:
         sides = f"{column}_words_l", f"{column}_words_r"
         share = "len(list_intersect({0}, {1})) / least(len({0}), len({1}))".format(*sides)
         steps = [levels.CustomLevel(f"{share} >= {x}") for x in (0.95, 0.75, 0.5)]
-        return library.CustomComparison([levels.NullLevel(column), *steps, levels.ElseLevel()], column)
+        return library.CustomComparison(
+            [levels.NullLevel(column), *steps, levels.ElseLevel()], column
+        )
     if kind == "place":
         return library.DistanceInKMAtThresholds(column, "longtitude", [1, 5, 25])
     makers = {
@@ -142,4 +149,8 @@ def _comparison(column: str, kind: str) -> Any:
         "exact": lambda: library.ExactMatch(column),
     }
     found = makers[kind]()
-    return found.configure(term_frequency_adjustments=True) if kind in ("text", "code", "exact") else found
+    return (
+        found.configure(term_frequency_adjustments=True)
+        if kind in ("text", "code", "exact")
+        else found
+    )

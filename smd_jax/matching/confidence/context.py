@@ -91,8 +91,8 @@ def of_rivals(
     across: Float[Any, "pairs 2 slots"],
     ordered: bool,
 ) -> Float[Any, "pairs features"]:
-    """`rivals` are the other pairs of each of the two rows, and `across` those of the other row with
-    the same third rows. Unless the pair is `ordered`, its two rows are treated alike."""
+    """`rivals` are the other pairs of each of the two rows, and `across` those of the other row
+    with the same third rows. Unless the pair is `ordered`, its two rows are treated alike."""
     xp, likely = odds.__array_namespace__(), probability(rivals)
     best = xp.sort(rivals, axis=-1)[..., -3:].clip(NEVER, -NEVER)
     own = odds.clip(NEVER, -NEVER)[:, None, None]

@@ -1,11 +1,10 @@
 """Which conflicts a list excuses: those that its own copies are seen to have.
 
 Twins, a product's sizes and a ledger's monthly entries also differ in one column and agree in the
-rest. But nobody typed those twice. So a kind of difference is excused only if it often comes with a
-harmless one, such as a typo, an abbreviation or another format.
+rest. But nobody typed those twice. So a kind of difference is excused only if it comes with a
+harmless one, such as a typo, an abbreviation or another format, as often as other copies do.
 """
 
-import collections
 import functools
 import re
 from typing import NamedTuple
@@ -22,15 +21,20 @@ from smd_jax.matching.confidence.values import WHOLE
 
 _WORD = re.compile(r"[^\W\d_]{5,}")
 _SAMPLE = 2000
-_FEWEST, _LEAST_SHARE = 5, 0.2  # Of the sure pairs with a kind of difference, those also retyped.
+# Of the sure pairs with a kind of difference, so many and such a share must be retyped. That share
+# must also be near that of the other sure pairs.
+_FEWEST, _LEAST_SHARE, _NEAR = 5, 0.2, 0.8
 _NEVER_EXCUSED = kinds.CASE, kinds.NEGATION, kinds.OPPOSITE
+_MISTYPED = cells.SAME + 1  # A level of its own.
 
 Kind = tuple[int, int]  # A column, and its level of agreement.
 
 
 class _Differences(NamedTuple):
+    """A conflict with no kind is never excused. The `retyped` columns differ harmlessly."""
+
     conflicts: list[tuple[Kind | None, Conflict]]
-    retyped: bool
+    retyped: set[int]
 
 
 class Excuses:
@@ -45,41 +49,49 @@ class Excuses:
         return [conflict for kind, conflict in found if kind not in self._excused]
 
     @functools.cached_property
-    def _excused(self) -> set[Kind | None]:
+    def _excused(self) -> set[Kind]:
         pairs, judged = self._judge.pairs, self._judge.judged
         sure = np.flatnonzero((judged.chances >= STRICT) & self._judge.sampled[pairs].any(axis=1))
-        seen, retyped = collections.Counter[Kind | None](), collections.Counter[Kind | None]()
-        for row in sure[:: len(sure) // _SAMPLE + 1].tolist():
-            found = self._differences(*pairs[row].tolist(), judged.levels[row])  # type: ignore[call-arg]
-            seen.update(own := {kind for kind, _ in found.conflicts if kind})
-            retyped.update(own if found.retyped else ())
-        return {x for x, count in retyped.items() if count >= max(_FEWEST, _LEAST_SHARE * seen[x])}
+        sure = sure[:: len(sure) // _SAMPLE + 1]
+        rows = zip(pairs[sure].tolist(), judged.levels[sure], strict=True)
+        every = [self._differences(a, b, levels) for (a, b), levels in rows]
+        own, found = [{kind for kind, _ in x.conflicts if kind} for x in every], set[Kind]()
+        for column, level in set[Kind]().union(*own):
+            has = np.array([(column, level) in x for x in own])
+            retyped = np.array([bool(x.retyped - {column}) for x in every])
+            least = max(_LEAST_SHARE, _NEAR * retyped[~has].sum() / max((~has).sum(), 1))
+            if level == _MISTYPED:  # It is enough that the other columns have slips too.
+                found |= {(column, level)} if min(has.sum(), retyped.sum()) >= _FEWEST else set()
+            elif retyped[has].sum() >= max(_FEWEST, least * has.sum()):
+                found.add((column, level))
+        return found
 
     def _differences(self, first: int, second: int, levels: np.ndarray) -> _Differences:
         if known := self._known.get((first, second)):
             return known
         left, right = self._texts[first], self._texts[second]
-        conflicts = account(left, right, False).conflicts
-        by_column = dict(zip(self._columns, levels.tolist(), strict=True))
-        retyped, stuck = False, {conflict.field for conflict in conflicts}
+        by_column, found = (
+            dict(zip(self._columns, levels.tolist(), strict=True)),
+            _Differences([], set()),
+        )
         sides = [[str(x)] if WHOLE in by_column else fields_of(x) for x in (left, right)]
+        conflicts = account(left, right, False).conflicts
+        stuck = {conflict.field for conflict in conflicts}
         for column, (a, b) in enumerate(zip(*sides, strict=False)):
-            if a == b or column in stuck:
-                retyped |= _is_mistyped(a, b)
+            if a == b or None in stuck:
+                continue
+            if column in stuck:
+                if column in by_column and _is_mistyped(a, b):
+                    found.retyped.add(column)
+                    by_column[column] = _MISTYPED
             elif by_column.get(column, cells.DIFFERENT) >= cells.CLOSE or account(a, b).same:
-                retyped = True
+                found.retyped.add(column)
             else:  # Only the score could vouch for another wording, and it did not.
                 conflicts.append(Conflict(kinds.WORDING, a, b, column if sides[0][1:] else None))
-        found = [
-            (
-                None
-                if x.kind in _NEVER_EXCUSED or x.field not in by_column
-                else (x.field, by_column[x.field]),
-                x,
-            )
-            for x in conflicts
-        ]
-        return self._known.setdefault((first, second), _Differences(found, retyped))  # type: ignore[arg-type]
+        for x in conflicts:
+            field = None if x.kind in _NEVER_EXCUSED or x.field not in by_column else x.field
+            found.conflicts.append((None if field is None else (field, by_column[field]), x))
+        return self._known.setdefault((first, second), found)
 
 
 def _is_mistyped(left: str, right: str) -> bool:

@@ -24,7 +24,9 @@ from smd_jax.text.postings import IndexPairs, Indices, distinct, ranks
 MODEL, TOPIC, IS_READ, IS_CHECKED, NO_CONFLICT, NEAR_MISS = range(6)
 _BY_MEANING, _BY_SPELLING, _VISITS = 4, 10, 1500
 _NARROW = 2  # The model reads rows of up to so many columns. It adds little to wider ones.
-_ALIKE = 0.25  # From this overlap up, wide rows may be safe though two columns are worded otherwise.
+_ALIKE = (
+    0.25  # From this overlap up, wide rows may be safe though two columns are worded otherwise.
+)
 _SAMPLED, _WHOLE, _FOLLOWED = 300, 1000, 2
 _CHECKED = 0.8  # From this score up, a pair's conflicts are sought.
 _PAIRS_AT_ONCE, _ALIGNED_BY, _ENOUGH = 500_000, 1000, 40
@@ -144,7 +146,7 @@ def between(
     queries: int,
     pairs: IndexPairs,
     names: Sequence[str],
-) -> tuple[Witness, IndexPairs]:
+) -> Witness:
     """For the candidate `pairs` of some queries, whose columns have these `names`."""
     weighed, both = prepared.columns.weighed, (names, prepared.rule.columns or [])
     some = pairs[pairs[:, 0] % (queries // _ALIGNED_BY + 1) == 0]
@@ -155,7 +157,7 @@ def between(
     best = best[np.sort(np.unique(best[:, 0], return_index=True)[1])]
     likely = [(texts[a], texts[b]) for a, b in best[: max(len(best) // 2, _ENOUGH)].tolist()]
     aligned = aligning.align(likely, both, weighed)
-    return Witness.of(prepared, scorer, texts, aligned, queries), in_order(pairs)
+    return Witness.of(prepared, scorer, texts, aligned, queries)
 
 
 def web_of(

@@ -64,7 +64,6 @@ class Judge:
         witness: Witness,
         web: Web,
         labels: Labels,
-        spreads: labelled.Spreads = labelled.Spreads(),
     ) -> None:
         self.witness, self.pairs, self.sampled, self._web = witness, web.pairs, web.sampled, web
         self._rounds: list[Round] = []
@@ -74,11 +73,11 @@ class Judge:
             odds[known] = np.where(same, -NEVER, NEVER)
             self._rounds.append(web.round_after(weighed._replace(odds=odds)))
             weighed = web.weigh(params, web.pairs, web.evidence, weighed, self._rounds[-1])
-        self._spreads, self._lesson = spreads, None
+        self._lesson = None
         if len(known):
             some, found = Weighed(*(values[known] for values in weighed)), web.evidence.take(known)
             odds = self._judged(web.pairs[known], some, found).odds
-            self._lesson = labelled.fit(odds, labelled.terms(some, found, spreads), same)
+            self._lesson = labelled.fit(odds, labelled.terms(some, found), same)
         self.judged = self._judged(web.pairs, weighed, web.evidence)
 
     def __call__(self, pairs: IndexPairs) -> Judged:
@@ -136,10 +135,12 @@ class Judge:
         if found.levels.shape[1] == 1:  # A few texts show too little to go by.
             say = np.interp(self._web.job.size + self._web.job.queries, _SHORT_LIST, [0, 1])
             alone = _PER_SCORE * (found.read[:, gathering.MODEL] - _EVEN_SCORE)
-            odds = say * odds + (1 - say) * (alone - _NEAR_MISS * found.read[:, gathering.NEAR_MISS])
+            odds = say * odds + (1 - say) * (
+                alone - _NEAR_MISS * found.read[:, gathering.NEAR_MISS]
+            )
         odds = np.where(safe, odds.clip(_STRICT_ODDS), odds)
         if self._lesson is not None:
-            odds = odds + labelled.terms(weighed, found, self._spreads) @ self._lesson
+            odds = odds + labelled.terms(weighed, found) @ self._lesson
         chances = probability(odds.astype(float)).round(4).clip(max=_SUREST)
         return Judged(chances, odds, weighed.columns, found.levels, safe)
 
@@ -168,7 +169,7 @@ def of_list(
     wanted: np.ndarray | None,
     more: IndexPairs | None = None,
 ) -> Judge:
-    """For all of a list or, to save time, for a sample of it, the `wanted` texts and `more` pairs."""
+    """For all of a list or, sooner, for a sample of it, the `wanted` texts and `more` pairs."""
     pairs = labels[0] if more is None else np.concatenate([labels[0], more])
     witness, pairs, sampled = gathering.within(prepared, scorer, wanted, pairs)
     return Judge(witness, gathering.web_of(witness, pairs, sampled), labels)

@@ -1,7 +1,7 @@
 """What labels teach the confidence: a small correction to its odds, which stays near 0 until the
 labels agree that it is needed."""
 
-from typing import NamedTuple
+import math
 
 import numpy as np
 from jaxtyping import Bool, Float
@@ -12,31 +12,26 @@ from smd_jax.matching.confidence.rounds import Evidence
 
 _STEPS = 25
 _SLIPS = 0.02  # The share of the labels that may be wrong.
+# How far the odds are expected to move: as a whole, by their size, for a column's level of
+# agreement, by how alike its cells are, and by the network's last layer.
+_SPREADS = 1.5, 0.6, 0.7, 1.0, 0.15
 
 
-class Spreads(NamedTuple):
-    """How far each kind of term is expected to move the odds."""
-
-    shift: float = 1.5
-    slope: float = 0.6
-    level: float = 0.7
-    likeness: float = 1.0
-    summary: float = 0.15
-
-
-def terms(weighed: Weighed, found: Evidence, spreads: Spreads) -> Float[np.ndarray, "pairs terms"]:
+def terms(weighed: Weighed, found: Evidence) -> Float[np.ndarray, "pairs terms"]:
     """The correction is linear in these. It fades for pairs that were never in question."""
     count, filled = len(weighed.odds), found.levels != cells.BLANK
     levels = found.levels[..., None] == np.arange(len(cells.LEVELS))
-    likeness = (found.cells[..., :2] - 0.5) * filled[..., None]
-    parts = [
+    likeness = [(found.cells[..., :2] - 0.5) * filled[..., None], found.whole[:, None, :2] - 0.5]
+    parts = (
         np.ones(count),
         weighed.odds.clip(-8, 8) / 2,
         levels,
-        np.hstack([likeness, found.whole[:, None, :2] - 0.5]),
+        np.hstack(likeness),
         weighed.summary,
+    )
+    flat = [
+        x * y.reshape(count, math.prod(y.shape[1:])) for x, y in zip(_SPREADS, parts, strict=True)
     ]
-    flat = [spread * x.reshape(count, x[:1].size) for spread, x in zip(spreads, parts, strict=True)]
     return np.hstack(flat, dtype=np.float32) * probability(weighed.odds + 7)[:, None]
 
 
@@ -45,7 +40,7 @@ def fit(
     given: Float[np.ndarray, "pairs terms"],
     same: Bool[np.ndarray, " pairs"],
 ) -> Float[np.ndarray, " terms"]:
-    """The likeliest weights under a standard normal prior. A label far from the rest counts less."""
+    """The likeliest weights, under a normal prior. A label far from the rest counts less."""
     weights, signs = np.zeros(given.shape[1]), 2 * same - 1
     for _ in range(_STEPS):
         right = probability(signs * (odds + given @ weights))

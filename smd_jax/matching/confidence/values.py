@@ -5,7 +5,6 @@ import math
 import re
 import zlib
 from collections.abc import Sequence
-from decimal import Decimal
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -22,7 +21,6 @@ WHOLE = -1  # In the place of a column: all of a row's text.
 _MOST_COLUMNS, _SAMPLE = 48, 200
 _WORD = re.compile(rf"\d+|[{UNSPACED}]|[^\W\d_{UNSPACED}]+|[+#]")
 _AMOUNT = re.compile(r"[$€£¥]? ?([-+]?(?:\d{1,3}(?:,\d{3})+|\d{1,15})(?:\.\d+)?) ?[$€£¥%]?")
-_PLAIN_AMOUNT = re.compile(r"(-?(?:0|[1-9]\d{0,14})(?:\.\d{1,12})?)")
 _COMMA_AMOUNT = re.compile(r"([-+]?\d{1,15}),(\d+) ?[€%]?")
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[ t](\d\d):(\d\d)(?::(\d\d)\S*)?)?")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4})")
@@ -69,7 +67,7 @@ class Values(NamedTuple):
 
 
 class Counts(NamedTuple):
-    """Of one column of a list: which texts have each key and each word, and its numbers in order."""
+    """Of one column of a list: which texts have each key and word, and its numbers in order."""
 
     filled: int
     keys: Postings
@@ -84,7 +82,10 @@ class Counts(NamedTuple):
         def postings(items: Tokens) -> Postings:
             return Postings().added(lambda some: items.take(np.asarray(some))[0], used.tolist(), 0)
 
-        keys, words = postings(Tokens(values.keys, np.arange(len(values.keys) + 1))), postings(values.words)
+        keys, words = (
+            postings(Tokens(values.keys, np.arange(len(values.keys) + 1))),
+            postings(values.words),
+        )
         numbers, sizes, count = values.numbers[used], np.diff(keys.starts), max(len(used), 1)
         agreeing = (sizes @ (sizes - 1.0) + 1) / (count**2 - count + 1)  # Of all pairs.
         lengths = np.array([len(x) for x in values.plain], float)[used]
@@ -127,14 +128,6 @@ def cells_of(texts: Sequence[str], column: int) -> list[str]:
     if column == WHOLE:
         return list(map(str, texts))
     return [x[column] if column < len(x) else "" for x in map(fields_of, texts)]
-
-
-def identity(cell: str) -> str:
-    """What the ways to write one value share: all but case, spacing and a number's format."""
-    if is_blank(cell):
-        return ""
-    text = normalise(cell).casefold()
-    return f"{Decimal(x[0]).normalize():f}" if (x := _PLAIN_AMOUNT.fullmatch(text)) else text
 
 
 def number(cell: str) -> float:

@@ -7,10 +7,10 @@ import numpy as np
 from jaxtyping import Bool, Int
 
 from smd_jax.data.text_lists import TextList
-from smd_jax.matching import searching
 from smd_jax.matching.confidence import gathering
 from smd_jax.matching.confidence.rounds import Web
 from smd_jax.matching.prepared import Prepared
+from smd_jax.matching.queries import candidates
 from smd_jax.matching.records import Records
 from smd_jax.matching.scorer import ListScorer
 from smd_jax.pretraining.made_up.lists import MadeUp
@@ -42,7 +42,7 @@ def case_of(made: MadeUp, rng: random.Random, whole: bool = False) -> Case:
     else:
         asked = Records().added(_listed(made.queries))
         queries = asked.texts()
-        pairs = searching.candidates(prepared, scorer, queries, False, 1, None)
+        pairs = candidates(prepared, scorer, queries, False, 1, None)
         met = distinct(pairs[:, 1])
         things = [made.queries.things[row] for row in asked.firsts] + [things[i] for i in met]
         texts, sampled = (
@@ -50,7 +50,7 @@ def case_of(made: MadeUp, rng: random.Random, whole: bool = False) -> Case:
             np.arange(len(things)) < len(queries),
         )
         pairs[:, 1] = len(queries) + met.searchsorted(pairs[:, 1])
-        witness, pairs = gathering.between(
+        witness = gathering.between(
             prepared, scorer, texts, len(queries), pairs, made.queries.names
         )
     witness.reads |= not whole and rng.random() < _READ_SHARE

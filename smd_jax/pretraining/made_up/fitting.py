@@ -53,7 +53,7 @@ def fit(
             x.web.weigh(params, x.web.pairs, x.web.evidence, y, z)._replace(summary=y.summary)
             for x, y, z in every
         ]
-        losses = list(map(_loss_of_case, cases, states))
+        losses = list(map(loss_of, cases, states))
         dev = float(np.mean(losses[::_ONE_DEV_CASE_IN]))
         _log.info("Round %d: loss %.4f, and %.4f on dev", number + 1, np.mean(losses), dev)
         after(found)
@@ -65,7 +65,7 @@ def _counted(case: Case) -> tuple[np.ndarray, float]:
     return case.web.sampled[case.web.pairs].any(axis=1), (case.web.sampled.sum() + 4) ** -0.7
 
 
-def _loss_of_case(case: Case, state: Weighed) -> float:
+def loss_of(case: Case, state: Weighed) -> float:
     counted, weight = _counted(case)
     return weight * np.logaddexp(0, np.where(case.same, -1, 1) * state.odds)[counted].sum()
 

@@ -14,7 +14,6 @@ from smd_jax.pretraining.lexicon import Lexicon
 from smd_jax.pretraining.names import NamePairs, read_names
 from smd_jax.pretraining.paraphrases import STYLES, Group, read_groups, texts_of
 
-
 _EDITED = 8000  # The texts of each source from which near misses are made.
 
 
@@ -63,4 +62,6 @@ def read_material(data: Path, wordnet: Path, excluded: Collection[str]) -> Mater
     given, surnames = ([x[0] for x in groups[name]] for name in ("us-given-names", "us-surnames"))
     written = [read_groups(style, excluded)["train"] for style in STYLES]
     known, titles = KnownPairs(former, lexicon, texts_of(*written)), sorted(products.values())
-    return Material(former.rng, given, surnames, vary.lists(), sentences, titles, written, vary, known)
+    return Material(
+        former.rng, given, surnames, vary.lists(), sentences, titles, written, vary, known
+    )

@@ -12,9 +12,10 @@ from smd_jax.pretraining.made_up.material import Material
 from smd_jax.pretraining.made_up.schemas import Schema
 
 SOURCES = 5
-# A source may lack a column, join it to another, have values of its own, or put them otherwise.
-_LACK, _JOIN, _OWN, _OTHER = "lack", "join", "own", "other"
-_HABITS = [(), (), (_LACK,), (_LACK, _JOIN, _JOIN), (_OWN, _OTHER, _OTHER)]
+# A source may lack a column, join it to another or swap the two, have values of its own, or put
+# them otherwise.
+_LACK, _JOIN, _SWAP, _OWN, _OTHER = "lack", "join", "swap", "own", "other"
+_HABITS = [(), (), (), (_LACK,), (_LACK, _JOIN, _JOIN), (_SWAP, _SWAP), (_OWN, _OTHER, _OTHER)]
 
 Thing = Callable[[int, bool], list[str]]  # Gives a row of it from a source, clean or with faults.
 
@@ -27,7 +28,7 @@ class _Faults(NamedTuple):
     replaced: float = 0.25
     blank: float = 0.5
     cut: float = 0.2
-    moved: float = 0.15
+    moved: float = 0.25
 
 
 def table(material: Material, count: int) -> Iterator[Thing]:
@@ -85,8 +86,8 @@ class _Writer:
             if faults.cut and len(cell) > 7:
                 cell = cell[: rng.randint(len(cell) // 2, len(cell))]
             cells.append(cell)
-            if habit == _JOIN:
-                moves.append((column, target, False))
+            if habit in (_JOIN, _SWAP):
+                moves.append((column, *((target, False) if habit == _JOIN else (column - 1, True))))
             elif faults.moved:
                 moves.append((column, max(column - 1, 0), rng.random() < 0.6))
         for i, j, swapped in (move for move in moves if move[0] != move[1]):
@@ -105,7 +106,13 @@ class _Writer:
         return found
 
     def _value(
-        self, thing: tuple[Any, ...], source: int, column: int, faults: _Faults, habit: str, loose: float
+        self,
+        thing: tuple[Any, ...],
+        source: int,
+        column: int,
+        faults: _Faults,
+        habit: str,
+        loose: float,
     ) -> Any:
         rng, field, value = self._rng, self._fields[column], thing[column]
         key, far = (thing, source, column), rng.random() < loose

@@ -21,7 +21,10 @@ def names(material: Material, count: int) -> Iterator[Thing]:
             both = name, vary.swapped(name)
             pool[i : i + 2] = vary.qualified(*both) if rng.random() < 0.5 else both
     careless, again = rng.choice([0.03, 0.03, 0.1, 0.5, 1]), rng.uniform(0, 0.6)
-    renamed, other = rng.choice([0, 0.05, 0.15]), vary.other_form if kind == "people" else vary.variant
+    renamed, other = (
+        rng.choice([0, 0.05, 0.15]),
+        vary.other_form if kind == "people" else vary.variant,
+    )
 
     def copy(name: str) -> str:
         if kind == "codes":
