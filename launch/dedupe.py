@@ -91,7 +91,7 @@ def _summarise(found: "Duplicates") -> None:
         "%s of %s rows duplicate another, in %s group(s), %s.",
         *(f"{len(found.drop):,}", f"{found.rows:,}", f"{len(found.groups):,}", rule),
     )
-    by_default = _THRESHOLD.value is None and found.threshold is not None
+    by_default = _THRESHOLD.value is None and not list_flags.MODEL.value and found.threshold
     if by_default and not _INDEX.value and (likely := found.likely):
         _log.info(
             "About %s more row(s) are likely duplicates. --confidence=0.5 joins them too, and "

@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import logging
 import re
+import unicodedata
 from typing import Any, NamedTuple
 
 from smd_jax.base import InputError
@@ -82,7 +83,7 @@ def _read(given: Any, *lists: TextList) -> tuple[str, list[str], list[Row]]:
 
 def _key(cell: str) -> str:
     """pandas writes 7 as 7.0 in a column that has a blank."""
-    return re.sub(r"^(\d+)\.0$", r"\1", " ".join(cell.split()))
+    return re.sub(r"^(\d+)\.0$", r"\1", " ".join(unicodedata.normalize("NFC", cell).split()))
 
 
 @dataclasses.dataclass(frozen=True)

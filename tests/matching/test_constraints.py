@@ -133,3 +133,9 @@ def test_merge_fills_blanks_and_lists_disagreements():
     assert merged["merged_rows"].tolist() == ["0 2 3 4", "1"]
     assert merged["disagreements"][0] == "zip: 60602 | 60601"
     assert list(merged)[:3] == list(frame) and pd.isna(merged["disagreements"][1])
+
+
+def test_a_review_that_was_saved_in_another_unicode_form(tmp_path):
+    file = tmp_path / "labels.csv"
+    file.write_text("text1,text2,label,row,match_row\nCafe\u0301,Bistro,1,0,1\n", encoding="utf-8")
+    assert find_duplicates(["Caf\xe9", "Bistro"], labels=file).groups == [[0, 1]]

@@ -14,7 +14,10 @@ from smd_jax.pretraining.paraphrases import STYLES, read_groups
 from smd_jax.pretraining.plan import Confidence
 from smd_jax.storage import folders
 
-WORDS = ["".join(x) for x in itertools.product(["ba", "del", "ki", "mor", "su", "tan", "ve", "zo"], repeat=4)]
+WORDS = [
+    "".join(x)
+    for x in itertools.product(["ba", "del", "ki", "mor", "su", "tan", "ve", "zo"], repeat=4)
+]
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +28,9 @@ def text(open_text, tmp_path_factory):
     files = {f"open-names/{name}.tsv.gz": ["group\ttext", *rows] for name in names.FILES}
     threes = list(zip(WORDS[:300], WORDS[1000:], WORDS[2000:], strict=False))
     files["open-text/wordnet-glosses.tsv.gz"] = [f"\t{' '.join(x)}" for x in threes]
-    files["wikipedia/articles.txt.gz"] = [f"It lies in {a.title()} {b.title()} today." for a, b, _ in threes]
+    files["wikipedia/articles.txt.gz"] = [
+        f"It lies in {a.title()} {b.title()} today." for a, b, _ in threes
+    ]
     for name, lines in files.items():
         (folder / name).write_bytes(gzip.compress("\n".join(lines).encode()))
     return folder
@@ -48,7 +53,9 @@ def test_a_seed_gives_one_list_whose_rows_all_have_their_thing(text, wordnet):
     assert min(copies) == 0 and max(copies) > 0.6
 
 
-def test_the_weights_learn_and_have_the_shape_of_the_shipped_ones(text, wordnet, tmp_path, monkeypatch):
+def test_the_weights_learn_and_have_the_shape_of_the_shipped_ones(
+    text, wordnet, tmp_path, monkeypatch
+):
     monkeypatch.setattr(fitting, "ROUNDS", 1)
     monkeypatch.setattr(fitting, "_WIDTHS", np.array([8]))
     fit, before = fitting.fit, []

@@ -9,7 +9,7 @@ from jaxtyping import Bool, Int
 from smd_jax.data.text_lists import TextList
 from smd_jax.matching.confidence import gathering
 from smd_jax.matching.confidence.rounds import Web
-from smd_jax.matching.prepared import Prepared
+from smd_jax.matching.prepared import Prepared, Rule
 from smd_jax.matching.queries import candidates
 from smd_jax.matching.records import Records
 from smd_jax.matching.scorer import ListScorer
@@ -30,17 +30,15 @@ class Case(NamedTuple):
         return np.equal(*self.things[self.web.pairs.T])
 
 
-def case_of(made: MadeUp, rng: random.Random, whole: bool = False) -> Case:
+def case_of(made: MadeUp, rng: random.Random) -> Case:
     scorer = ListScorer.of(None)
-    prepared = Prepared().added(_listed(made), scorer)
+    prepared = Prepared().changed(_records(made), scorer)._replace(rule=Rule(columns=made.names))
     things = [made.things[row] for row in prepared.records.firsts]
     if made.queries is None:
         none = np.zeros((0, 2), np.int64)
-        witness, pairs, sampled = gathering.within(
-            prepared, scorer, None if whole else none[:, 0], none
-        )
+        witness, pairs, sampled = gathering.within(prepared, scorer, none[:, 0], none)
     else:
-        asked = Records().added(_listed(made.queries))
+        asked = _records(made.queries)
         queries = asked.texts()
         pairs = candidates(prepared, scorer, queries, False, 1, None)
         met = distinct(pairs[:, 1])
@@ -53,10 +51,12 @@ def case_of(made: MadeUp, rng: random.Random, whole: bool = False) -> Case:
         witness = gathering.between(
             prepared, scorer, texts, len(queries), pairs, made.queries.names
         )
-    witness.reads |= not whole and rng.random() < _READ_SHARE
+    witness.reads |= rng.random() < _READ_SHARE
     web = gathering.web_of(witness, pairs, sampled, made.one_to_one)
     return Case(web, np.unique(things, return_inverse=True)[1])
 
 
-def _listed(made: MadeUp) -> TextList:
-    return TextList(made.names, made.rows, list(range(len(made.names))))
+def _records(made: MadeUp) -> Records:
+    """With no warning of its blank rows."""
+    listed = TextList(made.names, made.rows, list(range(len(made.names))))
+    return Records().added(listed, Records().find(listed.texts, adding=True))
