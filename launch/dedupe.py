@@ -78,13 +78,9 @@ def main() -> None:
 
 
 def _summarise(found: "Duplicates") -> None:
-    rule = (
-        f"at --threshold={found.threshold:g}"
-        if found.confidence is None
-        else f"at --confidence={found.confidence:g}"
-        if found.threshold is None
-        else f"with a confidence of {found.confidence:g} and no unexcused conflict"
-    )
+    cuts = {"threshold": found.threshold, "confidence": found.confidence}
+    given = [f"at --{name}={cut:g}" for name, cut in cuts.items() if cut is not None]
+    rule = "by the strict default" if given[1:] else given[0]
     if found.confidence is not None:
         report.log_columns(found.columns)
     _log.info(

@@ -11,6 +11,7 @@ from smd_jax.conflicts.records import fields_of, is_blank
 
 _SPACE_BEFORE_MARK = re.compile(r" (?=[,.;:?!](?: |$))")
 _SPARE_ZEROS = re.compile(r"^(-?\d+)(?:\.0{1,2}|(\.\d*[1-9])0)$")
+_MAY_BE_VALUES = "NA", "None"  # Namibia, and no allergy.
 _FEW = 4
 
 
@@ -31,7 +32,7 @@ def same_values(cells: Sequence[str]) -> list[int]:
     repeats, found = Repeats(), {}
     for cell in dict.fromkeys(cells):
         plain = _SPARE_ZEROS.sub(r"\1\2", cell.strip())
-        found[cell] = repeats.add(plain, repeat_key(plain))
+        found[cell] = repeats.add(plain, plain.lower() if plain in _MAY_BE_VALUES else repeat_key(plain))
     return [found[cell] for cell in cells]
 
 

@@ -123,7 +123,12 @@ def read_labels(given: Any, left: TextList, right: TextList | None = None) -> di
         given = dict(
             zip(("row", "match_row", "label"), map(list, zip(*items, strict=True)), strict=True)
         )
-    return Links.of(_labelled(read_id_pairs(given, left, right or left)), right is None).labels
+    labelled = sorted(_labelled(read_id_pairs(given, left, right or left)), key=lambda x: not x[2])
+    found, other = (Links.of(x, right is None).labels for x in (labelled, labelled[::-1]))
+    if both := [pair for pair in found if found[pair] != other[pair]]:
+        message = "%d pair(s) are labelled both 1 and 0, such as rows %d and %d. They stay apart."
+        _log.warning(message, len(both), *both[0])
+    return found
 
 
 def _from_python(given: Any, lists: tuple[TextList, TextList], one_list: bool) -> Truth:

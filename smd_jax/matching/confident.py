@@ -15,6 +15,7 @@ from smd_jax.matching.scorer import Scores
 from smd_jax.text.postings import IndexPairs, owners, ranks
 from smd_jax.text.tokens import Tokens
 
+_TO_EXCUSE = 0.99  # The confidence that a pair needs, unless it is safe by itself.
 _FOLLOWED = 8  # Of a text's likely partners, those that are also compared with each other.
 
 
@@ -30,7 +31,7 @@ class StrictLinker(Linker):
 
     def _links(self, pairs: IndexPairs, threshold: float) -> Scores:
         found = self.judge(pairs := np.sort(pairs, axis=1))
-        passed = found.chances >= threshold
+        passed = found.chances >= np.where(found.safe, threshold, _TO_EXCUSE)
         for row in np.flatnonzero(passed & ~found.safe).tolist():
             a, b = pairs[row].tolist()
             if conflicts := self._excuses.unexcused(a, b, found.levels[row]):

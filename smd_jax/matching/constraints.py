@@ -13,6 +13,7 @@ from smd_jax.conflicts.repeats import same_values
 from smd_jax.data.text_lists import TextList
 from smd_jax.matching.grouping import Group
 from smd_jax.matching.prepared import Prepared
+from smd_jax.matching.records import BLANK, REMOVED, Records
 from smd_jax.matching.scorer import ListScorer
 from smd_jax.tables.layout import each_of
 from smd_jax.text.postings import IndexPairs, Indices, distinct, owners
@@ -87,11 +88,21 @@ def of_list(
     must_agree: Any,
     labels: dict[tuple[int, int], bool],
     scorer: ListScorer,
+    lasting: bool,
 ) -> tuple[Prepared, Constraints]:
-    """The list as it is `parted` by the columns that must agree, and the rules on its texts."""
+    """The list as it is `parted` by the columns that must agree, and the rules on its texts.
+
+    The texts of `lasting` groups keep their numbers.
+    """
     keys = None
     if must_agree and len(prepared.records.firsts):
         prepared, keys, _ = parted(prepared, keys_of(must_agree, listed())[0], scorer)
+        table, texts, of_row, firsts = prepared.records[:4]
+        # A group keeps its earliest text, so those must be numbered as their rows come.
+        if (np.diff(order := np.argsort(firsts)) < 0).any() and not lasting:
+            of_row = np.append(np.argsort(order), [REMOVED, BLANK])[of_row]
+            records, keys = Records().extended(table, texts, of_row), keys[order]
+            prepared = Prepared(rule=prepared.rule).changed(records, scorer)
     found = Constraints(keys, of_texts(labels, prepared.records.of_row, prepared.records.of_row))
     if found.overruled:
         message = "%d pair(s) that are labelled 1 stay apart, since a label of 0 or %s parts them."

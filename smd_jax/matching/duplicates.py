@@ -47,8 +47,9 @@ def find_groups(
     listed = functools.cache(prepared.records.listed)
     truth = None if request.truth is None else read_truth(request.truth, listed())
     labels = {} if request.labels is None else read_labels(request.labels, listed())
-    prepared, rules = constraints.of_list(prepared, listed, rule.must_agree, labels, scorer)
-    of_row = of_row if arrived else prepared.records.of_row
+    prepared, rules = constraints.of_list(prepared, listed, rule.must_agree, labels, scorer, not afresh)
+    if not arrived:
+        of_row = prepared.records.of_row
 
     given = prepared, scorer, rule.guards, request.neighbours, sweeps, rules
     confidence = STRICT if rule.strict else rule.confidence

@@ -139,8 +139,9 @@ class Search:
             tops[:, MODEL] = tops[:, SCORE]
         found, pairs = np.concatenate([tops[repeats[:, 0]], found]), np.vstack([repeats, pairs])
         others, said = np.arange(len(pairs)) >= len(repeats), self.rules.said(pairs + self._shift)
-        rows, open_ = self.prepared.records.firsts[pairs[:, 1]], others & (said <= 0)
-        order = np.lexsort((rows, pairs[:, 0], others, -found[:, SCORE], open_))
+        # A label comes first, but for a repeat within one list, which `_matches` looks for there.
+        rows, late = self.prepared.records.firsts[pairs[:, 1]], (said <= 0) & (others | bool(self.asked))
+        order = np.lexsort((rows, pairs[:, 0], others, -found[:, SCORE], late))
         return Scored(pairs, found, ~others, said).take(order)
 
 

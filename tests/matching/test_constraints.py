@@ -139,3 +139,26 @@ def test_a_review_that_was_saved_in_another_unicode_form(tmp_path):
     file = tmp_path / "labels.csv"
     file.write_text("text1,text2,label,row,match_row\nCafe\u0301,Bistro,1,0,1\n", encoding="utf-8")
     assert find_duplicates(["Caf\xe9", "Bistro"], labels=file).groups == [[0, 1]]
+
+
+def test_namibia_is_a_country_and_no_allergy_is_a_value():
+    table = {"name": ["Vera Holm"] * 3, "country": ["NA", "US", "NA"], "allergy": ["None", "", "Nuts"]}
+    merged = find_duplicates(table, column="name", must_agree="country", merge=True).to_frame()
+    assert merged["country"].tolist() == ["NA", "US"] and merged["allergy"][0] == "None"
+    assert merged["disagreements"][0] == "allergy: None | Nuts"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_pair_with_both_labels_stays_apart(order, caplog):
+    assert find_duplicates(TEXTS, labels=[(0, 1, 0), (1, 0, 1)][::order]).groups == []
+    assert "labelled both 1 and 0" in caplog.text
+
+
+def test_the_first_row_is_kept_though_its_text_came_earlier_with_another_value():
+    table = {"name": ["The Corner Bakery"] * 2 + ["The Corner Bakkery"], "country": ["UK", "US", "US"]}
+    found = find_duplicates(table, column="name", must_agree="country", confidence=0.3)
+    assert (found.groups, found.keepers) == ([[1, 2]], [1])
+
+
+def test_a_label_chooses_before_an_exact_repeat():
+    assert match(["Bakery"], ["Bakery", "Cafe"], one_to_one=True, labels=[(0, 1, 1)]).rows == [[1]]

@@ -25,7 +25,9 @@ _SAMPLE = 2000
 # must also be near that of the other sure pairs.
 _FEWEST, _LEAST_SHARE, _NEAR = 5, 0.2, 0.8
 _NEVER_EXCUSED = kinds.CASE, kinds.NEGATION, kinds.OPPOSITE
-_MISTYPED = cells.SAME + 1  # A level of its own.
+_MISTYPED, _MOVED = cells.SAME + 1, cells.SAME + 2  # Further levels. A debit may move to a credit.
+# A blank, more words or other marks need only have been seen, in rows that were plainly typed twice.
+_SLIGHT = cells.BLANK, cells.WITHIN, cells.SAME
 
 Kind = tuple[int, int]  # A column, and its level of agreement.
 
@@ -45,26 +47,37 @@ class Excuses:
 
     def unexcused(self, first: int, second: int, levels: np.ndarray) -> list[Conflict]:
         """Of two texts whose columns agree by these `levels`."""
-        found = self._differences(first, second, levels).conflicts
-        return [conflict for kind, conflict in found if kind not in self._excused]
+        (conflicts, retyped), (usual, seen) = self._differences(first, second, levels), self._kinds
+        has_blank = any(kind and kind[1] == cells.BLANK for kind, _ in conflicts)
+
+        def is_excused(column: int, level: int) -> bool:
+            slight = level in _SLIGHT and bool(has_blank or retyped - {column})
+            return (column, level) in (seen if slight else usual)
+
+        return [conflict for kind, conflict in conflicts if not (kind and is_excused(*kind))]
 
     @functools.cached_property
-    def _excused(self) -> set[Kind]:
+    def _kinds(self) -> tuple[set[Kind], set[Kind]]:
+        """Those that are usual for the list's copies, and those that they are at least seen with."""
         pairs, judged = self._judge.pairs, self._judge.judged
         sure = np.flatnonzero((judged.chances >= STRICT) & self._judge.sampled[pairs].any(axis=1))
         sure = sure[:: len(sure) // _SAMPLE + 1]
         rows = zip(pairs[sure].tolist(), judged.levels[sure], strict=True)
         every = [self._differences(a, b, levels) for (a, b), levels in rows]
-        own, found = [{kind for kind, _ in x.conflicts if kind} for x in every], set[Kind]()
-        for column, level in set[Kind]().union(*own):
-            has = np.array([(column, level) in x for x in own])
-            retyped = np.array([bool(x.retyped - {column}) for x in every])
+        own = [{kind for kind, _ in x.conflicts if kind} for x in every]
+        usual, seen = set[Kind](), set[Kind]()
+        for kind in set[Kind]().union(*own):
+            has = np.array([kind in x for x in own])
+            retyped = np.array([bool(x.retyped - {kind[0]}) for x in every])
             least = max(_LEAST_SHARE, _NEAR * retyped[~has].sum() / max((~has).sum(), 1))
-            if level == _MISTYPED:  # It is enough that the other columns have slips too.
-                found |= {(column, level)} if min(has.sum(), retyped.sum()) >= _FEWEST else set()
-            elif retyped[has].sum() >= max(_FEWEST, least * has.sum()):
-                found.add((column, level))
-        return found
+            if retyped[has].sum() >= _FEWEST:
+                seen.add(kind)
+            if kind[1] == _MISTYPED:  # It is enough that other columns have slips too.
+                is_usual = min(has.sum(), retyped.sum()) >= _FEWEST
+            else:
+                is_usual = kind in seen and retyped[has].mean() >= least
+            usual |= {kind} if is_usual else set()
+        return usual, seen
 
     def _differences(self, first: int, second: int, levels: np.ndarray) -> _Differences:
         if known := self._known.get((first, second)):
@@ -84,6 +97,8 @@ class Excuses:
                 if column in by_column and _is_mistyped(a, b):
                     found.retyped.add(column)
                     by_column[column] = _MISTYPED
+                elif column in by_column and not (a and b) and (a or b) in sides[bool(a)]:
+                    by_column[column] = _MOVED
             elif by_column.get(column, cells.DIFFERENT) >= cells.CLOSE or account(a, b).same:
                 found.retyped.add(column)
             else:  # Only the score could vouch for another wording, and it did not.

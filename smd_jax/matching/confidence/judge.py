@@ -1,6 +1,7 @@
 """The confidence of any pair in one list, or of a query and a list."""
 
 import functools
+import itertools
 from collections.abc import Sequence
 from numbers import Real
 from pathlib import Path
@@ -104,7 +105,7 @@ class Judge:
     def evidence(self, pairs: IndexPairs) -> dict[str, Float[np.ndarray, " pairs"]]:
         """What each column adds to each pair's log-odds, and last what everything else does."""
         found, names = self(pairs), self.names()
-        rest = "rest" + "_" * max(map(len, names)) * ("rest" in names)
+        rest = next(x for i in itertools.count() if (x := "rest" + "_" * i) not in names)
         values = [*found.columns.T, found.odds - found.columns.sum(axis=1)]
         return {
             x: y.astype(float).round(2) + 0.0 for x, y in zip([*names, rest], values, strict=True)
