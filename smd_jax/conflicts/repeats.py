@@ -32,7 +32,9 @@ def same_values(cells: Sequence[str]) -> list[int]:
     repeats, found = Repeats(), {}
     for cell in dict.fromkeys(cells):
         plain = _SPARE_ZEROS.sub(r"\1\2", cell.strip())
-        found[cell] = repeats.add(plain, plain.lower() if plain in _MAY_BE_VALUES else repeat_key(plain))
+        found[cell] = repeats.add(
+            plain, plain.lower() if plain in _MAY_BE_VALUES else repeat_key(plain)
+        )
     return [found[cell] for cell in cells]
 
 

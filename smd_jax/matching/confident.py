@@ -1,10 +1,12 @@
 """Duplicates by their confidence: at any cut, or by the strict default for records."""
 
 import functools
+import logging
 
 import numpy as np
 from jaxtyping import Bool
 
+from smd_jax.base import option
 from smd_jax.matching import hierarchy
 from smd_jax.matching.confidence import gathering
 from smd_jax.matching.confidence.excuses import Excuses
@@ -15,7 +17,9 @@ from smd_jax.matching.scorer import Scores
 from smd_jax.text.postings import IndexPairs, owners, ranks
 from smd_jax.text.tokens import Tokens
 
-_TO_EXCUSE = 0.99  # The confidence that a pair needs, unless it is safe by itself.
+_log = logging.getLogger(__name__)
+
+_TO_EXCUSE = 0.97  # The confidence that a pair needs, unless it is safe by itself.
 _FOLLOWED = 8  # Of a text's likely partners, those that are also compared with each other.
 
 
@@ -28,6 +32,13 @@ class StrictLinker(Linker):
         pairs = self.judge.pairs[self.judge.judged.chances >= threshold]
         pairs = pairs[~self.prepared.groups.settled[pairs].all(axis=1)]
         return pairs, np.zeros(len(pairs), bool)
+
+    def grouped(self, threshold: float) -> list[Group]:
+        found, names = super().grouped(threshold), self.prepared.rule.columns or []
+        if found and (excused := [repr(names[column]) for column in self._excuses.columns()]):
+            message = "The list's copies often differ in %s, so rows that do may be joined. %s forbids it."
+            _log.info(message, ", ".join(excused), option("must_agree"))
+        return found
 
     def _links(self, pairs: IndexPairs, threshold: float) -> Scores:
         found = self.judge(pairs := np.sort(pairs, axis=1))

@@ -47,7 +47,9 @@ def find_groups(
     listed = functools.cache(prepared.records.listed)
     truth = None if request.truth is None else read_truth(request.truth, listed())
     labels = {} if request.labels is None else read_labels(request.labels, listed())
-    prepared, rules = constraints.of_list(prepared, listed, rule.must_agree, labels, scorer, not afresh)
+    prepared, rules = constraints.of_list(
+        prepared, listed, rule.must_agree, labels, scorer, not afresh
+    )
     if not arrived:
         of_row = prepared.records.of_row
 

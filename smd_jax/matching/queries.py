@@ -140,7 +140,10 @@ class Search:
         found, pairs = np.concatenate([tops[repeats[:, 0]], found]), np.vstack([repeats, pairs])
         others, said = np.arange(len(pairs)) >= len(repeats), self.rules.said(pairs + self._shift)
         # A label comes first, but for a repeat within one list, which `_matches` looks for there.
-        rows, late = self.prepared.records.firsts[pairs[:, 1]], (said <= 0) & (others | bool(self.asked))
+        rows, late = (
+            self.prepared.records.firsts[pairs[:, 1]],
+            (said <= 0) & (others | bool(self.asked)),
+        )
         order = np.lexsort((rows, pairs[:, 0], others, -found[:, SCORE], late))
         return Scored(pairs, found, ~others, said).take(order)
 

@@ -13,7 +13,7 @@ from smd_jax import Index, InputError, find_duplicates, match
 from smd_jax.conflicts.repeats import same_values
 from smd_jax.matching import hierarchy
 from smd_jax.matching.confidence import context, judge, network
-from smd_jax.matching.confidence.values import number
+from smd_jax.matching.confidence.values import cells_of, number
 
 COLUMNS = ["first", "last", "born", "street", "town", "email"]
 
@@ -178,15 +178,35 @@ def test_two_lists_with_other_columns_match_and_a_row_may_have_no_match(people):
     assert list(found.columns) == ["email", "last", "born"]
 
 
-def test_a_close_runner_up_lowers_the_confidence():
-    others = ["Harbour Museum", "Old Mill Gallery", "Royal Infirmary"]
+def test_a_close_runner_up_lowers_the_confidence(people):
+    table = people(200, copies=0)
+    others = [f"{a} {b} Hospital" for a, b in zip(table["first"], table["last"], strict=True)]
     alone, beside = (
-        match(
-            ["Kelmscot Hospital"], [*others, "Kelmscot Hospital (North)", *more], top_k=1
-        ).confidences[0][0]
-        for more in ([], ["Kelmscot Hospital (South)"])
+        match(["Kelmscot Hospital"], [*others, "Kelmscot Hospital (North)", *more], top_k=1)
+        for more in ([], ["Kelmscot Hospital (South)", "Kelmscot Hospital (East)"])
     )
-    assert beside < min(alone - 0.1, 0.6)
+    assert beside.confidences[0][0] < min(alone.confidences[0][0] - 0.1, 0.6)
+
+
+@pytest.mark.parametrize("noise", [0.2, 0.5])
+@pytest.mark.parametrize("values", [("2024-01-01", "2024-02-01"), ("M", "XL"), ("Greta", "Rosa")])
+def test_slips_that_have_nothing_to_do_with_copying_excuse_no_series(people, noise, values):
+    base, rng = people(150, copies=0), random.Random(0)
+    table = {name: [x for x in base[name] for _ in values] for name in COLUMNS[1:]}
+    table["street"] = [x[:-4] if rng.random() < noise else x for x in table["street"]]
+    table["varying"] = [*values] * 150
+    assert find_duplicates(table, column=list(table)).groups == []
+
+
+def test_garbled_texts_are_not_alike():
+    garbled = [x.encode().decode("cp1252", "ignore") for x in ("éèêàçù", "çàêéôî")]
+    assert len(set(cells_of([*garbled, garbled[0]], 0))) == 2
+    assert not set(cells_of(garbled, 0)) & set(garbled)
+    assert cells_of(["Hämäläinen", "Đà Nẵng", "中华人民共和国"], 0) == [
+        "Hämäläinen",
+        "Đà Nẵng",
+        "中华人民共和国",
+    ]
 
 
 def test_an_index_keeps_its_confidence_and_the_links(customers, likely, tmp_path):

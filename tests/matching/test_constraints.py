@@ -94,31 +94,37 @@ def test_of_labels_that_contradict_each_other_the_mismatch_wins(caplog):
     assert len(found.groups[0]) == 2 and "1 pair(s) that are labelled 1 stay apart" in caplog.text
 
 
-def test_labels_from_a_review_teach_what_the_list_could_not_show(people, tmp_path):
-    table, file = people(300, copies=0.1, twins=0.5), tmp_path / "review.csv"
-    things, columns = table["thing"], ["first", "last", "born", "street", "town"]
-
-    def errors(found):
-        pairs = {x for group in found.groups for x in itertools.combinations(group, 2)}
-        every = itertools.combinations(range(len(things)), 2)
-        return pairs ^ {(a, b) for a, b in every if things[a] == things[b]}
-
+def test_labels_teach_what_the_list_could_not_show(people):
+    table = people(300, copies=0.1, twins=0.5)
     # Here twins are one thing, which only a person can know.
-    things = [f"{last} {born}" for last, born in zip(table["last"], table["born"], strict=True)]
-    before = errors(find_duplicates(table, column=columns, confidence=0.5, review=file))
-    review = pd.read_csv(file)
-    review.loc[:39, "label"] = [
-        int(things[a] == things[b]) for a, b in review[["row", "match_row"]].values[:40]
-    ]
-    review.to_csv(file, index=False)
-    again = tmp_path / "again.csv"
-    after = errors(
-        find_duplicates(table, column=columns, confidence=0.5, labels=file, review=again)
-    )
-    assert len(after) <= max(len(before) - 40, 0) / 2
-    with again.open(encoding="utf-8-sig") as lines:
+    things = list(zip(table["last"], table["born"], strict=True))
+    wanted = {
+        (a, b) for a, b in itertools.combinations(range(len(things)), 2) if things[a] == things[b]
+    }
+
+    def errors(labels):
+        given = {"column": ["first", "last", "born", "street", "town"], "labels": labels}
+        groups = find_duplicates(table, confidence=0.5, **given).groups
+        return wanted ^ {x for group in groups for x in itertools.combinations(group, 2)}
+
+    before = errors(None)
+    labels = [(*pair, int(pair in wanted)) for pair in sorted(before)[:15]]
+    assert len(errors(labels)) <= (len(before) - 15) / 2
+
+
+def test_a_second_review_holds_the_first_labels_and_asks_nothing_twice(people, tmp_path):
+    table, first, second = people(100, copies=0.5), tmp_path / "first.csv", tmp_path / "second.csv"
+    find_duplicates(table, column=["first", "town"], review=first)
+    review = pd.read_csv(first)
+    assert (review["confidence"][:10] - 0.5).abs().mean() < (
+        review["confidence"][-10:] - 0.5
+    ).abs().mean()
+    review.loc[:19, "label"] = 0
+    review.to_csv(first, index=False)
+    find_duplicates(table, column=["first", "town"], labels=first, review=second)
+    with second.open(encoding="utf-8-sig") as lines:
         rows = list(csv.DictReader(lines))
-    assert sum(bool(x["label"]) for x in rows) == 40 and not rows[0]["label"]
+    assert sum(bool(x["label"]) for x in rows) == 20 and not rows[0]["label"]
     assert len({(x["row"], x["match_row"]) for x in rows}) == len(rows)
 
 
@@ -142,7 +148,11 @@ def test_a_review_that_was_saved_in_another_unicode_form(tmp_path):
 
 
 def test_namibia_is_a_country_and_no_allergy_is_a_value():
-    table = {"name": ["Vera Holm"] * 3, "country": ["NA", "US", "NA"], "allergy": ["None", "", "Nuts"]}
+    table = {
+        "name": ["Vera Holm"] * 3,
+        "country": ["NA", "US", "NA"],
+        "allergy": ["None", "", "Nuts"],
+    }
     merged = find_duplicates(table, column="name", must_agree="country", merge=True).to_frame()
     assert merged["country"].tolist() == ["NA", "US"] and merged["allergy"][0] == "None"
     assert merged["disagreements"][0] == "allergy: None | Nuts"
@@ -155,7 +165,10 @@ def test_a_pair_with_both_labels_stays_apart(order, caplog):
 
 
 def test_the_first_row_is_kept_though_its_text_came_earlier_with_another_value():
-    table = {"name": ["The Corner Bakery"] * 2 + ["The Corner Bakkery"], "country": ["UK", "US", "US"]}
+    table = {
+        "name": ["The Corner Bakery"] * 2 + ["The Corner Bakkery"],
+        "country": ["UK", "US", "US"],
+    }
     found = find_duplicates(table, column="name", must_agree="country", confidence=0.3)
     assert (found.groups, found.keepers) == ([[1, 2]], [1])
 

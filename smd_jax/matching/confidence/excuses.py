@@ -2,7 +2,8 @@
 
 Twins, a product's sizes and a ledger's monthly entries also differ in one column and agree in the
 rest. But nobody typed those twice. So a kind of difference is excused only if it comes with a
-harmless one, such as a typo, an abbreviation or another format, as often as other copies do.
+harmless one, such as a typo, an abbreviation or another format, as often as other copies do. And
+some copies must agree in that column, or else the "copies" may all be of such a series.
 """
 
 import functools
@@ -24,6 +25,7 @@ _SAMPLE = 2000
 # Of the sure pairs with a kind of difference, so many and such a share must be retyped. That share
 # must also be near that of the other sure pairs.
 _FEWEST, _LEAST_SHARE, _NEAR = 5, 0.2, 0.8
+_AGREEING, _CARELESS, _ADDED = 0.125, 0.5, (cells.BLANK, cells.WITHIN)
 _NEVER_EXCUSED = kinds.CASE, kinds.NEGATION, kinds.OPPOSITE
 _MISTYPED, _MOVED = cells.SAME + 1, cells.SAME + 2  # Further levels. A debit may move to a credit.
 # A blank, more words or other marks need only have been seen, in rows that were plainly typed twice.
@@ -56,6 +58,10 @@ class Excuses:
 
         return [conflict for kind, conflict in conflicts if not (kind and is_excused(*kind))]
 
+    def columns(self) -> list[int]:
+        """Those in which it excuses more than a blank."""
+        return sorted({column for column, level in set.union(*self._kinds) if level != cells.BLANK})
+
     @functools.cached_property
     def _kinds(self) -> tuple[set[Kind], set[Kind]]:
         """Those that are usual for the list's copies, and those that they are at least seen with."""
@@ -65,18 +71,26 @@ class Excuses:
         rows = zip(pairs[sure].tolist(), judged.levels[sure], strict=True)
         every = [self._differences(a, b, levels) for (a, b), levels in rows]
         own = [{kind for kind, _ in x.conflicts if kind} for x in every]
+        harmless = [
+            x.retyped | {i for i, level in y if level in _ADDED}
+            for x, y in zip(every, own, strict=True)
+        ]
         usual, seen = set[Kind](), set[Kind]()
         for kind in set[Kind]().union(*own):
-            has = np.array([kind in x for x in own])
-            retyped = np.array([bool(x.retyped - {kind[0]}) for x in every])
-            least = max(_LEAST_SHARE, _NEAR * retyped[~has].sum() / max((~has).sum(), 1))
-            if retyped[has].sum() >= _FEWEST:
+            (column, level), has = kind, np.array([kind in x for x in own])
+            retyped = np.array([bool(x.retyped - {column}) for x in every])
+            if level == _MISTYPED:  # It is enough that other columns have slips too.
+                usual |= {kind} if min(has.sum(), retyped.sum()) >= _FEWEST else set()
+                continue
+            levels = judged.levels[sure, self._columns.index(column)]
+            agree = (levels == cells.SAME) | [column in x.retyped for x in every]
+            # Where hardly any agree, they may be a series, unless most differ in other ways too.
+            is_exception = agree.sum() >= _AGREEING * (levels != cells.BLANK).sum()
+            is_careless = np.mean([len(x - {column}) > 1 for x in harmless], where=has) >= _CARELESS
+            if retyped[has].sum() >= _FEWEST and (is_exception or is_careless):
                 seen.add(kind)
-            if kind[1] == _MISTYPED:  # It is enough that other columns have slips too.
-                is_usual = min(has.sum(), retyped.sum()) >= _FEWEST
-            else:
-                is_usual = kind in seen and retyped[has].mean() >= least
-            usual |= {kind} if is_usual else set()
+                least = max(_LEAST_SHARE, _NEAR * retyped[~has].sum() / max((~has).sum(), 1))
+                usual |= {kind} if retyped[has].mean() >= least else set()
         return usual, seen
 
     def _differences(self, first: int, second: int, levels: np.ndarray) -> _Differences:

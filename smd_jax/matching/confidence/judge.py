@@ -136,9 +136,8 @@ class Judge:
         if found.levels.shape[1] == 1:  # A few texts show too little to go by.
             say = np.interp(self._web.job.size + self._web.job.queries, _SHORT_LIST, [0, 1])
             alone = _PER_SCORE * (found.read[:, gathering.MODEL] - _EVEN_SCORE)
-            odds = say * odds + (1 - say) * (
-                alone - _NEAR_MISS * found.read[:, gathering.NEAR_MISS]
-            )
+            alone -= _NEAR_MISS * found.read[:, gathering.NEAR_MISS]
+            odds = say * odds + (1 - say) * np.minimum(alone, odds)
         odds = np.where(safe, odds.clip(_STRICT_ODDS), odds)
         if self._lesson is not None:
             odds = odds + labelled.terms(weighed, found) @ self._lesson

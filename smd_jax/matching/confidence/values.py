@@ -1,5 +1,6 @@
 """A column's values as they are compared, and how common each is in a list."""
 
+import collections
 import functools
 import math
 import re
@@ -10,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from jaxtyping import Float
 
-from smd_jax.conflicts.records import fields_of, is_blank
+from smd_jax.conflicts.records import fields_of, is_blank, joined
 from smd_jax.matching.records import Records
 from smd_jax.text.postings import Indices, Postings, distinct, owners
 from smd_jax.text.tokens import Tokens, normalise
@@ -18,6 +19,7 @@ from smd_jax.text.vocabulary import UNSPACED, split, without_accents
 
 TRAITS = 5
 WHOLE = -1  # In the place of a column: all of a row's text.
+_GARBLED_LENGTH = 5
 _MOST_COLUMNS, _SAMPLE = 48, 200
 _WORD = re.compile(rf"\d+|[{UNSPACED}]|[^\W\d_{UNSPACED}]+|[+#]")
 _AMOUNT = re.compile(r"[$€£¥]? ?([-+]?(?:\d{1,3}(?:,\d{3})+|\d{1,15})(?:\.\d+)?) ?[$€£¥%]?")
@@ -126,8 +128,8 @@ class Columns:
 
 def cells_of(texts: Sequence[str], column: int) -> list[str]:
     if column == WHOLE:
-        return list(map(str, texts))
-    return [x[column] if column < len(x) else "" for x in map(fields_of, texts)]
+        return [str(x) if x.isascii() else joined(map(_legible, fields_of(x))) for x in texts]
+    return [_legible(x[column]) if column < len(x) else "" for x in map(fields_of, texts)]
 
 
 def number(cell: str) -> float:
@@ -148,6 +150,18 @@ def number(cell: str) -> float:
         day, month = (month, day) if month > 12 else (day, month)
         return 372.0 * int(found[4]) + 31 * month + day
     return math.nan
+
+
+def _legible(cell: str) -> str:
+    """Texts in a wrong encoding all look alike, so one of those can only be equal to another."""
+    if cell.isascii() or len(cell) < _GARBLED_LENGTH:
+        return cell
+    letters = [x for x in without_accents(cell.lower()) if x.isalpha()]
+    most = max(collections.Counter(letters).values(), default=0)
+    garbled = 2 * most > len(letters) > 2 and 2 * sum(
+        map(str.isascii, filter(str.isalpha, cell))
+    ) < len(letters)
+    return f"{zlib.crc32(cell.encode(errors='ignore')):x}" if garbled else cell
 
 
 def _hashes(words: Sequence[str]) -> np.ndarray:
