@@ -19,7 +19,6 @@ from smd_jax.text.tokens import Tokens
 
 _log = logging.getLogger(__name__)
 
-_TO_EXCUSE = 0.97  # The confidence that a pair needs, unless it is safe by itself.
 _FOLLOWED = 8  # Of a text's likely partners, those that are also compared with each other.
 
 
@@ -36,13 +35,13 @@ class StrictLinker(Linker):
     def grouped(self, threshold: float) -> list[Group]:
         found, names = super().grouped(threshold), self.prepared.rule.columns or []
         if found and (excused := [repr(names[column]) for column in self._excuses.columns()]):
-            message = "The list's copies often differ in %s, so rows that do may be joined. %s forbids it."
+            message = "The list excuses some differences in %s. %s forbids that for a column."
             _log.info(message, ", ".join(excused), option("must_agree"))
         return found
 
     def _links(self, pairs: IndexPairs, threshold: float) -> Scores:
         found = self.judge(pairs := np.sort(pairs, axis=1))
-        passed = found.chances >= np.where(found.safe, threshold, _TO_EXCUSE)
+        passed = found.chances >= threshold
         for row in np.flatnonzero(passed & ~found.safe).tolist():
             a, b = pairs[row].tolist()
             if conflicts := self._excuses.unexcused(a, b, found.levels[row]):

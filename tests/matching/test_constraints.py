@@ -96,8 +96,7 @@ def test_of_labels_that_contradict_each_other_the_mismatch_wins(caplog):
 
 def test_labels_teach_what_the_list_could_not_show(people):
     table = people(300, copies=0.1, twins=0.5)
-    # Here twins are one thing, which only a person can know.
-    things = list(zip(table["last"], table["born"], strict=True))
+    things = table["thing"]  # So many twins look like copies with another first name.
     wanted = {
         (a, b) for a, b in itertools.combinations(range(len(things)), 2) if things[a] == things[b]
     }
@@ -109,7 +108,7 @@ def test_labels_teach_what_the_list_could_not_show(people):
 
     before = errors(None)
     labels = [(*pair, int(pair in wanted)) for pair in sorted(before)[:15]]
-    assert len(errors(labels)) <= (len(before) - 15) / 2
+    assert len(before) > 30 and len(errors(labels)) <= (len(before) - 15) / 2
 
 
 def test_a_second_review_holds_the_first_labels_and_asks_nothing_twice(people, tmp_path):

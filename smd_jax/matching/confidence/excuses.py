@@ -28,7 +28,7 @@ _FEWEST, _LEAST_SHARE, _NEAR = 5, 0.2, 0.8
 _AGREEING, _CARELESS, _ADDED = 0.125, 0.5, (cells.BLANK, cells.WITHIN)
 _NEVER_EXCUSED = kinds.CASE, kinds.NEGATION, kinds.OPPOSITE
 _MISTYPED, _MOVED = cells.SAME + 1, cells.SAME + 2  # Further levels. A debit may move to a credit.
-# A blank, more words or other marks need only have been seen, in rows that were plainly typed twice.
+# A blank, more words or other marks need only have been seen, in rows that were typed twice.
 _SLIGHT = cells.BLANK, cells.WITHIN, cells.SAME
 
 Kind = tuple[int, int]  # A column, and its level of agreement.
@@ -64,7 +64,7 @@ class Excuses:
 
     @functools.cached_property
     def _kinds(self) -> tuple[set[Kind], set[Kind]]:
-        """Those that are usual for the list's copies, and those that they are at least seen with."""
+        """Those that are usual for the list's copies, and those that they are seen with at all."""
         pairs, judged = self._judge.pairs, self._judge.judged
         sure = np.flatnonzero((judged.chances >= STRICT) & self._judge.sampled[pairs].any(axis=1))
         sure = sure[:: len(sure) // _SAMPLE + 1]

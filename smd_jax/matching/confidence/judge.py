@@ -27,6 +27,7 @@ WEIGHTS = Path(__file__).with_name("weights.safetensors")
 STRICT, LIKELY = 0.95, 0.5  # A pair that is safe by itself has at least the first.
 _STRICT_ODDS = 2.9445
 _SHORT_LIST, _PER_SCORE, _EVEN_SCORE, _NEAR_MISS = (6, 30), 14, 0.8, 4
+_TEMPERATURE = 1.4  # The network is too sure. This was best on the made-up lists that it never saw.
 _SUREST = 0.9999  # Only an exact repeat or a label is certain.
 
 Labels = tuple[IndexPairs, Bool[np.ndarray, " pairs"]]
@@ -132,7 +133,7 @@ class Judge:
 
     def _judged(self, pairs: IndexPairs, weighed: Weighed, found: Evidence) -> Judged:
         safe = self.witness.safe(pairs, found)
-        odds = weighed.odds
+        odds, columns = weighed.odds / _TEMPERATURE, weighed.columns / _TEMPERATURE
         if found.levels.shape[1] == 1:  # A few texts show too little to go by.
             say = np.interp(self._web.job.size + self._web.job.queries, _SHORT_LIST, [0, 1])
             alone = _PER_SCORE * (found.read[:, gathering.MODEL] - _EVEN_SCORE)
@@ -142,7 +143,7 @@ class Judge:
         if self._lesson is not None:
             odds = odds + labelled.terms(weighed, found) @ self._lesson
         chances = probability(odds.astype(float)).round(4).clip(max=_SUREST)
-        return Judged(chances, odds, weighed.columns, found.levels, safe)
+        return Judged(chances, odds, columns, found.levels, safe)
 
 
 def spread(evidence: dict[str, np.ndarray], places: np.ndarray, size: int) -> dict[str, np.ndarray]:
