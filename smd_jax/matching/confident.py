@@ -14,6 +14,7 @@ from smd_jax.matching.confidence.judge import LIKELY
 from smd_jax.matching.grouping import Group
 from smd_jax.matching.linking import Linker
 from smd_jax.matching.scorer import Scores
+from smd_jax.models.readout import SAFE_SCORE
 from smd_jax.text.postings import IndexPairs, owners, ranks
 from smd_jax.text.tokens import Tokens
 
@@ -42,6 +43,8 @@ class StrictLinker(Linker):
     def _links(self, pairs: IndexPairs, threshold: float) -> Scores:
         found = self.judge(pairs := np.sort(pairs, axis=1))
         passed = found.chances >= threshold
+        safe = passed & found.safe  # The guard also reads the changed passages of a long text.
+        passed[safe] = self._guard.passes(pairs[safe], np.ones(safe.sum()), SAFE_SCORE)
         for row in np.flatnonzero(passed & ~found.safe).tolist():
             a, b = pairs[row].tolist()
             if conflicts := self._excuses.unexcused(a, b, found.levels[row]):

@@ -198,6 +198,15 @@ def test_slips_that_have_nothing_to_do_with_copying_excuse_no_series(people, noi
     assert find_duplicates(table, column=list(table)).groups == []
 
 
+@pytest.mark.parametrize("width", [2, 4])
+def test_the_default_reads_a_long_column_to_its_end(people, width):
+    table, long = people(40, copies=0), "We have read the letter that you sent us last week. " * 8
+    table = {name: [*x, x[0]] for name, x in table.items() if name in COLUMNS[: width - 1]}
+    ends = [f"{long}We will {x} the house in the spring." for x in ("paint", "leave")]
+    table["note"] = [ends[0], *(f"Note {i}" for i in range(39)), ends[1]]
+    assert find_duplicates(table, column=list(table)).groups == []
+
+
 def test_garbled_texts_are_not_alike():
     garbled = [x.encode().decode("cp1252", "ignore") for x in ("éèêàçù", "çàêéôî")]
     assert len(set(cells_of([*garbled, garbled[0]], 0))) == 2

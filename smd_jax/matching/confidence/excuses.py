@@ -113,7 +113,7 @@ class Excuses:
                     by_column[column] = _MISTYPED
                 elif column in by_column and not (a and b) and (a or b) in sides[bool(a)]:
                     by_column[column] = _MOVED
-            elif by_column.get(column, cells.DIFFERENT) >= cells.CLOSE or account(a, b).same:
+            elif _is_harmless(a, b, by_column.get(column, cells.DIFFERENT)):
                 found.retyped.add(column)
             else:  # Only the score could vouch for another wording, and it did not.
                 conflicts.append(Conflict(kinds.WORDING, a, b, column if sides[0][1:] else None))
@@ -121,6 +121,12 @@ class Excuses:
             field = None if x.kind in _NEVER_EXCUSED or x.field not in by_column else x.field
             found.conflicts.append((None if field is None else (field, by_column[field]), x))
         return self._known.setdefault((first, second), found)
+
+
+def _is_harmless(left: str, right: str, level: int) -> bool:
+    """Of two cells with no conflict: whether no word is left for the model to judge."""
+    found = account(left, right)
+    return found.same or (level >= cells.CLOSE and not (found.reworded or found.passages))
 
 
 def _is_mistyped(left: str, right: str) -> bool:

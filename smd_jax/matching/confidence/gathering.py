@@ -24,9 +24,7 @@ from smd_jax.text.postings import IndexPairs, Indices, distinct, ranks
 MODEL, TOPIC, IS_READ, IS_CHECKED, NO_CONFLICT, NEAR_MISS = range(6)
 _BY_MEANING, _BY_SPELLING, _VISITS = 4, 10, 1500
 _NARROW = 2  # The model reads rows of up to so many columns. It adds little to wider ones.
-_ALIKE = (
-    0.25  # From this overlap up, wide rows may be safe though two columns are worded otherwise.
-)
+_ALIKE = 0.25  # From this overlap up, wide rows may be safe though two columns are reworded.
 _SAMPLED, _WHOLE, _FOLLOWED = 300, 1000, 2
 _CHECKED = 0.8  # From this score up, a pair's conflicts are sought.
 _PAIRS_AT_ONCE, _ALIGNED_BY, _ENOUGH = 500_000, 1000, 40

@@ -26,6 +26,8 @@ from smd_jax.text.postings import IndexPairs
 WEIGHTS = Path(__file__).with_name("weights.safetensors")
 STRICT, LIKELY = 0.95, 0.5  # A pair that is safe by itself has at least the first.
 _STRICT_ODDS = 2.9445
+# Between these sizes, a list of one column gets its say. Before that, the odds are at most a line
+# in the score, less so much for a near miss.
 _SHORT_LIST, _PER_SCORE, _EVEN_SCORE, _NEAR_MISS = (6, 30), 14, 0.8, 4
 _TEMPERATURE = 1.4  # The network is too sure. This was best on the made-up lists that it never saw.
 _SUREST = 0.9999  # Only an exact repeat or a label is certain.
@@ -61,12 +63,7 @@ class Judge:
         judged: Those pairs.
     """
 
-    def __init__(
-        self,
-        witness: Witness,
-        web: Web,
-        labels: Labels,
-    ) -> None:
+    def __init__(self, witness: Witness, web: Web, labels: Labels) -> None:
         self.witness, self.pairs, self.sampled, self._web = witness, web.pairs, web.sampled, web
         self._rounds: list[Round] = []
         weighed, known, same = web.evidence.start(), web.find(*labels[0].T), labels[1]
