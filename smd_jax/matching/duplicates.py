@@ -58,9 +58,10 @@ def find_groups(
     linker = (StrictLinker if rule.strict else Linker if confidence is None else LikelyLinker)(
         *given
     )
-    cut: Any = rule.threshold if confidence is None else confidence
+    cut = float(rule.threshold or 0) if confidence is None else float(confidence)
     old, groups = prepared.groups, linker.settled(cut)
-    found = _of_rows(groups, of_row, prepared.records.firsts < before, rule.threshold, scorer)
+    threshold = None if rule.threshold is None else float(rule.threshold)
+    found = _of_rows(groups, of_row, prepared.records.firsts < before, threshold, scorer)
     found = found if request.lasting else _numbered(found)
     _note_joins(found, of_row, old, groups, linker)
     thorough = request.review is not None or request.report is not None

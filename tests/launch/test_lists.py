@@ -116,9 +116,10 @@ def test_dedupe_by_confidence_merges_and_heeds_what_must_agree(smd, tmp_path):
 
 def test_the_default_says_how_many_more_are_likely_and_labels_settle_them(smd, tmp_path):
     (data := tmp_path / "people.csv").write_text(PEOPLE)
-    assert "About 1 more row(s) are likely" in smd("dedupe", f"--data={data}", *FIELDS).stderr
+    given = f"--data={data}", *FIELDS, "--column=country"
+    assert "About 2 more row(s) are likely" in smd("dedupe", *given).stderr
     (labels := tmp_path / "labels.csv").write_text("row,match_row,label\n0,2,1\n")
-    lines = smd("dedupe", f"--data={data}", *FIELDS, f"--labels={labels}").stdout.splitlines()
-    assert lines[0].split("\t")[3:5] == ["score", "confidence"] and len(lines) == 5
-    found = smd("match", f"--data={data}", *FIELDS, "--confidence=0.5", "--json").stdout
+    lines = smd("dedupe", *given, f"--labels={labels}").stdout.splitlines()
+    assert lines[0].split("\t")[3:5] == ["score", "confidence"] and len(lines) == 3
+    found = smd("match", *given, "--confidence=0.5", "--json").stdout
     assert json.loads(found)["matches"] == [[2], [4], [0], [], [1]]
