@@ -47,7 +47,7 @@ class Records(NamedTuple):
     def find(self, texts: Sequence[str], *, adding: bool = False) -> Indices:
         """Each text's exact repeat, or -1. With `adding`, new ones get the next numbers."""
         keys = {text: repeat_key(text) for text in dict.fromkeys(texts)}
-        places, _ = self.repeats.find(_hashes(list(keys.values())).ids)
+        places, _ = self.repeats.find(hashes(list(keys.values())).ids)
         near, seen = distinct(self.repeats.holders(distinct(places)).ids), Repeats()
         for text in self.texts(near):
             seen.append(text, repeat_key(text))
@@ -68,7 +68,7 @@ class Records(NamedTuple):
         of_row, texts = np.append(self.of_row, numbers), [*self.row_texts, *texts]
         found = Records(self.table + table, texts, of_row, first_rows(of_row))
         keys = list(map(repeat_key, found.texts(slice(old := len(self.firsts), None))))
-        return found._replace(repeats=self.repeats.added(_hashes, keys, old))
+        return found._replace(repeats=self.repeats.added(hashes, keys, old))
 
     def listed(self) -> TextList:
         """All of its cells, to find the truth by."""
@@ -103,6 +103,6 @@ def warn_of_blanks(of_row: Int[np.ndarray, " rows"]) -> None:
         )
 
 
-def _hashes(keys: Sequence[str]) -> Tokens:
+def hashes(keys: Sequence[str]) -> Tokens:
     found = np.array([zlib.crc32(key.encode(errors="ignore")) for key in keys], np.uint32)
     return Tokens(found, np.arange(len(keys) + 1))

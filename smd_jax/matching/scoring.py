@@ -9,6 +9,7 @@ from jaxtyping import Float
 
 from smd_jax.base.progress import Advance, progress
 from smd_jax.matching import boilerplate, guard
+from smd_jax.matching.confidence.network import probability
 from smd_jax.matching.scorer import ListScorer, Scores, terms
 from smd_jax.matching.statistics import Statistics
 from smd_jax.models.policy import Policy, Weights
@@ -116,7 +117,7 @@ def _parts(
         chances = found[:, MODEL].clip(_SUREST, 1 - _SUREST)
         odds = blend.share * np.log(chances / (1 - chances))
         odds += (1 - blend.share) * (blend.slope * score + blend.shift)
-        score = (1 + np.tanh(odds / 2)) / 2
+        score = probability(odds)
     else:
         found[:, COPY] = guard.are_copies(texts, pairs, model)
     found[:, SCORE] = np.where(found[:, COPY], 1, score)

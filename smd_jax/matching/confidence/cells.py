@@ -17,7 +17,7 @@ BLANK, DIFFERENT, PARTLY, WITHIN, CLOSE, SAME = range(-1, 5)
 LEVELS = ("different", "partly", "within", "close", "same")
 FEATURES = 34 + TRAITS
 # The places of some features. `ELSEWHERE` is the share of a value that the other row has anywhere.
-EDITS, OVERLAP, GAP, ELSEWHERE = 0, 1, 2, 32
+OVERLAP, GAP, ELSEWHERE = 1, 2, 32
 _PIECES_AT_ONCE = 1_000_000
 _EDITED = 128  # The characters of a value that are compared letter by letter.
 

@@ -1,6 +1,6 @@
 """The candidate pairs of a list, weighed in rounds. Each round learns from the last one's odds."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -47,9 +47,6 @@ class Job(NamedTuple):
     size: int
     queries: int = 0
     one_to_one: bool = False
-
-
-Correct = Callable[[Weighed, Evidence], Float[np.ndarray, " pairs"]]
 
 
 class Round(NamedTuple):

@@ -12,7 +12,7 @@ import numpy as np
 from jaxtyping import Float
 
 from smd_jax.conflicts.records import fields_of, is_blank, joined
-from smd_jax.matching.records import Records
+from smd_jax.matching.records import Records, hashes
 from smd_jax.text.postings import Indices, Postings, distinct, owners
 from smd_jax.text.tokens import Tokens, normalise
 from smd_jax.text.vocabulary import UNSPACED, split, without_accents
@@ -61,11 +61,11 @@ class Values(NamedTuple):
         found = split(plain, lambda word: [word.lstrip("0") or "0"])
         digits = np.array([word.isdecimal() for word in found.words], np.uint32)
         codes = distinct(
-            owners(found.tokens) << 32 | (_hashes(found.words) << 1 | digits)[found.tokens.ids]
+            owners(found.tokens) << 32 | (hashes(found.words).ids << 1 | digits)[found.tokens.ids]
         )
         words = Tokens(codes.astype(np.uint32), codes.searchsorted(np.arange(len(raw) + 1) << 32))
         of_text = np.array([places.get(cell, -1) for cell in cells], np.int64)
-        return cls(of_text, written, plain, _hashes(keys), np.array(numbers, float), words)
+        return cls(of_text, written, plain, hashes(keys).ids, np.array(numbers, float), words)
 
 
 class Counts(NamedTuple):
@@ -162,7 +162,3 @@ def _legible(cell: str) -> str:
         map(str.isascii, filter(str.isalpha, cell))
     ) < len(letters)
     return f"{zlib.crc32(cell.encode(errors='ignore')):x}" if garbled else cell
-
-
-def _hashes(words: Sequence[str]) -> np.ndarray:
-    return np.array([zlib.crc32(word.encode(errors="ignore")) for word in words], np.uint32)

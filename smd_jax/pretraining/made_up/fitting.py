@@ -1,7 +1,7 @@
 """Trains the confidence's rounds, one after another, on cases whose answers are known."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -29,12 +29,7 @@ class _Examples(NamedTuple):
     weights: Float[Any, " pairs"]
 
 
-def fit(
-    cases: Sequence[Case],
-    epochs: int,
-    seed: int,
-    after: Callable[[list[Params]], None] = lambda _: None,
-) -> tuple[list[Params], float]:
+def fit(cases: Sequence[Case], epochs: int, seed: int) -> tuple[list[Params], float]:
     """Each round's parameters, and the last one's loss on the cases that it did not learn from."""
     rng, found = np.random.default_rng(seed), list[Params]()
     states = [case.web.evidence.start() for case in cases]
@@ -56,7 +51,6 @@ def fit(
         losses = list(map(loss_of, cases, states))
         dev = float(np.mean(losses[::_ONE_DEV_CASE_IN]))
         _log.info("Round %d: loss %.4f, and %.4f on dev", number + 1, np.mean(losses), dev)
-        after(found)
     return found, dev
 
 
