@@ -4,7 +4,7 @@ Prints a line for each match, with the columns of both rows. Rows count from 0, 
 
 Examples:
   smd match --data=questions.csv --against=faq.csv --top_k=3
-  smd match --data=test.csv --against=train.csv --top_k=1 --threshold=0.94 --out=leaks.csv
+  smd match --data=test.csv --against=train.csv --overlap --out=leaks.csv
   smd match --data=ours.csv --against=theirs.csv --column=title --column=brand --one_to_one
   smd match --data=ours.csv --against=theirs.csv --confidence=0.5 --must_agree=country
   smd match --data=questions.csv --top_k=1 --threshold=0.8 --keep_unmatched
@@ -33,11 +33,15 @@ _AGAINST_LAYOUT: dict[str, flags.FlagHolder[Any]] = {
     "sheet": flags.DEFINE_string("against_sheet", None, _OWN.format("sheet")),
     "header": flags.DEFINE_bool("against_header", None, _OWN.format("header")),
 }
+_AGAINST_NAMES = {f"Layout.{name}": flag.name for name, flag in _AGAINST_LAYOUT.items()}
 _TOP_K = flags.DEFINE_integer("top_k", 3, "The most matches for each row.", lower_bound=1)
 _THRESHOLD = flags.DEFINE_float("threshold", None, "Leave out matches that score below this.")
 _ONE_TO_ONE = flags.DEFINE_bool("one_to_one", False, "Use each row of either list at most once.")
 _KEEP_UNMATCHED = flags.DEFINE_bool(
     "keep_unmatched", False, "Give a row with no match a line too, as a left join does."
+)
+_OVERLAP = flags.DEFINE_bool(
+    "overlap", False, "Find the rows that share passages, and say how much is shared and where."
 )
 _JSON = flags.DEFINE_bool("json", False, "Print the matches and their scores as one JSON object.")
 
@@ -45,7 +49,7 @@ _log = logging.getLogger("launch.match")
 
 
 def main() -> None:
-    source, out, column = list_flags.DATA.value, list_flags.OUT.value, list_flags.COLUMN.value
+    source, column = list_flags.DATA.value, list_flags.COLUMN.value
     if not source or _AGAINST.value == "":
         raise InputError("Give both lists: --data=FILE and --against=FILE.")
     if source == _AGAINST.value == "-":
@@ -54,10 +58,8 @@ def main() -> None:
         raise InputError("--one_to_one gives a row one match at most. Leave --top_k out.")
     writes_table = list_flags.check_outputs(_JSON.value)
 
-    from smd_jax.data.datasets import read_list
+    from smd_jax.data.datasets import read_list, read_list_in_parts
     from smd_jax.matching import match, store
-    from smd_jax.reports import lines
-    from smd_jax.tables import writing
 
     layout, truth, chosen = list_flags.layout(), list_flags.TRUTH.value, _AGAINST_COLUMN.value
     right: Any = _AGAINST.value
@@ -65,30 +67,56 @@ def main() -> None:
     usual = store.columns(right) if saved else None
     left = read_list(source, column, layout, or_else=usual, besides=truth)
     given = {name: flag.value for name, flag in _AGAINST_LAYOUT.items()}
-    with naming_flags({f"Layout.{name}": flag.name for name, flag in _AGAINST_LAYOUT.items()}):
+    with naming_flags(_AGAINST_NAMES):
         layout = Layout(**given, skip_bad_rows=layout.skip_bad_rows)
-        if right and not saved:
-            options = {"argument": "against_column", "or_else": column, "besides": truth}
-            right = read_list(right, chosen, layout, **options)
+        options = {"argument": "against_column", "or_else": column}
+        if right and not saved and _OVERLAP.value:
+            right = read_list_in_parts(right, chosen, layout, **options)
+        elif right and not saved:
+            right = read_list(right, chosen, layout, besides=truth, **options)
 
-    found = match(
-        left,
-        right,
-        loading.load_scorer(list_flags.MODEL.value, list_flags.PRECISION.value),
-        top_k=_TOP_K.value,
-        against_column=chosen,
-        threshold=_THRESHOLD.value,
-        neighbours=list_flags.NEIGHBOURS.value,
-        positive=list_flags.POSITIVE.value,
-        one_to_one=_ONE_TO_ONE.value,
-        guards=list_flags.GUARDS.value,
-        keep_unmatched=_KEEP_UNMATCHED.value,
-        truth=truth,
-        review=list_flags.REVIEW.value,
-        **list_flags.rules(),
-    )
+    model: Any = list_flags.MODEL.value
+    with naming_flags(_AGAINST_NAMES if _OVERLAP.value else {}):  # That list is yet to be read.
+        found = match(
+            left,
+            right,
+            model if _OVERLAP.value else loading.load_scorer(model, list_flags.PRECISION.value),
+            top_k=_TOP_K.value,
+            against_column=chosen,
+            threshold=_THRESHOLD.value,
+            neighbours=list_flags.NEIGHBOURS.value,
+            positive=list_flags.POSITIVE.value,
+            one_to_one=_ONE_TO_ONE.value,
+            guards=list_flags.GUARDS.value,
+            keep_unmatched=_KEEP_UNMATCHED.value,
+            truth=truth,
+            review=list_flags.REVIEW.value,
+            overlap=_OVERLAP.value,
+            **list_flags.rules(),
+        )
+    (_show_overlaps if _OVERLAP.value else _show)(found, writes_table)
+    matched, what = sum(map(bool, found.rows)), "overlap" if _OVERLAP.value else "have a match"
+    _log.info("%s of %s rows %s.", f"{matched:,}", f"{len(found.rows):,}", what)
+
+
+def _show_overlaps(found: Any, writes_table: bool) -> None:
+    from smd_jax.reports import lines
+    from smd_jax.tables import writing
+
     if writes_table:
-        writing.write_table(out, *lines.of_matches(found, list_flags.PARTS.value))
+        writing.write_table(list_flags.OUT.value, *lines.of_overlaps(found))
+    if _JSON.value:
+        names = "scores", "shares", "match_shares", "spans", "match_spans"
+        more = {name: getattr(found, name) for name in names}
+        print(json.dumps({"matches": found.rows, **more, "version": 1}))
+
+
+def _show(found: Any, writes_table: bool) -> None:
+    from smd_jax.reports import lines
+    from smd_jax.tables import writing
+
+    if writes_table:
+        writing.write_table(list_flags.OUT.value, *lines.of_matches(found, list_flags.PARTS.value))
     if _JSON.value:
         more = {key: x for key in ("metrics", "ids") if (x := getattr(found, key)) is not None}
         more |= list_flags.details(found)
@@ -97,8 +125,6 @@ def main() -> None:
         print(report.truth_table(found.metrics))
     if list_flags.CONFIDENCE.value is not None:
         report.log_columns(found.columns)
-    matched = sum(map(bool, found.rows))
-    _log.info("%s of %s rows have a match.", f"{matched:,}", f"{len(found.rows):,}")
 
 
 if __name__ == "__main__":

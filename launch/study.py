@@ -6,9 +6,9 @@ alternatives, and `few-labels` does so on 100 and 1,000 of its pairs. `paper` tr
 model and its comparisons until dev stops improving, and `reproduce` gives the SemEval-2016 table as
 well. `hypothesis` asks whether a relation layer learns the Earth Mover's Distance. `duplicates`
 measures `smd dedupe` beside its peers, and `lists` measures catalogues, messages and citations.
-`confidence` measures it on lists of records, beside Splink. `deletion` sets the words that
-`smd explain` ranks highest against random ones. Runs already recorded in --out are not made again,
-so a study can be stopped and go on.
+`confidence` measures it on lists of records, beside Splink, and `long-texts` on tickets and
+articles. `deletion` sets the words that `smd explain` ranks highest against random ones. Runs
+already recorded in --out are not made again, so a study can be stopped and go on.
 
 Examples:
   smd study presets --methods=mover,fast --data=mrpc,stsb --out=study
@@ -65,7 +65,7 @@ _LISTS = flags.DEFINE_string(
     "lists",
     None,
     "For lists: a folder with products/, banking77/ and cora/. For duplicates, with names/. For "
-    "confidence, with records/ too.",
+    "confidence, with records/ too. For long-texts, with records/ and wikipedia/.",
 )
 _VECTORS = flags.DEFINE_string(
     "vectors", None, "For the paper's model, wherever it is trained, and for hypothesis."
@@ -94,6 +94,7 @@ def main(words: list[str]) -> None:
         _duplicates,
         _lists,
         _confidence,
+        _long_texts,
         _deletion,
     )
     studies = {run.__name__[1:].replace("_", "-"): run for run in runners}
@@ -264,6 +265,16 @@ def _confidence(folder: Path) -> Results:
 
     runs = confidence.run(_methods(list(confidence.METHODS)), Path(_LISTS.value), folder)
     yield "confidence", runs, confidence.tables(runs)
+
+
+def _long_texts(folder: Path) -> Results:
+    if not _LISTS.value:
+        raise InputError("Give --lists=FOLDER, with records/ and wikipedia/ in it.")
+
+    from smd_jax.bench.studies import long_texts
+
+    runs = long_texts.run(Path(_LISTS.value), folder)
+    yield "long-texts", runs, long_texts.table(runs)
 
 
 def _methods(usual: list[str], *others: str) -> list[str]:

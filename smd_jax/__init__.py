@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from smd_jax.api.untrained import Mover, WordMoversDistance
     from smd_jax.explaining import Explanation, explain, explain_pairs
     from smd_jax.inference.scorer import Scorer
-    from smd_jax.matching import Duplicates, Index, Matches, find_duplicates, match
+    from smd_jax.matching import Duplicates, Index, Matches, Overlaps, find_duplicates, match
     from smd_jax.reports import write_report
     from smd_jax.saving.exporting import export
 
@@ -22,6 +22,7 @@ __all__ = [
     "InputError",
     "Matches",
     "Mover",
+    "Overlaps",
     "PairClassifier",
     "PairModel",
     "PairRegressor",
@@ -43,7 +44,7 @@ _HOMES = {
     ".api.untrained": "Mover WordMoversDistance",
     ".explaining": "Explanation explain explain_pairs",
     ".inference.scorer": "Scorer",
-    ".matching": "Duplicates Index Matches find_duplicates match",
+    ".matching": "Duplicates Index Matches Overlaps find_duplicates match",
     ".reports": "write_report",
     ".saving.exporting": "export",
 }

@@ -309,3 +309,20 @@ def tiny_pretrained(tmp_path_factory, sample):
     trained = Trained(network.with_params(noisy), readout, settings, 1, history, {}, {"pairs": 9})
     model_folder.save(folder := tmp_path_factory.mktemp("pretrained") / "model", trained)
     return folder
+
+
+@pytest.fixture(scope="session")
+def prose():
+    """Gives a made-up article of so many paragraphs of five sentences, in the style 0 or 1."""
+    import random
+
+    from smd_jax.pretraining.paraphrases import STYLES, read_groups
+
+    texts = [{same[0] for same, _ in read_groups(style)["train"]} for style in STYLES]
+    pools = [sorted(x if x[-1] in ".?" else f"{x}." for x in y if len(x) > 45) for y in texts]
+
+    def article(seed, paragraphs=6, style=0):
+        some = random.Random(seed).sample(pools[style], 5 * paragraphs)
+        return "\n\n".join(" ".join(some[at : at + 5]) for at in range(0, len(some), 5))
+
+    return article

@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Iterator
 
 from smd_jax.conflicts import english, foreign, leftovers, order
+from smd_jax.conflicts.changes import changes, without_typos
 from smd_jax.conflicts.items import Reading, read
 from smd_jax.conflicts.kinds import (
     CASE,
@@ -22,8 +23,11 @@ from smd_jax.conflicts.letter_case import recased
 from smd_jax.conflicts.moving import LONG, MOSTLY, Side, move
 from smd_jax.conflicts.records import fields_of
 from smd_jax.conflicts.substitutes import SYNONYM, relation, substitutes
+from smd_jax.text.passages import is_long
 
 _SHORT = 4  # Items. So short a text is a name or a title, unless it is a sentence itself.
+# Characters. The first tell a long text's language, and a longer change is a conflict by itself.
+_TELLING, _MOST_READ = 2000, 10_000
 _AROUND = 2  # The items on each side of a change that go to the model with it.
 
 
@@ -52,6 +56,14 @@ class Account:
         self.conflicts.append(conflict)
         self.stuck += items
 
+    def include(self, part: "Account", field: int | None = None) -> None:
+        self.conflicts += (conflict._replace(field=field) for conflict in part.conflicts)
+        self.passages += (passage._replace(field=field) for passage in part.passages)
+        self.size += part.size
+        self.stuck += part.stuck
+        self.reworded += part.reworded
+        self.same &= part.same
+
 
 def account(left: str, right: str, multilingual: bool = False) -> Account:
     """Compares two texts, or two records column by column.
@@ -61,22 +73,40 @@ def account(left: str, right: str, multilingual: bool = False) -> Account:
     """
     ours, theirs, rows = fields_of(left), fields_of(right), (str(left), str(right))
     if len(ours) != len(theirs) or len(ours) == 1:
-        return _of_texts(*rows, rows, multilingual)
+        return _of_any(*rows, rows, multilingual)
     total = Account(same=True)
     for field, (a, b) in enumerate(zip(ours, theirs, strict=True)):
-        found = _of_texts(a, b, rows, multilingual)
+        found = _of_any(a, b, rows, multilingual)
         if bool(a) != bool(b):
             found = Account([Conflict(FIELD, a, b)], size=found.size, stuck=found.size)
-        total.conflicts += (conflict._replace(field=field) for conflict in found.conflicts)
-        total.passages += (passage._replace(field=field) for passage in found.passages)
-        total.size += found.size
-        total.stuck += found.stuck
-        total.reworded += found.reworded
-        total.same &= found.same
+        total.include(found, field)
     return total
 
 
-def _of_texts(a: str, b: str, rows: tuple[str, str], multilingual: bool) -> Account:
+def _of_any(a: str, b: str, rows: tuple[str, str], multilingual: bool) -> Account:
+    """Long texts are read only where they differ."""
+    if not (is_long(a) or is_long(b)):
+        return _of_texts(a, b, rows, multilingual)
+    total, starts = Account(same=a == b), (rows[0][:_TELLING], rows[1][:_TELLING])
+    for change in () if total.same else changes(a, b):
+        some = change[0][:_MOST_READ], change[1][:_MOST_READ]
+        mended = without_typos(some, (a, b))
+        found = _of_texts(*mended, starts, multilingual, within=True)
+        if some != change and not found.conflicts:
+            ours, theirs = (x[_MOST_READ : _MOST_READ + _TELLING] for x in change)
+            found.add(Conflict(PASSAGE, ours, theirs), 1)
+        total.include(found)
+        total.swapped = found.swapped and total.size == found.size
+    if not (total.same or total.conflicts) and (spellings := recased(a, b)):
+        total.add(Conflict(CASE, *spellings), 0)
+    total.size = max(total.size, len(a.split()) + len(b.split()))
+    return total
+
+
+def _of_texts(
+    a: str, b: str, rows: tuple[str, str], multilingual: bool, within: bool = False
+) -> Account:
+    """They may lie `within` long texts."""
     first, second = read(a, rows[0]), read(b, rows[1])
     found = Account(size=len(first.items) + len(second.items), same=a == b)
     if found.same:
@@ -107,8 +137,8 @@ def _of_texts(a: str, b: str, rows: tuple[str, str], multilingual: bool) -> Acco
     if not found.size and a.strip() and b.strip():  # Both are mere punctuation.
         found.add(Conflict(SYMBOL, a, b), 0)
     found.same = same and not found.conflicts
-    if not found.conflicts and min(len(first.items), len(second.items)) > LONG:
-        found.passages = list(_passages(left, right))
+    if not found.conflicts and (within or min(len(first.items), len(second.items)) > LONG):
+        found.passages = list(_passages(left, right, within))
     return found
 
 
@@ -142,12 +172,18 @@ def _add_leftovers(found: Account, left: Side, right: Side, prose: bool, trusted
         found.reworded += sum(x.kind in (WORD, NAME) for x in side.content(besides=stuck))
 
 
-def _passages(left: Side, right: Side) -> Iterator[Conflict]:
-    """Those around the changes between two texts that are mostly the same."""
+def _passages(left: Side, right: Side, within: bool) -> Iterator[Conflict]:
+    """Those around the changes between two texts that are mostly the same.
+
+    Other texts are one passage if they lie `within` long ones, whose score would hardly show them.
+    """
     places = [[i for i, key in enumerate(side.keys) if key] for side in (left, right)]
     ours, theirs = ([key for key in side.keys if key] for side in (left, right))
     matcher = difflib.SequenceMatcher(None, ours, theirs)
-    if ours == theirs or matcher.quick_ratio() < MOSTLY or matcher.ratio() < MOSTLY:
+    if ours == theirs:
+        return
+    if matcher.quick_ratio() < MOSTLY or matcher.ratio() < MOSTLY:
+        yield from [Conflict(PASSAGE, left.reading.text, right.reading.text)] * within
         return
     for group in matcher.get_grouped_opcodes(_AROUND):
         changed = (ours[a:b] + theirs[c:d] for tag, a, b, c, d in group if tag != "equal")

@@ -10,10 +10,12 @@ from jaxtyping import Bool, Float
 
 from smd_jax.conflicts import english, foreign
 from smd_jax.conflicts.accounting import Account, account
+from smd_jax.conflicts.changes import are_reordered
 from smd_jax.conflicts.items import Reading, is_common, read
-from smd_jax.conflicts.kinds import NEGATION, NUMBER, OPPOSITE, WORDING, Conflict
+from smd_jax.conflicts.kinds import NEGATION, NUMBER, OPPOSITE, ORDER, WORDING, Conflict
 from smd_jax.conflicts.substitutes import relation
 from smd_jax.text import denials, numbers
+from smd_jax.text.passages import is_long
 
 Texts = Sequence[tuple[str, str]]
 Score = Callable[[list[tuple[str, str]]], Float[np.ndarray, " pairs"]]
@@ -106,6 +108,8 @@ def labels(
         found = account(*pair, multilingual)
         if multilingual and is_safe and _may_be_spelt_out(found, pair):
             continue
+        if any(map(is_long, pair)) and _keeps_its_sense(found, pair):
+            continue
         if differ_only_in_conflict(found) or (found.swapped and not is_safe):
             chosen[row] = False
         elif found.same:
@@ -116,6 +120,12 @@ def labels(
     chosen[[row for row, found in zip(swaps, doubts, strict=True) if found]] = False
     chosen[translated] &= _agree([pairs[row] for row in translated], scores[translated], score)
     return chosen
+
+
+def _keeps_its_sense(found: Account, pair: tuple[str, str]) -> bool:
+    """Whether a long text has only gained something, such as a header, or has been reordered."""
+    rest = {x.kind for x in found.conflicts if x.kind == NEGATION or (x.left and x.right)}
+    return bool(found.conflicts) and (not rest or (rest == {ORDER} and are_reordered(*pair)))
 
 
 def _agree(

@@ -173,6 +173,15 @@ def read_list(
     return TextList(["pair", "text"], rows, [1], os.fspath(path))
 
 
+def read_list_in_parts(
+    path: StrPath, column: Chosen, layout: Layout, **options: Any
+) -> Iterator[TextList]:
+    """As `read_list`, for a file that may be too large for memory."""
+    if _is_name(path) or os.path.isdir(path):
+        return iter([read_list(path, column, layout)])
+    return text_lists.read_in_parts(path, column, layout, **options)
+
+
 def _is_name(name_or_path: StrPath) -> bool:
     return isinstance(name_or_path, str) and name_or_path in NAMED
 

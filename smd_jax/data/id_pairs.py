@@ -55,15 +55,25 @@ def read_id_pairs(given: Any, left: TextList, right: TextList) -> IdPairs:
     for finder in both:
         if finder.column is None and not by_row and named[0][0].isdecimal():
             _log.info("%s has no column of ids, so rows are numbered from 0.", finder.listed.source)
-    found = IdPairs([], [], [line for line, _ in rows], source, by_row)
+    found, lost = IdPairs([], [], [], source, by_row), []
     for line, cells in rows:
-        where = f"{source}, line {line}"
-        first, second = (
-            finder.find(cells[columns[side]], texts and cells[texts[side]], where)
-            for side, finder in enumerate(both)
-        )
+        try:
+            first, second = (
+                finder.find(
+                    cells[columns[side]], texts and cells[texts[side]], f"{source}, line {line}"
+                )
+                for side, finder in enumerate(both)
+            )
+        except InputError as error:  # A list may have lost some rows since it was reviewed.
+            lost.append(error)
+            if not texts or 2 * len(lost) >= len(rows):
+                raise lost[0] from None
+            continue
         found.pairs.append((first, second))
         found.labels.append("1" if label is None else clean_label(cells[label]))
+        found.lines.append(line)
+    if lost:
+        _log.warning("%s That pair is left out (%d in all).", lost[0], len(lost))
     return found
 
 
@@ -110,10 +120,13 @@ class _Finder:
         row, listed = self.rows.get(_key(cell)), self.listed
         name = "number, from 0," if self.column is None else show(listed.names[self.column])
         if text and (row is None or _key(listed.texts[row]) != _key(text)):
-            # A record that was made from other columns still starts with the same cell.
+            # A record that was made from other columns starts with the same cell, and its row has
+            # the rest.
             parts = text.split(", ")
             starts = (_key(", ".join(parts[:count])) for count in range(len(parts), 0, -1))
-            rows = next(filter(None, map(self._by_text.get, starts)), [None])
+            near = next(filter(None, map(self._by_text.get, starts)), [])
+            whole = {x: _key(", ".join(listed.rows[x])) for x in near}
+            rows = [x for x in near if all(_key(y) in whole[x] for y in parts)] or [None]
             cell, name, row = text, "text", row if row in rows else rows[0]
         if row is None:
             raise InputError(

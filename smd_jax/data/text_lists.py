@@ -2,9 +2,10 @@
 
 import dataclasses
 import functools
+import itertools
 import logging
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from smd_jax.base import InputError, StrPath, option
@@ -17,7 +18,7 @@ from smd_jax.tables.cells import NotText
 from smd_jax.tables.escaping import escape, restore
 from smd_jax.tables.layout import DETECT, Chosen, Layout, each_of
 from smd_jax.tables.originals import Original
-from smd_jax.tables.rows import Table
+from smd_jax.tables.rows import SAMPLE_ROWS, Table, take_sample
 from smd_jax.tables.stored_rows import Rows
 from smd_jax.tables.streams import table_suffix
 from smd_jax.tables.writing import check_format, write_table
@@ -120,6 +121,30 @@ def read_file(
             table = dataclasses.replace(table, rows=iter(every))
         cells = rows(table, *fields, required=len(fields) == 1)  # A record may lack any one field.
         return TextList(table.header, cells, fields, table.source, kept)
+
+
+def read_in_parts(
+    path: StrPath, column: Chosen, layout: Layout, *, argument: str, or_else: Chosen
+) -> Iterator[TextList]:
+    """As `read_file`, for a file that may be too large for memory."""
+    layout = dataclasses.replace(layout, left=list(each_of(column or or_else)))
+    with opening.open_table(path, layout, 1, whole=True) as table:
+        fields = text_columns(table, column, option(argument), or_else)
+        while some := take_sample(table.rows):
+            part = dataclasses.replace(table, rows=iter(some))
+            cells = rows(part, *fields, required=len(fields) == 1)
+            yield TextList(table.header, cells, fields, table.source)
+
+
+def as_parts(data: Any, column: Any, argument: str, or_else: Any) -> Iterator[TextList]:
+    """As `as_list`. An iterator is read a part at a time, and its items may be such parts."""
+    if not isinstance(data, Iterator) or in_memory.is_table(data):
+        yield as_list(data, column, argument, or_else)
+        return
+    for first in data:
+        if not isinstance(first, TextList):
+            first = [first, *itertools.islice(data, SAMPLE_ROWS - 1)]
+        yield as_list(first, column, argument, or_else)
 
 
 def as_list(

@@ -11,7 +11,7 @@ from smd_jax.conflicts.kinds import Conflict
 
 @dataclasses.dataclass(frozen=True)
 class Word:
-    """A word as the user spelt it.
+    """A word as the user spelt it or, of long texts, a passage.
 
     Attributes:
         side, index: Its text (0 for the left, 1 for the right) and its place among that text's
@@ -19,7 +19,9 @@ class Word:
         start, end: Its place among that text's characters.
         effect: An estimate of how much lower `Explanation.output` would be without it.
         partner: The index of the other text's word that it moved to, or None if it found none.
-        cosine: How like its nearest choice it is. The paper's model has none.
+        cosine: How like its nearest choice it is. The paper's model has none. For a passage, this
+            is the score of the two.
+        shared: Whether it is a passage that the other text has word for word.
     """
 
     text: str
@@ -30,6 +32,7 @@ class Word:
     effect: float
     partner: int | None
     cosine: float | None
+    shared: bool = False
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -43,7 +46,7 @@ class Alignment:
     output_name: str
     left: tuple[Word, ...]
     right: tuple[Word, ...]
-    kind: Literal["flow", "contributions"]
+    kind: Literal["flow", "contributions", "passages"]
     matrix: Float[np.ndarray, "left_words right_words"]
     bias: float | None
     ranking: tuple[Word, ...]

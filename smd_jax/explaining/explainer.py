@@ -18,8 +18,10 @@ from smd_jax.data import AnyPairs, Pairs
 from smd_jax.explaining import partners
 from smd_jax.explaining.alignment import Word
 from smd_jax.explaining.explanation import Explanation
+from smd_jax.explaining.passages import find_passages
 from smd_jax.explaining.word_spans import WordSpans, find_spans
 from smd_jax.inference import scoring
+from smd_jax.inference.passage_flow import long_pairs
 from smd_jax.inference.predictor import Predictor, predictor_of
 from smd_jax.inference.scorer import Scorer, predict, unwrapped
 from smd_jax.models import compiling
@@ -64,16 +66,49 @@ def explain_pairs(scorer: Scorer, pairs: AnyPairs) -> list[Explanation]:
             "of your own, and not as a siamese LSTM) can explain their scores, but not this "
             f"{type(scorer).__name__}."
         )
-    texts, network = Pairs.of(pairs).texts, predictor.network
-    if not texts:
+    if not (texts := Pairs.of(pairs).texts):
         return []
     scores, labels = predict(scorer, texts)
+    given = [
+        {"texts": pair, "score": float(scores[row]), "label": labels[row] if labels else None}
+        | {"conflicts": tuple(conflicts)}
+        for row, (pair, conflicts) in enumerate(
+            zip(texts, _conflicts(predictor, texts), strict=True)
+        )
+    ]
+    long = long_pairs(predictor.network.reader, texts)
+    short = iter(_by_words(predictor, [x for x, y in zip(given, long, strict=True) if not y]))
+    return [
+        _by_passages(predictor, x) if y else next(short) for x, y in zip(given, long, strict=True)
+    ]
+
+
+def _by_passages(predictor: Predictor, given: dict[str, Any]) -> Explanation:
+    left, right, target = find_passages(predictor, given["texts"])
+    return Explanation(
+        **given,
+        output=target.value,
+        output_name=target.name,
+        left=left,
+        right=right,
+        kind="passages",
+        matrix=np.zeros((0, 0)),
+        bias=None,
+        ranking=partners.rank(left + right, target.score_without),
+        cut=(False, False),
+    )
+
+
+def _by_words(predictor: Predictor, given: list[dict[str, Any]]) -> list[Explanation]:
+    """`given` has the fields of each that do not depend on its words."""
+    texts, network = [x["texts"] for x in given], predictor.network
+    if not texts:
+        return []
     with input_warnings.gathered(silent=True):  # Scoring has already warned of them.
         encoded = network.encode(texts)
         spans = find_spans(network.reader, [text for pair in texts for text in pair], encoded)
     terms = scoring.terms(network, encoded)
     targets = list(map(predictor.readout.linear, terms))
-    conflicts = _conflicts(predictor, texts)
 
     explanations = {}
     for row, found in _run(network, encoded, targets):
@@ -84,16 +119,13 @@ def explain_pairs(scorer: Scorer, pairs: AnyPairs) -> list[Explanation]:
             for side in (0, 1)
         )
         explanations[row] = Explanation(
-            texts=texts[row],
-            score=float(scores[row]),
-            label=labels[row] if labels else None,
+            **given[row],
             output=target.value,
             output_name=target.name,
             left=left,
             right=right,
             ranking=partners.rank(left + right, target.score_without),
             cut=(both[0].cut, both[1].cut),
-            conflicts=tuple(conflicts[row]),
             **fields,
         )
     ordered = [explanations[row] for row in range(len(texts))]

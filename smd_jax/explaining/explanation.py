@@ -23,7 +23,8 @@ class Explanation(Alignment):
         output_name: Which of those it is.
         left, right: The words that the model read.
         kind: What `matrix` holds. `flow` is the share of all mass that moved between two words.
-            `contributions`, with `bias`, add up to `output`.
+            `contributions`, with `bias`, add up to `output`. Long texts have `passages`: then
+            `left` and `right` hold those in place of words, and `matrix` is empty.
         ranking: All the words, most telling first: those that pull the output the stronger way, up
             or down, and then the rest.
         cut: Whether each text goes on past what the model read.
@@ -40,6 +41,7 @@ class Explanation(Alignment):
 
         def side(text: str, words: tuple[Word, ...], cut: bool) -> dict[str, Any]:
             kept = ("text", "start", "end", "effect", "partner", "cosine")
+            kept += ("shared",) * (self.kind == "passages")  # type: ignore[assignment]
             records = [
                 {key: getattr(word, key) for key in kept}
                 | {"unmatched": word in alone, "rank": ranks[word]}
@@ -77,8 +79,9 @@ class Explanation(Alignment):
         return terminal.view(self)
 
     def __repr__(self) -> str:
-        sizes = f"{len(self.left)} × {len(self.right)} words"
-        return f"<Explanation of the score {self.score:.4f}: {self.kind}, {sizes}>"
+        unit = " words" * (self.kind != "passages")
+        sizes = f"{len(self.left)} × {len(self.right)}"
+        return f"<Explanation of the score {self.score:.4f}: {self.kind}, {sizes}{unit}>"
 
     def _repr_html_(self) -> str:
         return markup.fragment(web.view(self))

@@ -55,6 +55,16 @@ _STYLES = """
 .smd table.heat thead th{vertical-align:bottom;text-align:center;padding:0 0 5px}
 .smd table.heat thead bdi{display:inline-block;writing-mode:vertical-rl;vertical-align:bottom}
 .smd table.heat td{width:24px;height:24px;padding:0;border:1px solid rgba(128,128,128,.18)}
+.smd mark{background:rgba(var(--down),.3);color:inherit;border-radius:3px;padding:.05em .1em}
+.smd .pair{display:grid;grid-template-columns:minmax(0,1fr) minmax(0,1fr) 2.6em;gap:0 .8em;
+ margin:.3em 0}
+.smd .pair>div{padding:.15em .5em;border-left:3px solid transparent}
+.smd .pair>.number{padding:.25em 0 0;border:0}
+.smd .pair>.shared{border-color:rgb(var(--up));background:rgba(var(--up),.08)}
+.smd .pair>.changed{border-color:rgb(var(--down));background:rgba(var(--down),.06)}
+.smd .pair>.own{border-color:var(--line)}
+.smd .sides summary{cursor:pointer;padding:.25em .6em;border-left:3px solid rgb(var(--up));
+ background:rgba(var(--up),.08)}
 .smd img{width:100%;max-width:30em;aspect-ratio:1;image-rendering:pixelated;
  border:1px solid var(--line)}
 """

@@ -1,11 +1,11 @@
 """An explanation as plain text."""
 
-from smd_jax.explaining import wording
+from smd_jax.explaining import side_by_side, wording
 from smd_jax.explaining.alignment import Alignment, Word
 from smd_jax.explaining.wording import SIDES, visible
 from smd_jax.tables.display import aligned
 
-_LINKS, _UNMATCHED, _STRONGEST = 30, 20, 5
+_LINKS, _UNMATCHED, _STRONGEST, _PASSAGES = 30, 20, 5, 12
 _WORD_WIDTH, _TEXT_WIDTH = 24, 300
 
 
@@ -19,7 +19,11 @@ def view(explanation: Alignment) -> str:
         head.append(wording.sum_of_parts(explanation))
     conflicts = [f"  {line}" for line in wording.conflicts(explanation.conflicts)]
     head += ["", f"{wording.KEPT_APART}:", *conflicts] if conflicts else []
-    parts = [head, _links(explanation), _unmatched(explanation), _strongest(explanation)]
+    if explanation.kind == "passages":
+        rows = side_by_side.rows(explanation.left, explanation.right)
+        parts = [head, side_by_side.lines(rows, _PASSAGES)]
+    else:
+        parts = [head, _links(explanation), _unmatched(explanation), _strongest(explanation)]
     return "\n\n".join("\n".join(lines) for lines in parts if lines)
 
 

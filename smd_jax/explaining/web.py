@@ -5,7 +5,7 @@ import io
 
 import numpy as np
 
-from smd_jax.explaining import markup, wording
+from smd_jax.explaining import markup, side_by_side, wording
 from smd_jax.explaining.alignment import Alignment, Word
 from smd_jax.explaining.markup import colour, isolated, text
 from smd_jax.explaining.wording import SIDES
@@ -14,7 +14,7 @@ from smd_jax.explaining.wording import SIDES
 _MOST_FOR_RIBBONS, _MOST_FOR_CELLS = 45, 70
 _LINKS, _STRONGEST, _WORD_WIDTH, _TEXT_WIDTH = 15, 6, 18, 2000
 _ROW_HEIGHT = 24  # As in the styles.
-_MOST_PIXELS = 200
+_MOST_PIXELS, _MOST_PASSAGES = 200, 2000
 
 LEGEND = (
     f'<span class="word" style="background:{colour(0.4)}">raises</span> or '
@@ -28,9 +28,12 @@ def view(explanation: Alignment) -> str:
     head = f'<p><span class="big">{explanation.score:.4f}</span> <span class="soft">score</span>'
     if label is not None:
         head += f' &ensp;<span class="big">{isolated(label)}</span> <span class="soft">label</span>'
-    parts = [head, "</p>", passages(explanation), f'<p class="soft">{LEGEND.format(name)}</p>']
-    if conflicts := wording.conflicts(explanation.conflicts):
-        parts.append(f'<p class="note">{wording.KEPT_APART}: {text("; ".join(conflicts))}.</p>')
+    conflicts = text("; ".join(wording.conflicts(explanation.conflicts)))
+    conflicts = conflicts and f'<p class="note">{wording.KEPT_APART}: {conflicts}.</p>'
+    if explanation.kind == "passages":
+        return f"{head}</p>{conflicts}{passages(explanation, _MOST_PASSAGES)}"
+    legend = f'<p class="soft">{LEGEND.format(name)}</p>'
+    parts = [head, "</p>", passages(explanation), legend, conflicts]
     if explanation.bias is not None:
         parts.append(f"<p>{text(wording.sum_of_parts(explanation))}</p>")
     if not explanation.matrix.size:
@@ -53,8 +56,10 @@ def view(explanation: Alignment) -> str:
     return "".join(parts) + markup.panels(*strongest)
 
 
-def passages(explanation: Alignment) -> str:
-    """Both texts, with each word tinted by its effect."""
+def passages(explanation: Alignment, most: int = 10) -> str:
+    """Both texts, with each word tinted by its effect. Of long ones, the `most` changes."""
+    if explanation.kind == "passages":
+        return side_by_side.page(side_by_side.rows(explanation.left, explanation.right), most)
     largest, alone = _largest_effect(explanation), set(explanation.unmatched)
     lines = []
     for side, words in enumerate((explanation.left, explanation.right)):
@@ -81,6 +86,8 @@ def passage(side: int, content: str) -> str:
 def alignment(explanation: Alignment) -> str:
     """The texts as two columns, with a line for each link."""
     size, links = _size(explanation), explanation.links
+    if explanation.kind == "passages":
+        return ""
     if size > _MOST_FOR_RIBBONS:
         return _link_table(explanation)
     signed = _signed(explanation)

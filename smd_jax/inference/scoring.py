@@ -3,19 +3,29 @@
 import contextvars
 import ctypes
 import dataclasses
+import functools
 import itertools
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import jax
 import numpy as np
+from jaxtyping import Int
 
 from smd_jax.base import TextPairs
 from smd_jax.base.progress import Advance, progress
 from smd_jax.batching.encoded import Batch, EncodedPairs, Rows, in_parts, scoring_batches
-from smd_jax.inference import devices, encoder_kernels, flow_kernel, word_kernel, word_states
+from smd_jax.inference import (
+    devices,
+    encoder_kernels,
+    flow_kernel,
+    passage_flow,
+    word_kernel,
+    word_states,
+)
+from smd_jax.inference.passage_flow import PassageFlow
 from smd_jax.inference.scorer import finite
 from smd_jax.models import compiling
 from smd_jax.models.network import Network
@@ -30,10 +40,40 @@ _ACCELERATOR_SCALE = 16  # How much larger a batch it takes to keep one busy.
 
 
 def terms_of_texts(network: Network, pairs: TextPairs) -> Terms:
-    found = _terms_in_parts(network, pairs)
+    with progress("Scoring", len(pairs), "pairs") as advance, input_warnings.gathered():
+        found = passage_flow.of_texts(
+            network.reader,
+            pairs,
+            lambda short: _terms_in_parts(network, short, advance),
+            lambda texts, long: passages_of(network).terms(texts, long, advance),
+        )
     if sum(map(len, itertools.chain.from_iterable(pairs))) > _LARGE_JOB:
         _give_back_pages()
-    return found
+    return finite(found)
+
+
+def terms_among(
+    network: Network, texts: Sequence[str], pairs: Int[np.ndarray, "pairs 2"], advance: Advance
+) -> Terms:
+    """The same for pairs of indices into `texts`, each of which is read once. Nothing warns."""
+    found = np.zeros((len(pairs), network.family.term_count, network.module.outputs))
+    long = passage_flow.are_long(network.reader, texts)[pairs].any(axis=1)
+    if long.any():
+        found[long] = passages_of(network).terms(texts, pairs[long], advance)
+    if not long.all():
+        used, short = np.unique(pairs[~long], return_inverse=True)
+        with input_warnings.gathered(silent=True):
+            each = network.encode([(texts[i], texts[i]) for i in used.tolist()])
+        found[~long] = terms(network, each.with_pairs(each.pairs[short.reshape(-1, 2), 0]), advance)
+    return finite(found)
+
+
+def passages_of(network: Network) -> PassageFlow:
+    """For a network whose reading has `passages`."""
+    table, start = network.params["embedding"]["table"], network.params["start"]
+    layer = np.asarray(start["kernel"]), np.asarray(start["bias"])
+    of_words = functools.partial(terms, network)
+    return PassageFlow(network.reader, np.asarray(table), layer, of_words, network.module.topic)
 
 
 def _give_back_pages() -> None:
@@ -42,21 +82,19 @@ def _give_back_pages() -> None:
         trim(0)
 
 
-def _terms_in_parts(network: Network, pairs: TextPairs) -> Terms:
+def _terms_in_parts(network: Network, pairs: TextPairs, advance: Advance) -> Terms:
     """Works on a part of the pairs at a time, while a thread tokenises the next part."""
     size = network.encoder.pairs_at_once
-    with progress("Scoring", len(pairs), "pairs") as advance:
-        if len(pairs) <= size // 2:
-            return finite(terms(network, network.encode(pairs), advance))
-        count = max(-(-len(pairs) // size), 2)
-        ends = [len(pairs) * part // count for part in range(count + 1)]
-        with input_warnings.gathered(), ThreadPoolExecutor(1) as thread:
-            parts = compiling.one_ahead(
-                thread.submit(contextvars.copy_context().run, network.encode, pairs[start:end])
-                for start, end in itertools.pairwise(ends)
-            )
-            found = [finite(terms(network, part.result(), advance)) for part in parts]
-            return np.concatenate(found)
+    if len(pairs) <= size // 2:
+        return terms(network, network.encode(pairs), advance)
+    count = max(-(-len(pairs) // size), 2)
+    ends = [len(pairs) * part // count for part in range(count + 1)]
+    with ThreadPoolExecutor(1) as thread:
+        parts = compiling.one_ahead(
+            thread.submit(contextvars.copy_context().run, network.encode, pairs[start:end])
+            for start, end in itertools.pairwise(ends)
+        )
+        return np.concatenate([terms(network, part.result(), advance) for part in parts])
 
 
 def terms(network: Network, pairs: EncodedPairs, advance: Advance | None = None) -> Terms:

@@ -2,6 +2,6 @@
 
 from smd_jax.matching.calls import find_duplicates, match
 from smd_jax.matching.index import Index
-from smd_jax.matching.results import Duplicates, Matches
+from smd_jax.matching.results import Duplicates, Matches, Overlaps
 
-__all__ = ["Duplicates", "Index", "Matches", "find_duplicates", "match"]
+__all__ = ["Duplicates", "Index", "Matches", "Overlaps", "find_duplicates", "match"]

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from smd_jax.base import InputError, StrPath, option
-from smd_jax.data.text_lists import TextList, as_list
+from smd_jax.data.text_lists import TextList, as_list, as_parts
 from smd_jax.matching import store
 from smd_jax.matching.index import Index
+from smd_jax.matching.overlap import search as overlaps
 from smd_jax.matching.results import Duplicates, Matches
 from smd_jax.matching.rules import Request
 from smd_jax.matching.scorer import ListScorer, Model
@@ -119,6 +120,7 @@ def match(
     confidence: float | None = None,
     must_agree: Any = None,
     labels: Any = None,
+    overlap: bool = False,
 ) -> Matches:
     """Finds the `top_k` rows of `against` that score best with each of `texts`.
 
@@ -147,11 +149,32 @@ def match(
         confidence: The lowest probability of a match. The matches are then ranked by it.
         must_agree: A column that both lists have, or several, in which a match may not differ.
         labels: As for `find_duplicates`.
+        overlap: Find instead the rows that share passages with each text, as `Overlaps`. No model
+            takes part, a `threshold` is the least share of either text, and `against` may be an
+            iterator of more texts or records than fit in memory.
 
     >>> match(["Where is my parcel?"], ["Opening hours", "Track a parcel"], top_k=1).rows
     [[1]]
     """
-    if isinstance(against, str | os.PathLike) and os.path.isdir(against):
+    options: dict[str, Any] = {"threshold": threshold, "neighbours": neighbours}
+    options |= {"one_to_one": one_to_one, "keep_unmatched": keep_unmatched, "review": review}
+    options |= {"confidence": confidence, "must_agree": must_agree, "labels": labels}
+    saved = isinstance(against, str | os.PathLike) and os.path.isdir(against)
+    if against_column is not None and (saved or isinstance(against, Index)):
+        raise InputError(f"An index has its own texts. Leave {option('against_column')} out.")
+    if overlap and not isinstance(against, Index):
+        request = overlaps.Request.of(top_k, **options, truth=truth, model=model, positive=positive)
+        if saved:
+            records, columns = store.records(against)
+            return overlaps.in_records(
+                as_list(texts, column, or_else=columns), records, None, request
+            )
+        asked = as_list(texts, column)
+        if against is None:
+            return overlaps.within(asked.texts, asked.table, request)
+        parts = as_parts(against, against_column, "against_column", column)
+        return overlaps.in_parts(asked, parts, request)
+    if saved:
         index = Index.load(against, ListScorer.of(model, positive))
     elif isinstance(index := against, Index):
         if model is not None or positive is not None:
@@ -164,11 +187,7 @@ def match(
         second = as_list(against, against_column, "against_column", column, whole=whole)
         if second is not against:
             second = dataclasses.replace(second, source="the second list")
-        index, against_column = Index(second, model, positive=positive), None
-    if against_column is not None:
-        raise InputError(f"An index has its own texts. Leave {option('against_column')} out.")
-    options: dict[str, Any] = {"threshold": threshold, "neighbours": neighbours, "guards": guards}
-    options |= {"one_to_one": one_to_one, "keep_unmatched": keep_unmatched, "review": review}
-    options |= {"confidence": confidence, "must_agree": must_agree, "labels": labels}
+        index = Index(second, model, positive=positive)
     queries = None if against is None else texts
+    options |= {"guards": guards, "overlap": overlap}
     return index.search(queries, top_k, column=column, truth=truth, **options)

@@ -15,9 +15,11 @@ from smd_jax.conflicts.records import fields_of
 from smd_jax.matching.scorer import ListScorer, Scores
 from smd_jax.models.readout import SAFE_SCORE
 from smd_jax.text import numbers
+from smd_jax.text.passages import LONG
 from smd_jax.text.postings import IndexPairs, distinct
 from smd_jax.text.vocabulary import without_accents
 
+_SLIPS = 0.02  # The share of a long copy by which its length may differ.
 _LETTER = re.compile(r"[^\W\d]")
 _OF_NEAR_MISSES = NUMBER, kinds.UNIT, kinds.SYMBOL, kinds.NEGATION, kinds.OPPOSITE, kinds.ORDER
 _WORD = re.compile(r"\b[^\W\d_]+")
@@ -98,6 +100,15 @@ def are_copies(
         outlines[needed] = [hash(outline(texts[i])) for i in needed.tolist()]
         found &= np.equal(*outlines[pairs.T])
     found[found] = [account(texts[a], texts[b], False).same for a, b in pairs[found].tolist()]
+    return found
+
+
+def are_long_copies(texts: Sequence[str], pairs: IndexPairs) -> Bool[np.ndarray, " pairs"]:
+    """Whether they are long, and differ in nothing but typos, formats and their order."""
+    sizes = np.array(list(map(len, texts)), np.int64)[pairs]
+    found = (sizes.min(axis=1) > LONG) & (np.ptp(sizes, axis=1) <= _SLIPS * sizes.min(axis=1))
+    accounts = (account(texts[a], texts[b], False) for a, b in pairs[found].tolist())
+    found[found] = [not (x.conflicts or x.passages or x.reworded) for x in accounts]
     return found
 
 

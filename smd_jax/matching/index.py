@@ -8,13 +8,16 @@ from smd_jax.base import StrPath
 from smd_jax.data.text_lists import as_list
 from smd_jax.matching import searching, store
 from smd_jax.matching.duplicates import find_groups
+from smd_jax.matching.overlap import candidates
+from smd_jax.matching.overlap import search as overlaps
 from smd_jax.matching.prepared import Prepared, Rule
 from smd_jax.matching.queries import Request as Query
-from smd_jax.matching.records import REMOVED
+from smd_jax.matching.records import REMOVED, Records
 from smd_jax.matching.results import Duplicates, Matches
 from smd_jax.matching.rules import Request
 from smd_jax.matching.scorer import ListScorer, Model
 from smd_jax.tables.layout import each_of
+from smd_jax.text.postings import Postings
 
 
 class Index:
@@ -57,6 +60,7 @@ class Index:
         self._prepared = Prepared(rule=rule).added(listed, self._scorer)
         self._lock = threading.RLock()
         self._stored: store.Stored | None = None
+        self._shingled: tuple[Records, Postings] | None = None
 
     def search(
         self,
@@ -74,10 +78,12 @@ class Index:
         confidence: float | None = None,
         must_agree: Any = None,
         labels: Any = None,
+        overlap: bool = False,
     ) -> Matches:
         """The best rows for each query, as `match` gives them. No query affects another's scores.
 
-        The confidences do learn from all of the queries together.
+        The confidences do learn from all of the queries together. The first search for `overlap`
+        reads the whole list, and later ones only the texts that share words with a query.
         With no `queries`, each of its own rows is a query, and does not find itself. A table's
         `column` is by default named as the index's is.
         """
@@ -90,6 +96,14 @@ class Index:
                 or_else=columns,
                 whole=truth is not None or bool(must_agree) or labels is not None,
             )
+        if overlap:
+            others = {"neighbours": neighbours, "one_to_one": one_to_one, "truth": truth}
+            others |= {"review": review, "confidence": confidence, "labels": labels}
+            asked = overlaps.Request.of(
+                top_k, threshold, keep_unmatched, must_agree=must_agree, **others
+            )
+            known = None if queries is None else self._shingles(prepared.records)
+            return overlaps.in_records(queries, prepared.records, known, asked)
         request = Query(*options, keep_unmatched, truth, review, confidence, must_agree, labels)
         return searching.find_matches(prepared, self._scorer, queries, request)
 
@@ -176,10 +190,16 @@ class Index:
         return f"<Index of {len(self):,} rows>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_lock": None}
+        return vars(self) | {"_lock": None, "_shingled": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _lock=threading.RLock())
+
+    def _shingles(self, records: Records) -> Postings:
+        with self._lock:
+            if self._shingled is None or self._shingled[0] is not records:
+                self._shingled = records, Postings().added(candidates.keys, records.texts(), 0)
+            return self._shingled[1]
 
     def _group(self, request: Request) -> Duplicates:
         with self._lock:

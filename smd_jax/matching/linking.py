@@ -54,7 +54,9 @@ class Linker:
         )
         self._guard = Guard(self.texts, scorer, guards, remember)
         self._seen: dict[int, float] | None = {} if remember else None
-        self._parts = functools.partial(scoring.parts, scorer, prepared.statistics, self.texts)
+        self._parts = functools.partial(
+            scoring.parts, scorer, prepared.statistics, self.texts, vectors=prepared.vectors
+        )
         self._symmetric = bool(scorer.network and scorer.network.module.symmetric)
         self.touched, self.apart = np.zeros((0, 2), np.int64), self._guard.apart
 

@@ -19,6 +19,7 @@ from smd_jax.matching.records import Records
 from smd_jax.matching.scorer import ListScorer
 from smd_jax.matching.statistics import Statistics
 from smd_jax.text import input_warnings
+from smd_jax.text.passages import check_length
 
 # With this many steps from 0 to 1, float32 adds up the products of unit vectors exactly. So a query
 # has the same neighbours alone as in a batch, whichever routine multiplies them.
@@ -141,6 +142,7 @@ class Prepared(NamedTuple):
 
 def embedded(texts: Sequence[str], scorer: ListScorer) -> UnitVectors:
     """A vector for each text. It warns once of those that the model cannot read."""
+    check_length(max(texts, key=len))
     size, vectors = scorer.network.encoder.texts_at_once if scorer.network else 8192, None
     with progress("Reading", len(texts), "texts") as advance, input_warnings.gathered() as total:
         for start in range(0, len(texts), size):

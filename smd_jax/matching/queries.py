@@ -11,7 +11,7 @@ from smd_jax.base import StrPath
 from smd_jax.conflicts.repeats import repeat_key
 from smd_jax.data.text_lists import TextList
 from smd_jax.data.truth import read_labels
-from smd_jax.inference.neighbours import search
+from smd_jax.inference.neighbours import UnitVectors, search
 from smd_jax.matching import boilerplate, constraints, scoring
 from smd_jax.matching.constraints import Constraints
 from smd_jax.matching.prepared import Prepared, embedded
@@ -81,7 +81,9 @@ class Search:
                 self.prepared, keys, origins = constraints.parted(prepared, by_row[-1], scorer)
         queries, repeats = self._read(by_row[0] if by_row else None)
         records, self.count = self.prepared.records, len(queries)
-        given = queries, asked is None, request.top_k, request.neighbours
+        own = asked is None or not queries
+        vectors = self.prepared.vectors[: self.count] if own else embedded(queries, scorer)
+        given = queries, vectors, asked is None, request.top_k, request.neighbours
         pairs = candidates(self.prepared, scorer, *given)
         if by_row and keys is not None and asked:
             pairs = constraints.with_all_forms(np.concatenate([pairs, _with(repeats)]), origins)
@@ -97,7 +99,9 @@ class Search:
         pairs = pairs[pairs[:, 1] != (repeats[pairs[:, 0]] if asked else pairs[:, 0])]
         self._met = distinct(np.append(pairs[:, 1], repeats[repeats >= 0]))
         self.texts = queries + records.texts(self._met)
-        self.scored = self._scored(pairs, _with(repeats))
+        wordy = self.prepared.statistics.keywords.say
+        every = np.concatenate([vectors, self.prepared.vectors[self._met]]) if wordy else None
+        self.scored = self._scored(pairs, _with(repeats), every)
 
     def local(self, pairs: IndexPairs) -> IndexPairs:
         """As indices into `texts`."""
@@ -130,9 +134,13 @@ class Search:
         boilerplate.warn_of_own(texts, self.prepared.statistics.runs, self.scorer.policy)
         return texts, records.find(texts)
 
-    def _scored(self, pairs: IndexPairs, repeats: IndexPairs) -> Scored:
+    def _scored(
+        self, pairs: IndexPairs, repeats: IndexPairs, vectors: UnitVectors | None
+    ) -> Scored:
         scorer, statistics = self.scorer, self.prepared.statistics
-        found = scoring.parts(scorer, statistics, self.texts, self.local(pairs), query=True)
+        found = scoring.parts(
+            scorer, statistics, self.texts, self.local(pairs), query=True, vectors=vectors
+        )
         tops = scoring.of_repeats(scorer, self.count)
         if math.isinf(scorer.top):  # On an unknown scale, a repeat is as good as the query's best.
             np.maximum.at(tops[:, SCORE], pairs[:, 0], found[:, SCORE])
@@ -152,6 +160,7 @@ def candidates(
     prepared: Prepared,
     scorer: ListScorer,
     queries: list[str],
+    vectors: UnitVectors,
     own: bool,
     least: int,
     total: int | None,
@@ -160,7 +169,6 @@ def candidates(
     policy, size = scorer.policy, len(prepared.vectors)
     if not (queries and size):
         return np.zeros((0, 2), np.int64)
-    vectors = prepared.vectors if own else embedded(queries, scorer)
     if size <= (total or policy.short_list):
         return np.argwhere(np.ones((len(queries), size), bool))
     total = total or sum(policy.candidates)
@@ -169,7 +177,12 @@ def candidates(
     _, indices = search(vectors, prepared.vectors, k, prepared.cells, policy.probes[1])
     rows, places = np.nonzero(indices >= 0)
     visits = max(policy.visits, int(policy.visit_share * size))
-    spelt = prepared.statistics.spellings.nearest(queries, spelt_alike + own, policy, visits)
+    spelt = prepared.statistics.spellings.nearest(
+        queries, spelt_alike + own, policy, visits, second_share=policy.target_share
+    )
+    if prepared.statistics.keywords.say:
+        worded = prepared.statistics.keywords.nearest(queries, k + spelt_alike)
+        spelt = np.concatenate([spelt, worded])
     codes = np.append(rows << 32 | indices[rows, places], spelt[:, 0] << 32 | spelt[:, 1])
     return np.stack(np.divmod(distinct(codes), 2**32), axis=1)
 

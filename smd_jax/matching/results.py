@@ -130,7 +130,7 @@ class Matches(_Confident):
     parts: dict[str, list[list[Any]]] = dataclasses.field(default_factory=dict)
     _doubts: Any = dataclasses.field(default=None, compare=False)
     _shown: bool = False
-    _tables: tuple[Rows, Rows] = dataclasses.field(default=(Rows(), Rows()), compare=False)
+    _tables: tuple[Rows, Any] = dataclasses.field(default=(Rows(), Rows()), compare=False)
     _unmatched: tuple[int, ...] = ()  # The rows with no match that get a line.
 
     def to_frame(self, *, parts: bool = False) -> Any:
@@ -139,3 +139,23 @@ class Matches(_Confident):
 
     def __repr__(self) -> str:
         return f"<{sum(map(len, self.rows)):,} matches for {len(self.rows):,} rows>"
+
+
+@dataclasses.dataclass(frozen=True, repr=False, kw_only=True)
+class Overlaps(Matches):
+    """What `match` found with `overlap`. A score is the greater share, and has no confidence.
+
+    Attributes:
+        shares, match_shares: Beside each match, the share of each text's words that lie in the
+            passages which the two have in common.
+        spans, match_spans: Where those passages are in each text, each as in `text[start:end]`.
+    """
+
+    shares: list[list[float]]
+    match_shares: list[list[float]]
+    spans: list[list[list[tuple[int, int]]]]
+    match_spans: list[list[list[tuple[int, int]]]]
+
+    def to_frame(self, *, parts: bool = False) -> Any:
+        """The table that `smd match --overlap` writes, as a pandas frame."""
+        return stored_rows.to_frame(*lines.of_overlaps(self))

@@ -15,13 +15,14 @@ from jaxtyping import Float
 from smd_jax.base import InputError, StrPath, option
 from smd_jax.base.progress import Advance
 from smd_jax.data import Labels, load_split
-from smd_jax.inference import scoring, thresholds
+from smd_jax.inference import thresholds
 from smd_jax.inference.predictor import Predictor, own_predictor
-from smd_jax.inference.scorer import Scorer, finite, unwrapped
+from smd_jax.inference.scorer import Scorer, unwrapped
+from smd_jax.inference.scoring import terms_among
 from smd_jax.models.encoders.encoder import Embed
 from smd_jax.models.network import Network
 from smd_jax.models.policy import Policy
-from smd_jax.models.readout import SAFE_SCORE, ListBlend, Terms
+from smd_jax.models.readout import SAFE_SCORE, ListBlend
 from smd_jax.saving import finding
 from smd_jax.tables.spelling import class_key, number, polarity, show
 from smd_jax.text import input_warnings
@@ -176,7 +177,7 @@ class ListScorer:
     def score(self, texts: list[str], pairs: IndexPairs, advance: Advance) -> Scores:
         """The model's own scores of pairs of indices into `texts`."""
         if self.network:
-            found, readout = terms(self.network, texts, pairs, advance), self.model.readout
+            found, readout = terms_among(self.network, texts, pairs, advance), self.model.readout
             if self.alike is None:
                 return readout.scores(found)
             return readout.probabilities(found)[:, self.alike]
@@ -209,13 +210,6 @@ class ListScorer:
             if classes:
                 mend = f"Give {option('positive', classes[0])} if that class means a match"
             raise InputError(f"This model gives its high scores to texts that are unlike. {mend}.")
-
-
-def terms(network: Network, texts: list[str], pairs: IndexPairs, advance: Advance) -> Terms:
-    """As in the model's own `score`, which would tokenise a text again for most pairs."""
-    with input_warnings.gathered(silent=True):  # Each text drew its warning when it was embedded.
-        each = network.encode([(text, text) for text in texts])
-    return finite(scoring.terms(network, each.with_pairs(each.pairs[:, 0][pairs]), advance))
 
 
 def _starts_reversed(predictor: Predictor) -> bool:

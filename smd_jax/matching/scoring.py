@@ -5,18 +5,22 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 
 from smd_jax.base.progress import Advance, progress
+from smd_jax.inference.neighbours import UnitVectors
+from smd_jax.inference.scoring import terms_among
 from smd_jax.matching import boilerplate, guard
 from smd_jax.matching.confidence.network import probability
-from smd_jax.matching.scorer import ListScorer, Scores, terms
+from smd_jax.matching.scorer import ListScorer, Scores
 from smd_jax.matching.statistics import Statistics
+from smd_jax.models.encoders.head import unit
 from smd_jax.models.policy import Policy, Weights
 from smd_jax.models.readout import SAFE_SCORE
 from smd_jax.text import input_warnings
+from smd_jax.text.characters import SPELLING_SIZE
 from smd_jax.text.encoding import TextReader
-from smd_jax.text.postings import IndexPairs
+from smd_jax.text.postings import IndexPairs, Indices
 
 # A column for each of `PARTS`. Those that a model does without are NaN.
 Parts = Float[np.ndarray, "pairs parts"]
@@ -26,6 +30,7 @@ SCORE, MODEL, DEFAULT, TOPIC, OVERLAP, COPY = range(len(PARTS))
 # Each text is tokenised once for a chunk of pairs, so chunks are as large as memory allows.
 _PAIRS_AT_ONCE, _CHARACTERS_AT_ONCE = 2_000_000, 8_000_000
 _PIECE_FILL = 0.7  # Pieces are cut by characters, so they need room for denser stretches.
+_COSINES_AT_ONCE = 8192
 _SUREST = 1e-6
 
 
@@ -37,15 +42,19 @@ def parts(
     *,
     query: bool = False,
     only_safe: bool = False,
+    vectors: UnitVectors | None = None,
 ) -> Parts:
     """Pairs are indices into `texts`. `query` says that the first of each is sought in the list.
 
-    With `only_safe`, the default model's scores below `SAFE_SCORE` may be rough.
+    With `only_safe`, the default model's scores below `SAFE_SCORE` may be rough. Given the texts'
+    `vectors`, so may those of unlike pairs in a list of long texts.
     """
     found = np.empty((len(pairs), len(PARTS)))
     with progress("Comparing", len(pairs), "pairs") as advance, input_warnings.gathered():
-        for rows, some, local in _chunks(texts, pairs):
-            found[rows] = _parts(scorer, statistics, some, local, query, only_safe, advance)
+        for rows, used, local in _chunks(texts, pairs):
+            some = [texts[i] for i in used.tolist()]
+            near = None if vectors is None or not statistics.keywords.say else vectors[used]
+            found[rows] = _parts(scorer, statistics, some, local, near, query, only_safe, advance)
     return found.round(6)  # Float32's last digit would fail equal texts at a threshold of 1.
 
 
@@ -62,10 +71,10 @@ def used(scorer: ListScorer) -> list[int]:
     return [MODEL, *[DEFAULT] * bool(scorer.blend), *[TOPIC, OVERLAP] * bool(scorer.default), COPY]
 
 
-def weighed(model: Scores, topic: Scores, overlap: Scores, by: Weights, policy: Policy) -> Scores:
+def weighed(model: Scores, topic: Scores, overlap: Scores, by: Weights, trusted: float) -> Scores:
     """The default model's score within a list, which is safe only if its own score is."""
     others = by.topic * topic.clip(0, SAFE_SCORE) + by.overlap * overlap.clip(0, SAFE_SCORE)
-    say = np.interp(model, [policy.trusted, SAFE_SCORE], [1, 0])
+    say = np.interp(model, [trusted, SAFE_SCORE], [1, 0])
     return (1 - say) * model + say * (by.model * model + others)
 
 
@@ -90,6 +99,7 @@ def _parts(
     statistics: Statistics,
     texts: list[str],
     pairs: IndexPairs,
+    vectors: UnitVectors | None,
     query: bool,
     only_safe: bool,
     advance: Advance,
@@ -99,20 +109,34 @@ def _parts(
     if scorer.network is None:
         found[:, SCORE] = found[:, MODEL] = scorer.score(texts, pairs, advance)
         return found
-    size = statistics.size if query else math.inf
-    short = boilerplate.without(texts, pairs, statistics.runs, size, policy)
-    cores = _in_pieces(scorer.network.reader, *short)
-    if not scorer.pretrained:
-        found[:, SCORE] = found[:, MODEL] = cores(functools.partial(scorer.score, advance=advance))
-    if (default := scorer.default) is None:
-        return found
-    once = (lambda _: None) if blend else advance
-    model, topic = cores(lambda some, both: terms(default, some, both, once)[..., 0]).T
-    found[:, DEFAULT if blend else MODEL], found[:, TOPIC], score = model, topic, model
+    wordy, read = statistics.keywords.say * bool(scorer.default), np.ones(len(pairs), bool)
+    keywords, shared = statistics.keywords.compare(texts, pairs) if wordy else (0, None)
+    if shared is not None and vectors is not None and scorer.pretrained:
+        read, found[:, MODEL] = _worth_reading(texts, pairs, shared, vectors, policy)
+        found[:, TOPIC] = found[:, MODEL]
+        advance(int((~read).sum()))
+    if read.any():
+        given = texts, pairs[read], statistics.runs, statistics.size if query else math.inf
+        short, local = boilerplate.without(*given, policy)
+        # A few copies of a long text are not each other's boilerplate.
+        cut = np.flatnonzero((local != pairs[read]).any(axis=1))
+        cut = cut[guard.are_long_copies(texts, pairs[read][cut])]
+        local[cut] = pairs[read][cut]
+        cores = _in_pieces(scorer.network.reader, short, local)
+        if not scorer.pretrained:
+            found[:, SCORE] = found[:, MODEL] = cores(scorer.score, advance)
+        if scorer.default is None:
+            return found
+        once = (lambda _: None) if blend else advance
+        terms = cores(functools.partial(terms_among, scorer.default), once)
+        found[read, DEFAULT if blend else MODEL], found[read, TOPIC] = terms[..., 0].T
+    score = model = found[:, DEFAULT if blend else MODEL]
     if not only_safe:
-        share = policy.target_share if query else 0.5
-        found[:, OVERLAP] = statistics.spellings.overlap(texts, pairs, policy, share)
-        score = weighed(model, topic, found[:, OVERLAP], statistics.weights(policy), policy)
+        share = policy.target_share + wordy * (0.5 - policy.target_share) if query else 0.5
+        spelt = statistics.spellings.overlap(texts, pairs, policy, share)
+        found[:, OVERLAP] = spelt + wordy * policy.keyword_share * (keywords - spelt)
+        weights, trusted = statistics.weights(policy), np.interp(wordy, [0, 1], policy.trusted)
+        score = weighed(model, found[:, TOPIC], found[:, OVERLAP], weights, float(trusted))
     if blend:
         chances = found[:, MODEL].clip(_SUREST, 1 - _SUREST)
         odds = blend.share * np.log(chances / (1 - chances))
@@ -124,23 +148,41 @@ def _parts(
     return found
 
 
+def _worth_reading(
+    texts: list[str], pairs: IndexPairs, shared: Scores, vectors: UnitVectors, policy: Policy
+) -> tuple[Bool[np.ndarray, " pairs"], Scores]:
+    """Whether the default model reads each pair of a list of long texts, and a rough score."""
+    meanings = unit(vectors[:, :-SPELLING_SIZE])
+    split = np.split(pairs, range(_COSINES_AT_ONCE, len(pairs), _COSINES_AT_ONCE))
+    cosines = np.concatenate([np.einsum("ij,ij->i", *meanings[some.T]) for some in split])
+    short = np.array(list(map(len, texts)))[pairs].max(axis=1) < policy.wordy_sizes[0]
+    read = short | (shared >= policy.unread[0]) | (cosines >= policy.unread[1])
+    return read, np.dot(policy.rough, [shared, cosines.clip(0)])
+
+
 def _in_pieces(
     reader: TextReader, texts: list[str], pairs: IndexPairs
 ) -> Callable[..., np.ndarray]:
-    """What runs a model on the pairs. A pair that it would cut gets its pieces' lowest score."""
-    fill, room = np.zeros(len(texts)), reader.room
+    """What runs a model on the pairs. A pair that it would cut gets its pieces' lowest score.
+
+    A model that compares passages cuts none.
+    """
+    fill, room = np.zeros(len(texts)), math.inf if reader.reading.passages else reader.room
     # A shorter text has fewer bytes than the model has room for tokens.
     if long := [i for i, text in enumerate(texts) if len(text) * (4 - 3 * text.isascii()) >= room]:
         fill[long] = reader.uncut_tokens([texts[i] for i in long]).lengths / room
     if fill.max() <= 1:
-        return lambda score: score(texts, pairs)
+        return lambda score, advance: score(texts, pairs, advance)
     counts = [math.ceil(x / _PIECE_FILL) if x > 1 else 1 for x in fill[pairs].max(axis=1).tolist()]
     pieces, every, cut = dict[str, int](), list[int](), functools.cache(_cut)
     for pair, count in zip(pairs.tolist(), counts, strict=True):
         for both in zip(*(cut(texts[i], count) for i in pair), strict=True):
             every += (pieces.setdefault(piece, len(pieces)) for piece in both)
     starts = np.cumsum([0, *counts[:-1]])
-    return lambda score: np.minimum.reduceat(score([*pieces], np.reshape(every, (-1, 2))), starts)
+    share, local = len(pairs) / sum(counts), np.reshape(every, (-1, 2))
+    return lambda score, advance: np.minimum.reduceat(
+        score([*pieces], local, lambda done: advance(done * share)), starts
+    )
 
 
 def _cut(text: str, count: int) -> list[str]:
@@ -150,9 +192,7 @@ def _cut(text: str, count: int) -> list[str]:
     return [text[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
 
 
-def _chunks(
-    texts: Sequence[str], pairs: IndexPairs
-) -> Iterator[tuple[slice, list[str], IndexPairs]]:
+def _chunks(texts: Sequence[str], pairs: IndexPairs) -> Iterator[tuple[slice, Indices, IndexPairs]]:
     """Some rows of the pairs, their texts, and those pairs as indices into these."""
     start = 0
     while start < len(pairs):
@@ -162,6 +202,5 @@ def _chunks(
         read = np.bincount(first // 2, lengths, len(ahead)).cumsum()
         size = max(1, int(read.searchsorted(_CHARACTERS_AT_ONCE)))
         present = present[first // 2 < size]
-        some = [texts[i] for i in present.tolist()]
-        yield slice(start, start + size), some, present.searchsorted(ahead[:size])
+        yield slice(start, start + size), present, present.searchsorted(ahead[:size])
         start += size

@@ -49,7 +49,13 @@ class Spellings(NamedTuple):
         return np.concatenate(both) / (first ** (1 - second_share) * second**second_share)
 
     def nearest(
-        self, queries: Sequence[str], k: int, policy: Policy, budget: int, least: float = 0
+        self,
+        queries: Sequence[str],
+        k: int,
+        policy: Policy,
+        budget: int,
+        least: float = 0,
+        second_share: float = 0.5,
     ) -> IndexPairs:
         """Each query with the `k` texts that overlap most with it, and by at `least` so much.
 
@@ -72,8 +78,8 @@ class Spellings(NamedTuple):
             firsts = np.flatnonzero(opens(codes >> 20))
             rows, texts = np.divmod(codes[firsts] >> 20, 2**32)
             sums = np.add.reduceat(weights[order][codes & _MOST_VISITS], firsts)
-            overlaps = sums / np.sqrt(own[rows] * self.totals[texts])
-            gaps = (2**30 * (1 - overlaps.clip(0, 1))).astype(np.int64)
+            overlaps = sums / (own[rows] ** (1 - second_share) * self.totals[texts] ** second_share)
+            gaps = (2**30 / (1 + overlaps)).astype(np.int64)
             best = np.sort((rows << 31 | gaps) << 20 | np.arange(len(rows)))
             best = best[ranks(rows) < k] & _MOST_VISITS
             best = best[overlaps[best] >= least]

@@ -8,6 +8,7 @@ import numpy as np
 from jaxtyping import Bool
 
 from smd_jax.matching import boilerplate
+from smd_jax.matching.keywords import Keywords
 from smd_jax.matching.spelling import Spellings, pieces
 from smd_jax.models.policy import Policy, Weights
 from smd_jax.text.postings import Postings
@@ -22,6 +23,7 @@ class Statistics(NamedTuple):
     spellings: Spellings = Spellings()
     runs: Postings = Postings()
     prose: float = 1.0
+    keywords: Keywords = Keywords([].__getitem__, 0)
 
     @property
     def size(self) -> int:
@@ -37,14 +39,18 @@ class Statistics(NamedTuple):
         if new := texts[first:]:
             runs = runs.added(functools.partial(boilerplate.runs, policy=policy), new, first)
             spelt = spelt.added(pieces, new, first)
-        return Statistics(Spellings.of(spelt, len(texts), policy), runs, _prose(texts, policy))
+        keywords = Keywords(texts.__getitem__, len(texts))
+        spellings = Spellings.of(spelt, len(texts), policy)
+        return Statistics(spellings, runs, _prose(texts, policy), keywords)
 
     def weights(self, policy: Policy) -> Weights:
         """A short list shows too little to go by."""
         say = float(np.interp(self.size, policy.list_sizes, [0, 1]))
         kinds = zip(Weights(), policy.in_prose, policy.in_records, strict=True)
         mixed = ((x, self.prose * y + (1 - self.prose) * z) for x, y, z in kinds)
-        return Weights(*((1 - say) * alone + say * in_list for alone, in_list in mixed))
+        found, wordy = [(1 - say) * alone + say * x for alone, x in mixed], self.keywords.say
+        both = zip(found, policy.in_wordy, strict=True)
+        return Weights(*((1 - wordy) * x + wordy * y for x, y in both))
 
 
 def _prose(texts: Sequence[str], policy: Policy) -> float:

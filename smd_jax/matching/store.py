@@ -13,6 +13,7 @@ from smd_jax.conflicts.records import Record, joined
 from smd_jax.inference.neighbours import Cells
 from smd_jax.matching import scoring
 from smd_jax.matching.confidence.values import Columns
+from smd_jax.matching.keywords import Keywords
 from smd_jax.matching.prepared import Groups, Prepared, Rule, rounded
 from smd_jax.matching.records import Records, first_rows
 from smd_jax.matching.scorer import ListScorer
@@ -46,7 +47,7 @@ def save(path: StrPath, prepared: Prepared, scorer: ListScorer, last: Stored | N
     if last and again and folders.open_folder(path, KIND, VERSION).get("checksum") != last.checksum:
         advice = "and saving would undo that. Load it again, or save to another folder."
         raise InputError(f"{path} has changed since this index was opened, {advice}")
-    records, (spellings, runs, prose), vectors, cells, groups, rule, _ = prepared
+    records, (spellings, runs, prose, _), vectors, cells, groups, rule, _ = prepared
     arrays = {"of_row": records.of_row, "firsts": records.firsts, "totals": spellings.totals}
     parts: dict[str, Any] = {"repeats": records.repeats, "spellings": spellings.postings}
     parts |= {"runs": runs, "groups": groups} | ({"cells": cells} if cells else {})
@@ -63,15 +64,8 @@ def save(path: StrPath, prepared: Prepared, scorer: ListScorer, last: Stored | N
 
 def load(path: StrPath, scorer: ListScorer, or_mover: bool) -> tuple[Prepared, ListScorer, Stored]:
     """An index moves between the default model and the English one. It refuses any other."""
-    with contextlib.ExitStack() as stack:
-        folders.read_manifest(path)
-        with contextlib.suppress(OSError, InputError):  # It is locked if it can be written at all.
-            stack.enter_context(locked(path))
-        manifest = stack.enter_context(folders.loading(path, KIND, VERSION, checked_bytes=_CHECKED))
-        given = {"additions": manifest.get("additions", {}), **manifest["rule"]}
-        probes, current = given.pop("probes"), manifest["version"] >= _MAPPED
-        prepared = (_mapped if current else _earlier)(Path(path), manifest)
-        prepared = prepared._replace(rule=Rule(**given))
+    prepared, manifest = _opened(path)
+    probes, current = manifest["rule"]["probes"], manifest["version"] >= _MAPPED
     fits = scorer.gives(probes)
     if not fits and or_mover and (mover := ListScorer.of("mover")).gives(probes):
         scorer = mover
@@ -87,6 +81,12 @@ def load(path: StrPath, scorer: ListScorer, or_mover: bool) -> tuple[Prepared, L
         prepared, current = prepared._replace(vectors=Prepared().vectors, cells=None), False
     stored = Stored(Path(path).resolve(), manifest.get("checksum"), current)
     return prepared if current else prepared.changed(prepared.records, scorer), scorer, stored
+
+
+def records(path: StrPath) -> tuple[Records, list[str] | None]:
+    """Its rows and its `columns`, which need no model."""
+    prepared, _ = _opened(path)
+    return prepared.records, prepared.rule.columns
 
 
 def is_index(path: StrPath) -> bool:
@@ -118,6 +118,19 @@ def locked(path: StrPath) -> Iterator[None]:
         lock.release()
 
 
+def _opened(path: StrPath) -> tuple[Prepared, dict[str, Any]]:
+    """As it is stored, and its manifest."""
+    with contextlib.ExitStack() as stack:
+        folders.read_manifest(path)
+        with contextlib.suppress(OSError, InputError):  # It is locked if it can be written at all.
+            stack.enter_context(locked(path))
+        manifest = stack.enter_context(folders.loading(path, KIND, VERSION, checked_bytes=_CHECKED))
+        given = {"additions": manifest.get("additions", {}), **manifest["rule"]}
+        del given["probes"]
+        prepared = (_mapped if manifest["version"] >= _MAPPED else _earlier)(Path(path), manifest)
+        return prepared._replace(rule=Rule(**given)), manifest
+
+
 def _mapped(folder: Path, manifest: dict[str, Any]) -> Prepared:
     def array(name: str) -> Any:
         if name == "groups-confidences" and manifest["version"] == _MAPPED:
@@ -130,7 +143,8 @@ def _mapped(folder: Path, manifest: dict[str, Any]) -> Prepared:
     table, texts = Rows.read(folder / _ROWS), StoredTexts(folder / _TEXTS)
     records = Records(table, texts, array("of_row"), array("firsts"), part(Postings, "repeats"))
     spellings = Spellings(part(Postings, "spellings"), array("totals"))
-    statistics = Statistics(spellings, part(Postings, "runs"), manifest["prose"])
+    keywords = Keywords(records.texts, len(records.firsts))
+    statistics = Statistics(spellings, part(Postings, "runs"), manifest["prose"], keywords)
     cells = part(Cells, "cells") if "cells-centres.npy" in manifest["files"] else None
     groups = part(Groups, "groups")
     return Prepared(records, statistics, array("vectors"), cells, groups, columns=Columns(records))

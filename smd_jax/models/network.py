@@ -113,9 +113,9 @@ class Network:
         """A network from `smd pretrain`, with the topic of a pair as its second term."""
         return dataclasses.replace(self, module=self.module.clone(topic=True))
 
-    def with_old_words(self) -> Self:
-        """The same network, with the word boundaries of format version 1."""
-        reading = dataclasses.replace(self.reader.reading, old_words=True)
+    def with_reading(self, **changes: Any) -> Self:
+        """The same network, with these fields of its `Reading` changed."""
+        reading = dataclasses.replace(self.reader.reading, **changes)
         return dataclasses.replace(self, reader=dataclasses.replace(self.reader, reading=reading))
 
     def embedder(self) -> Embed:

@@ -25,8 +25,17 @@ class Policy:
         in_records, in_prose: The `Weights` in each kind of list. The model must have some.
         wordiness: A list is all records at the first value, and all prose at the second. It is the
             share of its words that are among the `common_words`, less twice the share of numbers.
+        in_wordy, wordy_sizes: The `Weights` in a list of long texts. They start to count when its
+            texts have the first number of characters on average, and count fully at the second.
+        keyword_share, keyword_power: There, so much of the overlap is that of whole words, each of
+            which counts by this power of its idf.
+        lead: A word that comes first counts double, and one after so many words half as much again.
+        unread, rough: There the model does not read a pair that shares less of its words than the
+            first value, and whose cosine by meaning is below the second. Its score is about so much
+            of each, instead.
         list_sizes: The model alone counts up to the first size, and the weights from the second.
-        trusted: Above this score, too, the model counts for more, and from 0.94 it alone does.
+        trusted: Above this score, too, the model counts for more, and from 0.94 it alone does. The
+            second is for a list of long texts.
         rarity_power: A piece of spelling counts by this power of its idf.
         digit_weight: One with a digit in it, which may be part of a code, counts this much more.
         target_share: How much it matters that a match has more in it than the query has.
@@ -58,7 +67,14 @@ class Policy:
     wordiness: tuple[float, float] = (0.15, 0.45)
     common_words: int = 100
     list_sizes: tuple[int, int] = (20, 60)
-    trusted: float = 0.9
+    in_wordy: tuple[float, ...] = (0.1, 0, 0.9)
+    wordy_sizes: tuple[int, int] = (250, 400)
+    keyword_share: float = 0.7
+    keyword_power: float = 1.3
+    lead: int = 12
+    unread: tuple[float, float] = (0.4, 0.92)
+    rough: tuple[float, float] = (0.42, 0.5)
+    trusted: tuple[float, float] = (0.9, 0.6)
     rarity_power: float = 3.0
     digit_weight: float = 3.0
     target_share: float = 0.2

@@ -19,6 +19,7 @@ from smd_jax.models.word_flow import THRESHOLD
 from smd_jax.pretraining import checkpoint, learning
 from smd_jax.pretraining.targets import Targets
 from smd_jax.pretraining.teachers import Pair
+from smd_jax.text.encoding import IF_LONG
 from smd_jax.text.word_reader import WordReader
 
 _log = logging.getLogger(__name__)
@@ -75,4 +76,4 @@ def train(
         _log.info("Epoch %d: %s", at.epoch + 1, shown)
         at = checkpoint.Position(at.epoch + 1, 0, at.steps, 0.0, [*at.history, figures])
         checkpoint.save(folder, run, state, at)
-    return current(), at.history
+    return current().with_reading(passages=IF_LONG), at.history

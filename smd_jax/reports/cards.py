@@ -1,15 +1,17 @@
 """Rows side by side in a page, column under column, with the words that differ marked."""
 
-import difflib
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from smd_jax.conflicts.records import fields_of
+from smd_jax.explaining import side_by_side
+from smd_jax.explaining.differences import differences, marked, words_of
 from smd_jax.explaining.markup import isolated, text
+from smd_jax.explaining.passages import find_passages
+from smd_jax.saving import finding
+from smd_jax.text.passages import LONG, is_long
 
-_TEXT_WIDTH = 2000
-_WORD = re.compile(r"(\w+(?:[.,'’]\w+)*|\S)")
+_START, _MOST_PASSAGES = 200, 20
 
 
 class Member(NamedTuple):
@@ -40,17 +42,26 @@ def card(shown: Card, columns: Sequence[str], weighed: Sequence[str], role: str 
     kept, lacking, lines = [_words(rows[0][i]) for i in used], [set[int]() for _ in used], []
     for cells, (member, *rest) in zip(rows[1:], copies.values(), strict=True):
         added, line = dict(zip(weighed, member.evidence, strict=False)), ""
+        long = [
+            i
+            for i in used
+            if cells[i] and rows[0][i] and (is_long(cells[i]) or is_long(rows[0][i]))
+        ]
         for i, theirs, missing in zip(used, kept, lacking, strict=True):
-            ours, lacks = _differences(words := _words(cells[i]), theirs)
+            words = _words(cells[i])
+            ours, lacks = (set(), set()) if i in long else differences(words, theirs)
             missing |= lacks if cells[i] else set()
             weight = _weight(added.get(columns[i])) if is_record else ""
-            line += _cell(_marked(words, ours if theirs[1:] else set()) + weight)
+            line += _cell(marked(words, ours if theirs[1:] else set()) + weight)
         more = f'<br><span class="soft">and {len(rest):,} more like it</span>' if rest else ""
         figures = f'{member.confidence:.3f}<br><span class="soft">score {member.score:.3f}</span>'
         pair = f' data-pair="{shown.first.row},{member.row}"'
         markable = None not in (shown.first.row, member.row) and member.confidence < 1
         lines.append(f"<tr{pair * markable}>{_start(member, more, figures)}{line}</tr>")
-    first = "".join(_cell(_marked(*both)) for both in zip(kept, lacking, strict=True))
+        for i in long:
+            view = _beside(rows[0][i], cells[i], [_place(shown.first), _place(member)])
+            lines.append(f'<tr><td colspan="2"></td><td colspan="{len(used)}">{view}</td></tr>')
+    first = "".join(_cell(marked(*both)) for both in zip(kept, lacking, strict=True))
     names = "".join(f'<th class="soft">{isolated(columns[i], 40)}</th>' for i in used if is_record)
     head = names and f'<tr><th></th><th class="soft number">confidence</th>{names}</tr>'
     title = shown.title and f'<p class="soft">{text(shown.title)}</p>'
@@ -59,8 +70,11 @@ def card(shown: Card, columns: Sequence[str], weighed: Sequence[str], role: str 
 
 
 def _start(member: Member, more: str, figures: str) -> str:
-    place = "earlier" if member.row is None else f"row {member.row}"
-    return f'<td class="number soft">{place}{more}</td><td class="number">{figures}</td>'
+    return f'<td class="number soft">{_place(member)}{more}</td><td class="number">{figures}</td>'
+
+
+def _place(member: Member) -> str:
+    return "earlier" if member.row is None else f"row {member.row}"
 
 
 def _cell(content: str) -> str:
@@ -74,24 +88,11 @@ def _weight(value: float | None) -> str:
 
 
 def _words(whole: str) -> list[str]:
-    """The words are at the odd places, and what lies between them at the even ones."""
-    return _WORD.split(whole if len(whole) <= _TEXT_WIDTH else whole[:_TEXT_WIDTH] + "…")
+    """Of a long text, only the start."""
+    return words_of(f"{whole[:_START]}…" if is_long(whole) else whole[: 2 * LONG])
 
 
-def _differences(left: list[str], right: list[str]) -> tuple[set[int], set[int]]:
-    """The words of each that the other lacks, or has elsewhere. Failing any, its marks."""
-    first, second = ([word.lower() for word in words[1::2]] for words in (left, right))
-    ours, theirs = set(range(len(first))), set(range(len(second)))
-    for a, b, size in difflib.SequenceMatcher(None, first, second, False).get_matching_blocks():
-        ours -= set(range(a, a + size))
-        theirs -= set(range(b, b + size))
-    sides = (ours, first), (theirs, second)
-    words, other_words = ({i for i in places if side[i][0].isalnum()} for places, side in sides)
-    return (words, other_words) if words or other_words else (ours, theirs)
-
-
-def _marked(words: list[str], differing: set[int]) -> str:
-    return "".join(
-        f"<mark>{text(word)}</mark>" if i % 2 and i // 2 in differing else text(word)
-        for i, word in enumerate(words)
-    )
+def _beside(left: str, right: str, names: Sequence[str]) -> str:
+    """The default model finds the partners of the passages, whichever model scored the rows."""
+    ours, theirs, _ = find_passages(finding.find(None), (left, right))
+    return side_by_side.page(side_by_side.rows(ours, theirs), _MOST_PASSAGES, names)

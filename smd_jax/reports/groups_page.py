@@ -23,7 +23,7 @@ body{max-width:88rem}
 .smd article td>div{min-width:3em;max-width:44em;overflow-wrap:break-word}
 .smd article th{white-space:nowrap}
 .smd article td.number{width:4.5em}
-.smd mark{background:rgba(var(--down),.3);color:inherit;border-radius:3px;padding:.05em .1em}
+.smd article td>.sides{max-width:none;margin-bottom:1em}
 .smd .weight{display:block;font-size:.8em;font-variant-numeric:tabular-nums}
 .smd .up{color:rgb(var(--up))}
 .smd .down{color:rgb(var(--down))}

@@ -36,6 +36,20 @@ def of_matches(found: Any, parts: bool) -> Lines:
     """Likewise, of `Matches`."""
     values: dict[str, Any] = {"match_row": found.rows, "score": found.scores}
     values |= ({} if found.ids is None else {"match_group": found.ids}) | _details(found, parts)
+    return _of_pairs(found, values)
+
+
+def of_overlaps(found: Any) -> Lines:
+    """Likewise, of `Overlaps`. A text's spans are written as in `[0, 120) [300, 415)`."""
+    values = {"match_row": found.rows, "score": found.scores}
+    values |= {"share": found.shares, "match_share": found.match_shares}
+    for name in "spans", "match_spans":
+        by_row = getattr(found, name)
+        values[name] = [[" ".join(f"[{a}, {b})" for a, b in x) for x in row] for row in by_row]
+    return _of_pairs(found, values)
+
+
+def _of_pairs(found: Any, values: dict[str, Any]) -> Lines:
     (left, right), unmatched = found._tables, set(found._unmatched)
 
     def lines() -> Iterator[list[Any]]:

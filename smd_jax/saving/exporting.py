@@ -5,6 +5,7 @@ import dataclasses
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import jax
 import numpy as np
@@ -66,12 +67,17 @@ def export(scorer: Scorer, path: StrPath) -> None:
     _clear_bytecode(Path(path))
     folders.check_replaceable(path, exported.KIND)
 
-    def function(weights: dict[str, Array], inputs: dict[str, Array]) -> tuple[Array, Array]:
+    def terms(weights: dict[str, Array], inputs: dict[str, Array]) -> Array:
         batch = Batch(**{name: part for name, part in inputs.items() if name != "equal"})
         batch = batch._replace(kinds=inputs["kinds"] | IDENTICAL * inputs["equal"][:, None, None])
         with jax.default_matmul_precision("highest"):
-            terms = network.family.terms(network.module, unflatten_dict(weights, sep="/"), batch)
-        return on_shares.scores(terms), on_shares.choices(terms)
+            return network.family.terms(network.module, unflatten_dict(weights, sep="/"), batch)
+
+    def read(found: Array) -> tuple[Array, Array]:
+        return on_shares.scores(found), on_shares.choices(found)
+
+    def function(weights: dict[str, Array], inputs: dict[str, Array]) -> tuple[Array, Array]:
+        return read(terms(weights, inputs))
 
     # On the host, or the function would be tied to as many devices as hold the weights now.
     weights = flatten_dict(jax.device_get(network.params), sep="/")
@@ -82,8 +88,15 @@ def export(scorer: Scorer, path: StrPath) -> None:
         name: jax.ShapeDtypeStruct((pairs, 2, tokens, *part.shape[3:])[: part.ndim], part.dtype)
         for name, part in example.items()
     }
+    functions: dict[str, Any] = {exported.FUNCTION: (function, weights, inputs)}
+    if network.reader.reading.passages:  # Their terms are added up before they are read.
+        summed = jax.ShapeDtypeStruct((pairs, network.family.term_count, readout.outputs), "f4")
+        functions |= {exported.TERMS: (terms, weights, inputs), exported.READOUT: (read, summed)}
     with _without_source_paths():
-        lowered = jax.export.export(jax.jit(function), platforms=PLATFORMS)(weights, inputs)
+        lowered = {
+            name: bytes(jax.export.export(jax.jit(x), platforms=PLATFORMS)(*given).serialize())
+            for name, (x, *given) in functions.items()
+        }
     cuts = readout.calibration.threshold, SAFE_SCORE
     fields = {
         "jax": jax.__version__,
@@ -97,13 +110,12 @@ def export(scorer: Scorer, path: StrPath) -> None:
         **(labels.to_json() if labels else {"classes": readout.classes, "low": 0, "high": 1}),
     }
     with folders.write_folder(path, exported.KIND, exported.VERSION, fields) as draft:
-        (draft / exported.FUNCTION).write_bytes(lowered.serialize())
         folders.write_arrays(draft / exported.WEIGHTS, weights)
         network.reader.tokenizer.save(draft)
         model_folder.write_notice(draft, predictor)
         readme = _README.format(scores=model_card.describe_scores(readout), jax=jax.__version__)
         files = {**runtime.program(readout.heeds_conflicts), model_card.FILE: readme.encode()}
-        for name, content in files.items():
+        for name, content in (files | lowered).items():
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             (draft / name).write_bytes(content)
 

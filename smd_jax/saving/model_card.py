@@ -168,7 +168,9 @@ def _metrics(trained: Trained) -> str:
 
 def _limits(trained: Trained, origin: Origin) -> str:
     limits = [
-        f"Texts are cut at {trained.network.reader.max_tokens:,} tokens.",
+        "Long texts are compared passage by passage."
+        if trained.network.reader.reading.passages
+        else f"Texts are cut at {trained.network.reader.max_tokens:,} tokens.",
         "It is weak on word order, negation and numbers unless its training pairs taught them.",
         "Its scores may mislead on texts unlike its training pairs, and it carries their biases.",
         "The licences of its training data, and of any model that it was built on or taught by, "

@@ -126,6 +126,23 @@ class Rows:
         return [0, *itertools.accumulate(map(len, self.parts))]
 
 
+class SomeRows:
+    """A few rows of a table that is read in parts. `names` and `take` are as in `Rows`."""
+
+    def __init__(self) -> None:
+        self.names: list[str] = []
+        self._cells: dict[int, dict[str, str]] = {}
+
+    def add(self, rows: Sequence[int], part: Rows, places: Sequence[int]) -> None:
+        """The `rows` of the table are at these `places` in the part."""
+        self.names = list(dict.fromkeys([*self.names, *(names := distinct(part.names))]))
+        for row, found in zip(rows, part.take(places), strict=True):
+            self._cells[row] = dict(zip(names, found, strict=True))
+
+    def take(self, rows: Sequence[int]) -> list[list[str]]:
+        return [[self._cells[row].get(name, cells.ABSENT) for name in self.names] for row in rows]
+
+
 class StoredTexts(Sequence[str]):
     """Texts and `Record`s in a mapped file. Each is decoded when it is asked for."""
 

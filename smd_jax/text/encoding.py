@@ -15,6 +15,8 @@ from smd_jax.text.subwords import SubwordTokenizer
 from smd_jax.text.tokens import Tokens, normalise
 from smd_jax.text.vectors import Tokenizer
 
+# A model that was trained on long texts reads them word by word, as far as it has room.
+IF_LONG, IF_CUT = "long", "cut"
 _CHARACTERS_PER_TOKEN = 32  # More than any real text has, so a huge one is cut before tokenising.
 _SPACE_BEFORE_MARK = re.compile(r" (?=[!-/:-@\[-`{-~]|n't\b)")
 _MARK_BEFORE_LETTER = re.compile(r"[!-&(-/:-@\[-`{-~](?=[^\W\d_])")
@@ -86,6 +88,7 @@ class Reading:
         prompt: What a published model puts before each text.
         lowercase: Whether it then puts the text in lower case.
         old_words: As for `Spellings`.
+        passages: Which texts are compared passage by passage: none, `IF_LONG` or `IF_CUT`.
     """
 
     joined: bool = False
@@ -93,6 +96,7 @@ class Reading:
     prompt: str = ""
     lowercase: bool = False
     old_words: bool = False
+    passages: str = ""
 
 
 @dataclasses.dataclass(frozen=True)

@@ -19,7 +19,8 @@ from smd_jax.inference.answers import Answers
 from smd_jax.models.network import FAMILIES, Network
 from smd_jax.models.readout import Readout
 from smd_jax.models.settings import Settings
-from smd_jax.text import input_warnings
+from smd_jax.text import input_warnings, passages
+from smd_jax.text.encoding import IF_CUT, IF_LONG
 from smd_jax.training import checkpoints, group_vectors, list_blend, loop, mining, warm_start
 from smd_jax.training.board import Record
 from smd_jax.training.teaching.lessons import Teaching
@@ -27,6 +28,8 @@ from smd_jax.training.trained import Trained
 from smd_jax.training.trainer import Examples
 
 _log = logging.getLogger(__name__)
+
+_LONG_SHARE = 0.02  # Of the training pairs, from which a model learns to read long texts itself.
 
 
 def fit(
@@ -74,7 +77,10 @@ def fit(
 
     network = _starting_point(settings, readout, parent, module, english)
     if saves and saves.has_old_words():
-        network, saves.old_words = network.with_old_words(), True
+        network, saves.old_words = network.with_reading(old_words=True), True
+    if parent.network.reader.reading.passages if parent else network.multilingual:
+        long = np.mean([any(map(passages.is_long, pair)) for pair in train.texts]) >= _LONG_SHARE
+        network = network.with_reading(passages=IF_CUT if long else IF_LONG)
     tuned = None
     if grouped and network.family.pretrained and not parent and settings.epochs != 0:
         tuned = group_vectors.tuned(network, grouped, settings.seed)

@@ -315,3 +315,18 @@ def test_which_cells_hold_the_same_value():
     cells = ["500.0", " 500", "York", "YORK.", "2.50", "2.5", "N/A", ""]
     assert same_values(cells) == [0, 0, 1, 1, 2, 2, -1, -1]
     assert same_values(["007", "7", "-7", "70", "7.000", "aB3xQ9", "Ab3Xq9"]) == list(range(7))
+
+
+@pytest.mark.parametrize("ending", ["Jr", "III", "XL"])
+def test_the_default_excuses_no_word_that_marks_the_next_in_line(people, ending):
+    table, rng = people(300, copies=0.6, shuffled=False), random.Random(0)
+    for row in range(1, len(things := table["thing"])):
+        if things[row] == things[row - 1] and rng.random() < 0.5:
+            table["first"][row] += " Marie"
+    table = {name: [*x, x[0]] for name, x in table.items()}
+    table["first"][-1] += f" {ending}"
+    table["street"][-1] = table["street"][-1].replace("Street", "St")
+    groups = find_duplicates(table, column=COLUMNS).groups
+    assert any("Marie" in table["first"][x[1]] for x in groups) and len(things) not in sum(
+        groups, []
+    )

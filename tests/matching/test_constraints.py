@@ -174,3 +174,19 @@ def test_the_first_row_is_kept_though_its_text_came_earlier_with_another_value()
 
 def test_a_label_chooses_before_an_exact_repeat():
     assert match(["Bakery"], ["Bakery", "Cafe"], one_to_one=True, labels=[(0, 1, 1)]).rows == [[1]]
+
+
+def test_a_label_whose_row_has_gone_is_left_out_and_goes_to_no_namesake(caplog):
+    table = {
+        "first": ["John", "John", "Ida", "Ida", "Noor"],
+        "last": ["Ash", "Berg", "Holm", "Falk", "Malik"],
+    }
+    review = {
+        "text1": ["John, Zimmer", "Ida, Holm", "John, Ash"],
+        "text2": ["John, Berg", "Ida, Falk", "Noor, Malik"],
+        "row": [0, 3, 1],
+        "match_row": [2, 4, 5],
+        "label": [1, 1, 0],
+    }
+    assert find_duplicates(table, column=list(table), labels=review).groups == [[2, 3]]
+    assert "'John, Zimmer' is not the text of any row" in caplog.text

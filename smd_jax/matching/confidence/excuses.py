@@ -27,6 +27,8 @@ _SAMPLE = 2000
 _FEWEST, _LEAST_SHARE, _NEAR = 5, 0.2, 0.8
 _AGREEING, _CARELESS, _ADDED = 0.125, 0.5, (cells.BLANK, cells.WITHIN)
 _NEVER_EXCUSED = kinds.CASE, kinds.NEGATION, kinds.OPPOSITE
+# What tells a son from his father, or one size from the next.
+_NEXT_IN_LINE = re.compile(r"\b(?:[js]n?r|junior|senior|iii?|iv|x{1,3}[sl])\b", re.I)
 _MISTYPED, _MOVED = cells.SAME + 1, cells.SAME + 2  # Further levels. A debit may move to a credit.
 # A blank, more words or other marks need only have been seen, in rows that were typed twice.
 _SLIGHT = cells.BLANK, cells.WITHIN, cells.SAME
@@ -118,7 +120,8 @@ class Excuses:
             else:  # Only the score could vouch for another wording, and it did not.
                 conflicts.append(Conflict(kinds.WORDING, a, b, column if sides[0][1:] else None))
         for x in conflicts:
-            field = None if x.kind in _NEVER_EXCUSED or x.field not in by_column else x.field
+            never = x.kind in _NEVER_EXCUSED or _NEXT_IN_LINE.search(f"{x.left} {x.right}")
+            field = None if never or x.field not in by_column else x.field
             found.conflicts.append((None if field is None else (field, by_column[field]), x))
         return self._known.setdefault((first, second), found)
 

@@ -84,8 +84,9 @@ class Witness:
         default = self.scorer if self.scorer.pretrained else ListScorer.of(None)
         given, query = (self.prepared.statistics, self.texts, pairs), self.queries > 0
         if scored is None:
+            vectors, only_safe = None if query else self.prepared.vectors, default is self.scorer
             scored = scoring.parts(
-                self.scorer, *given, query=query, only_safe=default is self.scorer
+                self.scorer, *given, query=query, only_safe=only_safe, vectors=vectors
             )
         parts = (
             scored

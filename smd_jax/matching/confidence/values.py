@@ -17,7 +17,7 @@ from smd_jax.text.postings import Indices, Postings, distinct, owners
 from smd_jax.text.tokens import Tokens, normalise
 from smd_jax.text.vocabulary import UNSPACED, split, without_accents
 
-TRAITS = 5
+TRAITS = 9
 WHOLE = -1  # In the place of a column: all of a row's text.
 _GARBLED_LENGTH = 5
 _MOST_COLUMNS, _SAMPLE = 48, 200
@@ -56,7 +56,8 @@ class Values(NamedTuple):
         plain = [" ".join(_WORD.findall(x)) or y for x, y in zip(bare, written, strict=True)]
         numbers = list(map(number, written))
         keys = [
-            x.replace(" ", "") if y != y else repr(y) for x, y in zip(plain, numbers, strict=True)
+            x.replace(" ", "") if y != y else repr(y).removesuffix(".0")
+            for x, y in zip(plain, numbers, strict=True)
         ]
         found = split(plain, lambda word: [word.lstrip("0") or "0"])
         digits = np.array([word.isdecimal() for word in found.words], np.uint32)
@@ -97,6 +98,7 @@ class Counts(NamedTuple):
             len(used) / max(len(values.of_text), 1),
             np.log(lengths).sum() / count / 2,
             np.isfinite(numbers).sum() / count,
+            *_looks([values.written[i] for i in used[:: count // _SAMPLE + 1].tolist()]),
         ]
         return cls(len(used), keys, words, np.sort(numbers[np.isfinite(numbers)]), np.array(traits))
 
@@ -136,7 +138,7 @@ def number(cell: str) -> float:
     """An amount, a date in days, or a time in its smaller unit. It takes lower case."""
     if len(cell) > 40 or not any(map(str.isdecimal, cell[:3])):
         return math.nan
-    if found := _AMOUNT.fullmatch(cell):
+    if found := _AMOUNT.fullmatch(cell := cell.rstrip(".,;")):
         return float(found[1].replace(",", ""))
     if found := _COMMA_AMOUNT.fullmatch(cell):
         return float(f"{found[1]}.{found[2]}")
@@ -152,13 +154,24 @@ def number(cell: str) -> float:
     return math.nan
 
 
+def _looks(cells: Sequence[str]) -> list[float]:
+    """What kind of column it is: how much of it is emails, dates and digits, and its words."""
+    text, count = " ".join(cells), max(len(cells), 1)
+    return [
+        sum("@" in x for x in cells) / count,
+        sum(bool(_YEAR_FIRST.match(x) or _YEAR_LAST.match(x)) for x in cells) / count,
+        sum(map(str.isdecimal, text)) / (len(text) + 1),
+        math.log((text.count(" ") + 1) / count) / 2,
+    ]
+
+
 def _legible(cell: str) -> str:
     """Texts in a wrong encoding all look alike, so one of those can only be equal to another."""
     if cell.isascii() or len(cell) < _GARBLED_LENGTH:
         return cell
-    letters = [x for x in without_accents(cell.lower()) if x.isalpha()]
+    start = cell[:_SAMPLE]
+    letters = [x for x in without_accents(start.lower()) if x.isalpha()]
     most = max(collections.Counter(letters).values(), default=0)
-    garbled = 2 * most > len(letters) > 2 and 2 * sum(
-        map(str.isascii, filter(str.isalpha, cell))
-    ) < len(letters)
+    plain = sum(x.isascii() and x.isalpha() for x in start)
+    garbled = 2 * most > len(letters) > max(2, 2 * plain)
     return f"{zlib.crc32(cell.encode(errors='ignore')):x}" if garbled else cell

@@ -9,7 +9,7 @@ from jaxtyping import Bool, Int
 from smd_jax.data.text_lists import TextList
 from smd_jax.matching.confidence import gathering
 from smd_jax.matching.confidence.rounds import Web
-from smd_jax.matching.prepared import Prepared, Rule
+from smd_jax.matching.prepared import Prepared, Rule, embedded
 from smd_jax.matching.queries import candidates
 from smd_jax.matching.records import Records
 from smd_jax.matching.scorer import ListScorer
@@ -40,7 +40,7 @@ def case_of(made: MadeUp, rng: random.Random) -> Case:
     else:
         asked = _records(made.queries)
         queries = asked.texts()
-        pairs = candidates(prepared, scorer, queries, False, 1, None)
+        pairs = candidates(prepared, scorer, queries, embedded(queries, scorer), False, 1, None)
         met = distinct(pairs[:, 1])
         things = [made.queries.things[row] for row in asked.firsts] + [things[i] for i in met]
         texts, sampled = (

@@ -13,6 +13,7 @@ from smd_jax.pretraining.made_up.material import Material
 
 _STREETS = ("Street", "Road", "Avenue", "Lane", "Drive", "Close", "Court", "Place", "Boulevard")
 _SEQUELS = ("Part {}", "({})", "Vol. {}", "{}", "- disc {}", "no. {}", "(version {})")
+_SIZES, _UNITS = ("S", "M", "L", "XL", "XS", "XXL"), ("", " ml", "g", " mg", " GB", " cm")
 _EDITIONS = ("live", "remix", "reply", "erratum", "abstract", "reprise", "north", "annex", "junior")
 
 
@@ -180,6 +181,29 @@ class Fields:
             lambda x: x + rng.choice([-1, 1]),
             [str, str, str, "{:03}".format],
         )
+
+    def pages(self) -> Field:
+        first, rng = self.integer(1, self._between(100, 2000)), self._rng
+        forms = ("{}-{}", "pp. {}-{}", "pages {}-{}", "{} - {}", "p. {}")
+        return Field(
+            lambda row: (x := first.new(row), x + rng.randint(1, 30)),
+            first.bits,
+            lambda x: (x[1] + 1, x[1] + rng.randint(2, 30)),
+            lambda x: (x[0], x[1] % 100),
+            [functools.partial(lambda form, x: form.format(*x), form) for form in forms],
+        )
+
+    def choice(self) -> Field:
+        """One of a few months, sizes or other kinds, in which a whole list's things may come."""
+        rng, step = self._rng, self._rng.choice([1, 7, 30, 30, 365])
+        form, start = self._rng.choice(self.date().forms), 738_000 - rng.randrange(3000)
+        unit, number = rng.choice(_UNITS), rng.choice([1, 2, 10, 50, 250])
+        days = [form(start + step * i) for i in range(12)]
+        amounts = [f"{number * i}{unit}" for i in range(1, 13)]
+        words = rng.sample(self._material.names["rare words"], 12)
+        pool = rng.choice([days, days, amounts, list(_SIZES), words])[: self._between(2, 12)]
+        following = dict(zip(pool, pool[1:] + pool[:1], strict=True))
+        return self._pooled(pool, 0)._replace(related=following.get)
 
     def year(self) -> Field:
         field = self.integer(self._rng.randint(1900, 1990), self._between(8, 90))

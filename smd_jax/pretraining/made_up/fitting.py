@@ -1,7 +1,7 @@
 """Trains the confidence's rounds, one after another, on cases whose answers are known."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import jax
@@ -18,7 +18,7 @@ _log = logging.getLogger(__name__)
 
 ROUNDS = 5
 _WIDTHS = np.array([1, 3, 6, 10, 20])  # Pairs are batched by the number of columns that they fill.
-_FROM_A_CASE, _BATCH = 700, 1024
+_FROM_A_CASE, _BATCH = 500, 1024
 _RATE, _DECAY, _SIMPLE_SHARE, _NOISE = 5e-3, 0.05, 0.25, 0.05
 _ONE_DEV_CASE_IN = 12
 
@@ -29,29 +29,33 @@ class _Examples(NamedTuple):
     weights: Float[Any, " pairs"]
 
 
-def fit(cases: Sequence[Case], epochs: int, seed: int) -> tuple[list[Params], float]:
-    """Each round's parameters, and the last one's loss on the cases that it did not learn from."""
+def fit(cases: Callable[[], Iterable[Case]], epochs: int, seed: int) -> tuple[list[Params], float]:
+    """Each round's parameters, and the last one's loss on the cases that it did not learn from.
+
+    `cases` gives the same ones each time that it is called.
+    """
     rng, found = np.random.default_rng(seed), list[Params]()
-    states = [case.web.evidence.start() for case in cases]
-    for number in range(ROUNDS):
-        rounds = [case.web.round_after(state) for case, state in zip(cases, states, strict=True)]
-        every = list(zip(cases, states, rounds, strict=True))
-        examples = [_examples(*x, rng) for i, x in enumerate(every) if i % _ONE_DEV_CASE_IN]
-        by_width = [
-            _joined(filter(None, some)) for some in zip(*examples, strict=True) if any(some)
-        ]
+    before: dict[int, tuple[Weighed, Round]] = {}
+    while True:
+        examples, losses = [], []
+        for number, case in enumerate(cases()):
+            web, state = case.web, case.web.evidence.start()
+            if found:
+                weighed = web.weigh(found[-1], web.pairs, web.evidence, *before[number])
+                state = weighed._replace(summary=state.summary)
+            before[number] = state, web.round_after(state)
+            losses.append(loss_of(case, state))
+            if number % _ONE_DEV_CASE_IN and len(found) < ROUNDS:
+                examples.append(_examples(case, *before[number], rng))
+        dev = float(np.mean(losses[::_ONE_DEV_CASE_IN]))
+        _log.info("Round %d: loss %.4f, and %.4f on dev", len(found), np.mean(losses), dev)
+        if len(found) == ROUNDS:
+            return found, dev
+        by_width = [_joined(filter(None, x)) for x in zip(*examples, strict=True) if any(x)]
         del examples
         params = found[-1] if found else _first(by_width[0].inputs, rng)
-        found.append(params := _trained(params, by_width, epochs, rng))
+        found.append(_trained(params, by_width, epochs, rng))
         del by_width
-        states = [
-            x.web.weigh(params, x.web.pairs, x.web.evidence, y, z)._replace(summary=y.summary)
-            for x, y, z in every
-        ]
-        losses = list(map(loss_of, cases, states))
-        dev = float(np.mean(losses[::_ONE_DEV_CASE_IN]))
-        _log.info("Round %d: loss %.4f, and %.4f on dev", number + 1, np.mean(losses), dev)
-    return found, dev
 
 
 def _counted(case: Case) -> tuple[np.ndarray, float]:

@@ -18,7 +18,7 @@ _KINDS = {
     products.offers: (4, 7),
     products.catalogue: (4, 13),
 }
-_SIZES = {(2, 8): 8.0, (8, 60): 6.0, (60, 900): 4.0, (900, 12_000): 3.5}  # Short ones cost little.
+_SIZES = {(2, 8): 8.0, (8, 60): 7.0, (60, 900): 6.0, (900, 12_000): 2.2}  # Short ones cost little.
 _MOST_TEXTS, _MOST_QUERIES = 5000, 350
 
 
@@ -35,7 +35,7 @@ class MadeUp(NamedTuple):
 def make_up(material: Material, seed: str) -> MadeUp:
     (rng := material.rng).seed(seed)
     size = between(rng, *rng.choices(list(_SIZES), list(_SIZES.values()))[0])
-    two, copies = rng.random() < 0.35, _copies(rng)
+    two, copies = rng.random() < 0.35, _copies(rng, size > 40)
     count = size if two else max(round(100 * size / sum(copies() for _ in range(100))), 2)
     [kind] = rng.choices(list(_KINDS), [shares[two] for shares in _KINDS.values()])
     things = list(kind(material, count if kind is tables.table else min(count, _MOST_TEXTS)))
@@ -44,11 +44,17 @@ def make_up(material: Material, seed: str) -> MadeUp:
     return _two_lists(things, rng) if two else _one_list(things, copies, rng)
 
 
-def _copies(rng: random.Random) -> Callable[[], int]:
-    """What draws the number of rows of a thing."""
+def _copies(rng: random.Random, large: bool) -> Callable[[], int]:
+    """What draws the number of rows of a thing. Only a `large` list has room for dozens."""
     few, most, tail = 10 ** rng.uniform(-2.3, -0.3), rng.randint(2, 7), rng.uniform(0.9, 2.5)
-    usual = rng.uniform(0.4, 0.95)
+    usual, mean, long_tail = rng.uniform(0.4, 0.95), between(rng, 3, 25), rng.uniform(0.4, 0.9)
+    if large and rng.random() < 0.2:
+        return rng.choice([
+            lambda: 1 + int(rng.expovariate(1 / mean)),
+            lambda: min(int(rng.paretovariate(long_tail)), rng.randint(mean, 5 * mean)),
+        ])  # fmt: skip
     return rng.choice([
+        lambda: 1,
         lambda: 1,
         lambda: 1 + (rng.random() < few),
         lambda: 1 + (rng.random() < few) * min(int(rng.paretovariate(tail + 1)), 6),

@@ -2,7 +2,9 @@
 
 import functools
 import logging
-from collections.abc import Collection
+import pickle
+import tempfile
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import joblib
@@ -19,7 +21,7 @@ from smd_jax.text import input_warnings
 
 _log = logging.getLogger(__name__)
 
-_AT_ONCE = 100  # Lists. What a worker hands over is in memory several times.
+_AT_ONCE = 100  # Lists in a file. All of them together would not fit in memory.
 _MOST_WORKERS = 4  # Each reads the text for itself.
 
 
@@ -31,24 +33,30 @@ def train(
     _log.info("Making up %s lists.", f"{plan.lists:,}")
     workers = min(joblib.cpu_count(), _MOST_WORKERS, plan.lists // 500 + 1)
     parts = [range(plan.lists)[x : x + _AT_ONCE] for x in range(0, plan.lists, _AT_ONCE)]
-    given = data, wordnet, frozenset(excluded), plan.seed
-    made = joblib.Parallel(workers)(joblib.delayed(_cases)(*given, part) for part in parts)
-    found = [case for cases in made for case in cases]
-    rounds, loss = fitting.fit(found, plan.epochs, plan.seed)
+    with tempfile.TemporaryDirectory(dir=Path(out).parent) as scratch:
+        given = data, wordnet, frozenset(excluded), plan.seed, Path(scratch)
+        files = joblib.Parallel(workers)(joblib.delayed(_write)(*given, part) for part in parts)
+        rounds, loss = fitting.fit(functools.partial(_read, files), plan.epochs, plan.seed)
     with atomic_file(out) as draft:
         named = {f"{i}/{name}": x for i, params in enumerate(rounds) for name, x in params.items()}
         folders.write_arrays(draft, named)
     return loss
 
 
-def _cases(
-    data: Path, wordnet: Path, excluded: frozenset[str], seed: int, numbers: range
-) -> list[Case]:
+def _write(
+    data: Path, wordnet: Path, excluded: frozenset[str], seed: int, folder: Path, numbers: range
+) -> Path:
     """The lists of these numbers, but for any that have no two different texts."""
     with input_warnings.gathered(silent=True):
         material = _material(data, wordnet, excluded)
-        found = (case_of(make_up(material, f"{seed} {x}"), material.rng) for x in numbers)
-        return [case for case in found if len(case.web.pairs)]
+        made = (case_of(make_up(material, f"{seed} {x}"), material.rng) for x in numbers)
+        found = [case for case in made if len(case.web.pairs)]
+    (file := folder / str(numbers.start)).write_bytes(pickle.dumps(found))
+    return file
+
+
+def _read(files: list[Path]) -> Iterator[Case]:
+    return (case for file in files for case in pickle.loads(file.read_bytes()))
 
 
 @functools.lru_cache(maxsize=1)

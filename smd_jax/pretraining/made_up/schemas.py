@@ -12,6 +12,8 @@ from smd_jax.pretraining.made_up.fields import Field, Fields
 # throughout, goes on as a series, or is each thing's own.
 SHARED, SERIES, OWN = range(3)
 
+_WITH_VARIANTS = 0.11  # The share of the tables.
+
 Column = tuple[Field, int]
 Theme = list[list[Column]]  # Columns that go together. The first are always there.
 
@@ -38,6 +40,9 @@ class Schema:
             extra = rng.choice([make.category, make.category, make.integer, make.code])
             columns.append((extra(), rng.choice([SHARED, OWN])))
             self._blank.append(rng.choice([0, 0.5, 0.8, 0.95]))
+        self._variants = rng.random() < _WITH_VARIANTS
+        if self._variants:
+            columns = self._as_variants(columns, make)
         self._columns, self.fields = columns, [field for field, _ in columns]
 
     def things(self, count: int) -> Iterator[tuple[Any, ...]]:
@@ -45,13 +50,26 @@ class Schema:
         rng, seen, values = self._rng, set[tuple[Any, ...]](), list[Any]()
         family, loyal = rng.choice([1, 1, 1, 1.1, 1.3, 2, 3, 4, 8]), rng.choice([1, 0.95, 0.8])
         spoilt = rng.choice([0, 0, 0, 0.02, 0.08])
-        for _ in range(3 * count):
-            values = self._next(values if rng.random() > 1 / family else [], loyal)
+        even = 0  # The size of every family, if they have one.
+        if self._variants:
+            family, loyal, even = rng.choice([1.1, 1.5, 2, 4]), 1, rng.choice([0, 0, 2, 2, 3, 4])
+        for number in range(3 * count):
+            related = number % even if even else rng.random() > 1 / family
+            values = self._next(values if related else [], loyal)
             both = zip(values, self._blank, strict=True)
             thing = tuple(None if rng.random() < chance else x for x, chance in both)
             if len(seen) < count and thing[: self.width] not in seen:
                 seen.add(thing[: self.width])
                 yield tuple(map(self._spoilt, thing)) if rng.random() < spoilt else thing
+
+    def _as_variants(self, columns: list[Column], make: Fields) -> list[Column]:
+        """A family differs in one or two new columns alone, such as a month, a size or a number."""
+        rng, at = self._rng, self.width
+        telling = [make.choice, make.choice, make.choice, make.date, make.code, make.given]
+        new = [(x(), SERIES) for x in rng.choices(telling, k=rng.choice([1, 1, 2]))]
+        self.width, self._blank[at:at] = at + len(new), [0] * len(new)
+        shared = [(field, SHARED) for field, _ in columns]
+        return shared[:at] + new + shared[at:]
 
     def _next(self, last: list[Any], loyal: float) -> list[Any]:
         """The values of a thing in the `last` one's family, or else in a new one."""
@@ -111,6 +129,8 @@ def _citations(make: Fields, rng: random.Random) -> Theme:
         (make.title(), rng.choice([OWN, OWN, SERIES])),
         *((field(), role) for field in (make.authors, make.year, make.integer)),
         (make.name("journals", shared=True), SHARED),
+        (make.pages(), OWN),
+        (make.name(shared=True), SHARED),
         (make.code(), OWN),
         (make.description(), OWN),
     )

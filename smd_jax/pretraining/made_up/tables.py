@@ -7,14 +7,16 @@ import string
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from smd_jax.pretraining.made_up.fields import Fields
+from smd_jax.pretraining.made_up.fields import Field, Fields
 from smd_jax.pretraining.made_up.material import Material
 from smd_jax.pretraining.made_up.schemas import Schema
 
-SOURCES = 5
+SOURCES = 8
 # A source may lack a column, join it to another or swap the two, have values of its own, or put
 # them otherwise.
 _LACK, _JOIN, _SWAP, _OWN, _OTHER = "lack", "join", "swap", "own", "other"
+# What may be left around a value that was cut out of running text.
+_MARKS = ("{}", "{}", "{}.", "{},", "{}.", "({})", "({}).", "'{},'", "in {}", "{}:")
 _HABITS = [(), (), (), (_LACK,), (_LACK, _JOIN, _JOIN), (_SWAP, _SWAP), (_OWN, _OTHER, _OTHER)]
 
 Thing = Callable[[int, bool], list[str]]  # Gives a row of it from a source, clean or with faults.
@@ -52,6 +54,15 @@ class _Writer:
         self._slips = rng.choice([0.1, 0.1, 0.5])
         # How often sources disagree, and how often one repeats its own version of a value.
         self._loose, self._kept = rng.choice([0, 0, 0, 0.1, 0.25]), rng.choice([0, 0, 0.5, 0.9])
+        # Where people copy freehand, as in citations, each row is written in a way of its own.
+        self._freehand = rng.choice([0] * 9 + [0.3, 0.6, 1])
+        if self._freehand:
+            self._level, self._one_fault, self._loose = (
+                rng.uniform(0.2, 0.7),
+                False,
+                rng.choice([0, 0.1]),
+            )
+        self._left_out = [0, *(rng.choice([0, 0.1, 0.4, 0.8]) for _ in self._fields[1:])]
         self._written: dict[tuple[Any, ...], Any] = {}
         varied, habits = rng.choice([0, 0, 0.3, 0.8]), [*rng.choice(_HABITS), *rng.choice(_HABITS)]
         self._forms, self._habits = {}, {}
@@ -69,19 +80,22 @@ class _Writer:
             lambda _: dated.forms[0](dated.new([])),
             lambda _: sorted_.new([]),
         ]
-        self._of_rows = rng.choices(kinds, k=rng.choice([0, 0, 0, 1, 2, 3]))
+        self._of_rows = rng.choices(kinds, k=rng.choice([0] * 7 + [1, 1, 2, 3]))
 
     def row(self, thing: tuple[Any, ...], source: int, clean: bool) -> list[str]:
         """A `clean` one has no faults, but is written as its source writes."""
         rng, cells, moves = self._rng, [], []
         for column, faults in enumerate(self._drawn(clean)):
             habit, target = self._habits.get((source, column), ("", 0))
-            if thing[column] is None or faults.blank or habit == _LACK:
+            freely = not clean and rng.random() < self._freehand
+            left_out = freely and rng.random() < self._left_out[column]
+            if thing[column] is None or faults.blank or habit == _LACK or left_out:
                 cells.append("")
                 continue
             loose = 0 if clean else self._loose
             value = self._value(thing, source, column, faults, habit, loose)
-            cell = self._forms[source, column](value)
+            field = self._fields[column]
+            cell = self._freely(field, value) if freely else self._forms[source, column](value)
             cell = mistyped(cell, rng, self._slips) if faults.typo else cell
             if faults.cut and len(cell) > 7:
                 cell = cell[: rng.randint(len(cell) // 2, len(cell))]
@@ -94,6 +108,14 @@ class _Writer:
             joined = "", f"{cells[j]} {cells[i]}".strip()
             cells[i], cells[j] = (cells[j], cells[i]) if swapped else joined
         return cells + [of_row(source) for of_row in self._of_rows]
+
+    def _freely(self, field: Field, value: Any) -> str:
+        """In any of its forms. A name may lose words, or have them cut short."""
+        rng, words = self._rng, self._rng.choice(field.forms)(value).split()
+        if len(words) > 2 and field.bits < 12 and (care := rng.choice([0, 0.2, 0.5])):
+            words = [x for x in words if rng.random() > care] or words
+            words = [f"{x[:4]}." if x[5:] and rng.random() < care else x for x in words]
+        return rng.choice(_MARKS).format(" ".join(words))
 
     def _drawn(self, clean: bool) -> list[_Faults]:
         """In some tables, each copy has about one fault."""

@@ -20,9 +20,9 @@ def names(material: Material, count: int) -> Iterator[Thing]:
         if rng.random() < series:
             both = name, vary.swapped(name)
             pool[i : i + 2] = vary.qualified(*both) if rng.random() < 0.5 else both
-    careless, again = rng.choice([0.03, 0.03, 0.1, 0.5, 1]), rng.uniform(0, 0.6)
+    careless, again = rng.choice([0.03, 0.03, 0.03, 0.1, 0.5, 1]), rng.uniform(0, 0.7)
     renamed, other = (
-        rng.choice([0, 0.05, 0.15]),
+        rng.choice([0, 0.08, 0.16, 0.25]),
         vary.other_form if kind == "people" else vary.variant,
     )
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from smd_jax.conflicts import lexicon
 
-# These may import only each other, JAX, NumPy, tokenizers and safetensors, as a test checks.
+# These may import only each other, JAX, NumPy, SciPy, tokenizers and safetensors, as a test checks.
 MODULES = (
     *("saving/runtime/exported", "saving/runtime/shapes", "batching/encoded"),
     *("text/encoding", "text/input_warnings", "text/subwords", "text/tokens", "text/vectors"),
@@ -17,6 +17,7 @@ MODULES = (
     *("conflicts/foreign", "conflicts/lexicon", "conflicts/moving", "conflicts/order"),
     *("conflicts/records", "conflicts/spelling", "conflicts/verdicts", "conflicts/__init__"),
     *("conflicts/kinds", "conflicts/leftovers", "conflicts/substitutes"),
+    *("text/passages", "conflicts/changes", "inference/passage_flow"),
     *("storage/atomic", "storage/checksums", "storage/folders", "storage/scratch"),
 )
 

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +10,10 @@ import jax
 import numpy as np
 from jaxtyping import Float
 
-from smd_jax.base import InputError
+from smd_jax.base import InputError, TextPairs
 from smd_jax.batching.encoded import IDENTICAL, Batch, EncodedPairs, scoring_batches
 from smd_jax.conflicts import verdicts
+from smd_jax.inference import passage_flow
 from smd_jax.storage import folders
 from smd_jax.text.encoding import Reading, TextReader
 from smd_jax.text.multilingual import Multilingual
@@ -21,6 +22,7 @@ from smd_jax.text.word_reader import WordReader, load_any_tokenizer
 
 KIND, VERSION = "export", 2
 FUNCTION, WEIGHTS = "function.jaxexport", "weights.safetensors"
+TERMS, READOUT = "terms.jaxexport", "readout.jaxexport"  # Its two halves, for long texts.
 LENGTH_STEP = 8  # The function takes any number of tokens that is a multiple of this.
 
 
@@ -36,9 +38,10 @@ class ExportedScorer:
         weights = folders.read_weights(folder / WEIGHTS)
         self._table = weights["embedding/table"] if manifest["whole_words"] else None
         self._weights = jax.device_put(weights)
-        self._call = jax.jit(
-            jax.export.deserialize(bytearray((folder / FUNCTION).read_bytes())).call
-        )
+        self._functions = {
+            name: jax.jit(jax.export.deserialize(bytearray((folder / name).read_bytes())).call)
+            for name in (FUNCTION, *(TERMS, READOUT) * bool(reading.passages))
+        }
 
     def score(self, pairs: Iterable[Sequence[str]]) -> Float[np.ndarray, " pairs"]:
         """One score for each pair of texts, in their order."""
@@ -57,18 +60,37 @@ class ExportedScorer:
 
     def _run(self, pairs: list[tuple[str, str]]) -> tuple[Float[np.ndarray, " pairs"], np.ndarray]:
         """The scores, and each pair's class by its score alone."""
-        manifest, encoded = self._manifest, EncodedPairs.of(pairs, self._reader)
-        if self._table is not None:
-            encoded = encoded.whole_words(self._table)
-        if manifest["symmetric"]:  # One order makes it symmetric to the last bit.
-            encoded = encoded.with_pairs(np.sort(encoded.pairs, axis=1))
-        scores, chosen = np.zeros(len(encoded)), np.zeros(len(encoded), int)
-        for rows, batch in scoring_batches(encoded):
-            results = self._call(self._weights, inputs(batch))
-            scores[rows], chosen[rows] = (np.asarray(result)[: len(rows)] for result in results)
-        if manifest["classes"] is None:
+        scores, chosen = passage_flow.of_texts(self._reader, pairs, self._short, self._long).T
+        if (manifest := self._manifest)["classes"] is None:
             scores = manifest["low"] + scores * (manifest["high"] - manifest["low"])
-        return scores, chosen
+        return scores, chosen.astype(int)
+
+    def _short(self, pairs: TextPairs) -> Float[np.ndarray, "pairs 2"]:
+        encoded = EncodedPairs.of(pairs, self._reader)
+        encoded = encoded if self._table is None else encoded.whole_words(self._table)
+        found = np.zeros((len(encoded), 2))
+        for rows, results in self._in_batches(FUNCTION, encoded):
+            found[rows] = np.transpose(results)[: len(rows)]
+        return found
+
+    def _long(self, texts: list[str], pairs: np.ndarray) -> Float[np.ndarray, "pairs 2"]:
+        kernel, bias = (np.asarray(self._weights[f"start/{x}"]) for x in ("kernel", "bias"))
+
+        def of_words(encoded: EncodedPairs) -> np.ndarray:
+            found = np.zeros((len(encoded), 2, len(bias)))
+            for rows, terms in self._in_batches(TERMS, encoded):
+                found[rows] = np.asarray(terms)[: len(rows)]
+            return found
+
+        assert self._table is not None
+        flow = passage_flow.PassageFlow(self._reader, self._table, (kernel, bias), of_words)
+        return np.transpose(self._functions[READOUT](flow.terms(texts, pairs).astype("f4")))
+
+    def _in_batches(self, name: str, encoded: EncodedPairs) -> Iterator[tuple[np.ndarray, Any]]:
+        if self._manifest["symmetric"]:  # One order makes it symmetric to the last bit.
+            encoded = encoded.with_pairs(np.sort(encoded.pairs, axis=1))
+        for rows, batch in scoring_batches(encoded):
+            yield rows, self._functions[name](self._weights, inputs(batch))
 
 
 def inputs(batch: Batch) -> dict[str, Any]:

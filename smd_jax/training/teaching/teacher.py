@@ -127,5 +127,6 @@ def _identity(predictor: Predictor) -> str:
         network.module.symmetric,
     ]
     parts += [network.encoder.shape, network.encoder.head, network.encoder.int8]
-    parts += [reader.max_tokens, dataclasses.astuple(reader.reading), predictor.readout]
+    *reading, passages = dataclasses.astuple(reader.reading)
+    parts += [reader.max_tokens, tuple(reading), predictor.readout, *filter(None, [passages])]
     return cache.key(repr(parts))
