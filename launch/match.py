@@ -56,6 +56,9 @@ def main() -> None:
         raise InputError("Only one of --data and --against can be standard input.")
     if _ONE_TO_ONE.value and _TOP_K.present and _TOP_K.value > 1:
         raise InputError("--one_to_one gives a row one match at most. Leave --top_k out.")
+    unused = list_flags.GUARDS, list_flags.PARTS, list_flags.PRECISION
+    if _OVERLAP.value and (given := [flag.name for flag in unused if flag.present]):
+        raise InputError(f"--overlap goes by shared words alone. Leave --{given[0]} out.")
     writes_table = list_flags.check_outputs(_JSON.value)
 
     from smd_jax.data.datasets import read_list, read_list_in_parts
@@ -66,9 +69,9 @@ def main() -> None:
     saved = bool(right) and store.is_index(right)
     usual = store.columns(right) if saved else None
     left = read_list(source, column, layout, or_else=usual, besides=truth)
-    given = {name: flag.value for name, flag in _AGAINST_LAYOUT.items()}
+    own = {name: flag.value for name, flag in _AGAINST_LAYOUT.items()}
     with naming_flags(_AGAINST_NAMES):
-        layout = Layout(**given, skip_bad_rows=layout.skip_bad_rows)
+        layout = Layout(**own, skip_bad_rows=layout.skip_bad_rows)
         options = {"argument": "against_column", "or_else": column}
         if right and not saved and _OVERLAP.value:
             right = read_list_in_parts(right, chosen, layout, **options)

@@ -88,7 +88,8 @@ def _of_any(a: str, b: str, rows: tuple[str, str], multilingual: bool) -> Accoun
     if not (is_long(a) or is_long(b)):
         return _of_texts(a, b, rows, multilingual)
     total, starts = Account(same=a == b), (rows[0][:_TELLING], rows[1][:_TELLING])
-    for change in () if total.same else changes(a, b):
+    changed, moved = ([], None) if total.same else changes(a, b)
+    for change in changed:
         some = change[0][:_MOST_READ], change[1][:_MOST_READ]
         mended = without_typos(some, (a, b))
         found = _of_texts(*mended, starts, multilingual, within=True)
@@ -97,6 +98,8 @@ def _of_any(a: str, b: str, rows: tuple[str, str], multilingual: bool) -> Accoun
             found.add(Conflict(PASSAGE, ours, theirs), 1)
         total.include(found)
         total.swapped = found.swapped and total.size == found.size
+    if moved:
+        total.add(moved, 4)
     if not (total.same or total.conflicts) and (spellings := recased(a, b)):
         total.add(Conflict(CASE, *spellings), 0)
     total.size = max(total.size, len(a.split()) + len(b.split()))

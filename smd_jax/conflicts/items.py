@@ -220,7 +220,7 @@ def _kind_of_symbol(text: str, start: int, end: int) -> str | None:
     if symbol in "'\"":  # Feet and inches.
         return SYMBOL if before[-1:].isdecimal() and text.count(symbol, 0, start) % 2 == 0 else None
     if symbol == "#":
-        return SYMBOL if before[-1:].isalpha() else None
+        return SYMBOL if before[-1:].isalpha() or after[:1].isalpha() or _is_code(text) else None
     if symbol in "()[]":
         return SYMBOL if _is_code(text) else None
     return SYMBOL if unicodedata.category(symbol)[0] == "S" and symbol != "`" else None

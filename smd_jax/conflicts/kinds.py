@@ -10,6 +10,7 @@ SYMBOL, ADDRESS, MARK = "symbol", "address", "mark"
 # Of conflicts alone. docs/conflicts.md has examples.
 NEGATION, OPPOSITE, GRAMMAR, WORDING = "negation", "opposite", "grammar", "wording"
 UNIT, ORDER, CASE, FIELD, PASSAGE = "unit", "order", "case", "field", "passage"
+MOVED = "moved"
 
 
 class Conflict(NamedTuple):

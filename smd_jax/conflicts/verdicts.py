@@ -12,7 +12,7 @@ from smd_jax.conflicts import english, foreign
 from smd_jax.conflicts.accounting import Account, account
 from smd_jax.conflicts.changes import are_reordered
 from smd_jax.conflicts.items import Reading, is_common, read
-from smd_jax.conflicts.kinds import NEGATION, NUMBER, OPPOSITE, ORDER, WORDING, Conflict
+from smd_jax.conflicts.kinds import MOVED, NEGATION, NUMBER, OPPOSITE, ORDER, WORDING, Conflict
 from smd_jax.conflicts.substitutes import relation
 from smd_jax.text import denials, numbers
 from smd_jax.text.passages import is_long
@@ -125,7 +125,8 @@ def labels(
 def _keeps_its_sense(found: Account, pair: tuple[str, str]) -> bool:
     """Whether a long text has only gained something, such as a header, or has been reordered."""
     rest = {x.kind for x in found.conflicts if x.kind == NEGATION or (x.left and x.right)}
-    return bool(found.conflicts) and (not rest or (rest == {ORDER} and are_reordered(*pair)))
+    reordered = rest <= {MOVED, ORDER} and (MOVED in rest or are_reordered(*pair))
+    return bool(found.conflicts) and (not rest or reordered)
 
 
 def _agree(

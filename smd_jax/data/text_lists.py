@@ -14,7 +14,7 @@ from smd_jax.conflicts.records import Record
 from smd_jax.data import columns, in_memory
 from smd_jax.storage.atomic import atomic_file, check_file
 from smd_jax.tables import names, opening
-from smd_jax.tables.cells import NotText
+from smd_jax.tables.cells import NotText, as_written
 from smd_jax.tables.escaping import escape, restore
 from smd_jax.tables.layout import DETECT, Chosen, Layout, each_of
 from smd_jax.tables.originals import Original
@@ -48,6 +48,11 @@ class TextList:
             cells = (row[self.fields[0]] for row in self.rows)
             return [cell if isinstance(cell, Record) else str(cell) for cell in cells]
         return [Record(row[i] for i in self.fields) for row in self.rows]
+
+    @property
+    def written(self) -> list[str]:
+        """The `texts`, but a lone column's have the line ends and spaces of their file."""
+        return self.texts if self.fields[1:] else [as_written(x[self.fields[0]]) for x in self.rows]
 
     @functools.cached_property
     def names(self) -> list[str]:

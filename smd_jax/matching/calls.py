@@ -165,13 +165,12 @@ def match(
     if overlap and not isinstance(against, Index):
         request = overlaps.Request.of(top_k, **options, truth=truth, model=model, positive=positive)
         if saved:
-            records, columns = store.records(against)
-            return overlaps.in_records(
-                as_list(texts, column, or_else=columns), records, None, request
-            )
+            prepared, _ = store.opened(against)
+            asked = as_list(texts, column, or_else=prepared.rule.columns)
+            return overlaps.in_index(asked, prepared, None, request)
         asked = as_list(texts, column)
         if against is None:
-            return overlaps.within(asked.texts, asked.table, request)
+            return overlaps.within(asked.written, asked.table, request)
         parts = as_parts(against, against_column, "against_column", column)
         return overlaps.in_parts(asked, parts, request)
     if saved:

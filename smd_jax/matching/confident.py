@@ -20,6 +20,7 @@ from smd_jax.text.tokens import Tokens
 
 _log = logging.getLogger(__name__)
 
+_ENOUGH, _NEARLY_ALL = 10, 0.9
 _FOLLOWED = 8  # Of a text's likely partners, those that are also compared with each other.
 
 
@@ -71,6 +72,13 @@ class LikelyLinker(Linker):
     def _chances(self) -> tuple[IndexPairs, Scores]:
         """Of the candidates that have a new text, and of the pairs that a likely partner links."""
         judge, likely = self.judge, self.judge.judged.chances >= LIKELY
+        for name, column in judge.learnt().items():
+            if column["copies"] >= _ENOUGH and column["different"] >= _NEARLY_ALL:
+                _log.warning(
+                    "Nearly all likely copies differ in %r, so it is taken to tell only of the row. "
+                    "If it tells things apart, as a size does, give %s.",
+                    *(name, option("must_agree", name)),
+                )
         both = np.concatenate([judge.pairs[likely], judge.pairs[likely, ::-1]])
         both = both[np.lexsort((-np.tile(judge.judged.chances[likely], 2), both[:, 0]))]
         texts, partners = both[ranks(both[:, 0]) < _FOLLOWED].T

@@ -103,7 +103,7 @@ class Index:
                 top_k, threshold, keep_unmatched, must_agree=must_agree, **others
             )
             known = None if queries is None else self._shingles(prepared.records)
-            return overlaps.in_records(queries, prepared.records, known, asked)
+            return overlaps.in_index(queries, prepared, known, asked)
         request = Query(*options, keep_unmatched, truth, review, confidence, must_agree, labels)
         return searching.find_matches(prepared, self._scorer, queries, request)
 

@@ -64,7 +64,7 @@ def save(path: StrPath, prepared: Prepared, scorer: ListScorer, last: Stored | N
 
 def load(path: StrPath, scorer: ListScorer, or_mover: bool) -> tuple[Prepared, ListScorer, Stored]:
     """An index moves between the default model and the English one. It refuses any other."""
-    prepared, manifest = _opened(path)
+    prepared, manifest = opened(path)
     probes, current = manifest["rule"]["probes"], manifest["version"] >= _MAPPED
     fits = scorer.gives(probes)
     if not fits and or_mover and (mover := ListScorer.of("mover")).gives(probes):
@@ -81,12 +81,6 @@ def load(path: StrPath, scorer: ListScorer, or_mover: bool) -> tuple[Prepared, L
         prepared, current = prepared._replace(vectors=Prepared().vectors, cells=None), False
     stored = Stored(Path(path).resolve(), manifest.get("checksum"), current)
     return prepared if current else prepared.changed(prepared.records, scorer), scorer, stored
-
-
-def records(path: StrPath) -> tuple[Records, list[str] | None]:
-    """Its rows and its `columns`, which need no model."""
-    prepared, _ = _opened(path)
-    return prepared.records, prepared.rule.columns
 
 
 def is_index(path: StrPath) -> bool:
@@ -118,8 +112,8 @@ def locked(path: StrPath) -> Iterator[None]:
         lock.release()
 
 
-def _opened(path: StrPath) -> tuple[Prepared, dict[str, Any]]:
-    """As it is stored, and its manifest."""
+def opened(path: StrPath) -> tuple[Prepared, dict[str, Any]]:
+    """As it is stored, with no model, and its manifest."""
     with contextlib.ExitStack() as stack:
         folders.read_manifest(path)
         with contextlib.suppress(OSError, InputError):  # It is locked if it can be written at all.

@@ -73,6 +73,10 @@ def value_of(cell: Any) -> Any:
     return cell.item() if isinstance(cell, np.generic) else cell
 
 
+def as_written(cell: str) -> str:
+    return cell.value if isinstance(cell, AsWritten) else str(cell)
+
+
 def spell(value: Any) -> str:
     """A plain value for a format that has no type for it."""
     if isinstance(value, list | dict):

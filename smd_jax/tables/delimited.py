@@ -1,5 +1,6 @@
 """CSV, TSV and their kin: finds the separator and the quoting."""
 
+import collections
 import contextlib
 import csv
 import dataclasses
@@ -54,21 +55,32 @@ def read_delimited(source: Source, layout: Layout, texts: int) -> Table:
 def _one_column(source: Source, layout: Layout) -> Table:
     """A table's texts may be in quotes. In a plain file every line, even a blank one, is a row."""
     is_table = table_suffix(source.name) in _TABLE_SUFFIXES
-    rows = [(number, [line.rstrip("\n")]) for number, line in enumerate(source.lines(), 1)]
-    rows = [row for row in rows if not is_table or row[1][0].strip()]
+    rows: Iterator[Row] = ((i, [line.rstrip("\n")]) for i, line in enumerate(source.lines(), 1))
+    rows = (row for row in rows if not is_table or row[1][0].strip())
     if layout.quoted or (is_table and layout.quoted is None):
         # Unless told otherwise, quotes that are not those of a CSV file are text.
         with contextlib.suppress(*[] if layout.quoted else [_QuotingError]):
-            rows = list(_read(source, _Dialect("\0", True)))
-    while rows and not rows[-1][1][0].strip():
-        rows.pop()
-    if not rows:
+            collections.deque(
+                _parse(source.lines(), source.name, dialect := _Dialect("\0", True)), 0
+            )
+            rows = _read(source, dialect)
+    rows = _without_last_blanks(rows)
+    if not (start := list(itertools.islice(rows, 200))):
         raise InputError(f"{source.name} is empty.")
-    top = headers.find_top_of_column([cells for _, cells in rows[:200]], layout, guess=is_table)
-    header, body = grids.split_top(rows, top, source.name)
+    top = headers.find_top_of_column([cells for _, cells in start], layout, guess=is_table)
+    header, body = grids.split_top(start + take_sample(rows), top, source.name)
     sample = [cells for _, cells in take_sample(iter(body))]
     kind = ".csv" if is_table else ".txt"
-    return Table(source.name, header, sample, iter(body), escaped=is_table, kind=kind)
+    return Table(source.name, header, sample, itertools.chain(body, rows), is_table, kind)
+
+
+def _without_last_blanks(rows: Iterator[Row]) -> Iterator[Row]:
+    held = []
+    for row in rows:
+        held.append(row)
+        if row[1][0].strip():
+            yield from held
+            held.clear()
 
 
 def _parse_tabs(source: Source, layout: Layout, texts: int) -> Iterator[Row]:

@@ -13,6 +13,7 @@ _LINK = rf"\[(?=[^\[\]]{{1,200}}{TARGET})|{TARGET}"  # The two ends of one in Ma
 # As the Penn Treebank's tokeniser leaves them, in many corpora.
 _BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
 _ESCAPE = rf"(?P<entity>&(?:amp;)?#?\w{{2,8}};)|(?-i:{'|'.join(_BRACKETS)})"
+SOFT_HYPHEN = "\u00ad"
 MARKUP = re.compile(rf"{TAG}|{_ESCAPE}|(?P<link>{_LINK})", re.I)
 
 
@@ -29,8 +30,18 @@ def without_escapes(text: str) -> str:
 
 
 def without_markup(text: str) -> str:
-    return (
-        MARKUP.sub(shown, text)
-        if "<" in text or "&" in text or "](" in text or "B-" in text
-        else text
-    )
+    return MARKUP.sub(shown, text) if _may_have_markup(text) else text
+
+
+def shown_in_place(text: str) -> str:
+    """The same, but soft hyphens fill the gaps, so that every other character keeps its place."""
+
+    def filled(found: re.Match[str]) -> str:
+        new = shown(found)
+        return new.ljust(len(found[0]), " " if new.isspace() else SOFT_HYPHEN)
+
+    return MARKUP.sub(filled, text) if _may_have_markup(text) else text
+
+
+def _may_have_markup(text: str) -> bool:
+    return "<" in text or "&" in text or "](" in text or "B-" in text

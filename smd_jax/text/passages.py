@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Iterator
 
 from smd_jax.base import InputError
-from smd_jax.text.markup import without_markup
+from smd_jax.text.markup import shown_in_place, without_markup
 from smd_jax.text.tokens import normalise
 from smd_jax.text.vocabulary import UNSPACED
 
@@ -21,7 +21,7 @@ LONG, LIMIT = 1000, 10_000_000  # Characters. A long novel has three million.
 # The sizes of a passage, and the least of one that is cut out of a longer sentence.
 _LEAST, _MOST, _LEAST_PART = 30, 320, 80
 _WIDE = 3  # A character of an unspaced script says as much as so many letters.
-_END = re.compile(r"""[.!?…؟।]["'”’»)\]]*(?=[\s<])|[。！？]+[」』”）]*""")
+_END = re.compile(r"""[.!?…؟।]["'”’»)\]]*\xad*(?=\s)|[。！？]+[」』”）]*""")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _WORD = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]{{1,{_LEAST_PART}}}")
 
@@ -49,11 +49,11 @@ def size(text: str) -> int:
 
 def cut(text: str) -> list[Span]:
     """Its passages, in order. Only spaces lie between them."""
-    ends, so_far = [0], 0
-    for start, end in itertools.pairwise([0, *(x.end() for x in _END.finditer(text)), len(text)]):
-        so_far += size(text[start:end])
-        if so_far >= _LEAST or (so_far and end == len(text)):
-            ends += [*_within(text, ends[-1], end), end] if so_far > _MOST else [end]
+    ends, so_far, shown = [0], 0, shown_in_place(text)
+    for start, end in itertools.pairwise([0, *(x.end() for x in _END.finditer(shown)), len(text)]):
+        so_far += size(shown[start:end])
+        if so_far >= _LEAST or (end == len(text) and text[ends[-1] :].strip()):
+            ends += [*_within(shown, ends[-1], end), end] if so_far > _MOST else [end]
             so_far = 0
     parts = ((text[start:end], start) for start, end in itertools.pairwise(ends))
     return [(at + len(x) - len(x.lstrip()), at + len(x.rstrip())) for x, at in parts]

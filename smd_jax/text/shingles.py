@@ -1,7 +1,7 @@
 """Hashes of every run of a few words, for many texts at once.
 
 A word is what stands between two spaces, or one character of a script that has none. Its case,
-accents, marks and Unicode form make no difference, and HTML's tags count as spaces.
+accents, punctuation, markup and Unicode form make no difference.
 """
 
 import functools
@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Int, UInt64
 
-from smd_jax.text.markup import TAG
+from smd_jax.text.markup import shown_in_place
 from smd_jax.text.tokens import Tokens
 from smd_jax.text.vocabulary import UNSPACED, without_accents
 
@@ -23,7 +23,7 @@ WORDS = 5  # In a shingle.
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 # A character's value has these two bits, and above them what it adds to its word's hash.
 _SPACE, _ALONE, _UNKNOWN = 1, 2, 3
-_TAG, _UNSPACED = re.compile(TAG, re.I), re.compile(f"[{UNSPACED}]")
+_UNSPACED = re.compile(f"[{UNSPACED}]")
 _values = np.full(sys.maxunicode + 1, _UNKNOWN, np.uint32)
 
 
@@ -48,8 +48,7 @@ class Shingles(NamedTuple):
 
 def shingles(texts: Sequence[str], *, placed: bool = False) -> Shingles:
     """Unless they are `placed`, `starts` and `ends` are empty."""
-    shown = (_TAG.sub(lambda x: " " * len(x[0]), x) if "<" in x else x for x in texts)
-    joined = " ".join(["", *shown, ""])
+    joined = " ".join(["", *map(shown_in_place, texts), ""])
     codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), "<u4")
     values = _values.take(codes)
     if (kinds := values.astype(np.uint8) & 3).max() == _UNKNOWN:

@@ -71,6 +71,9 @@ def test_order_a_header_and_line_breaks_do_not_throw_it(model, prose):
     scores, labels = model.predict([(text, other) for other in others])
     assert min(scores) > 0.94 and scores[3] == pytest.approx(1) and labels == [1] * 4
     assert find_duplicates([text, turned]).groups == [[0, 1]]
+    flat, spaced = " ".join(turned.split()), text.replace(" ", "&nbsp;")
+    scores, labels = model.predict([(text, flat), (text, spaced)])
+    assert scores[0] > 0.94 and scores[1] == pytest.approx(1) and labels == [1, 1]
 
 
 def test_a_very_long_text_finds_its_partners_without_comparing_all(model, prose, monkeypatch):

@@ -327,6 +327,6 @@ def test_the_default_excuses_no_word_that_marks_the_next_in_line(people, ending)
     table["first"][-1] += f" {ending}"
     table["street"][-1] = table["street"][-1].replace("Street", "St")
     groups = find_duplicates(table, column=COLUMNS).groups
-    assert any("Marie" in table["first"][x[1]] for x in groups) and len(things) not in sum(
-        groups, []
-    )
+    assert any("Marie" in table["first"][x[1]] for x in groups) and len(
+        things
+    ) not in itertools.chain(*groups)

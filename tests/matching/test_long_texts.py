@@ -46,6 +46,9 @@ def test_a_copy_with_one_typo_is_joined(contract, old, new):
         ("Anna Holm", "Anne Holm"),
         ("Anna Holm", "Vera Berg"),
         ("Borvik", "Borvak"),
+        ("Anna Holm", "Anna Holx"),
+        ("the transport", "the atransport"),
+        ("the transport", "the #transport"),
         ("does not insure", "does insure"),
         ("does not insure", "does now insure"),
         ("the buyer pays", "the seller pays"),
@@ -70,6 +73,17 @@ def test_several_copies_are_not_each_other_s_boilerplate(contract):
 def test_values_that_trade_places_keep_them_apart(prose):
     form = f"Buyer:\n{{}}\n{prose(0)}\nSeller:\n{{}}\n{prose(1)}"
     assert find_duplicates([form.format("Holm", "Berg"), form.format("Berg", "Holm")]).groups == []
+
+
+@pytest.mark.parametrize("length", [1, 9])
+def test_sentences_or_paragraphs_that_trade_places_under_their_headings(prose, length):
+    duty = "Pay the sum of {} before the end of the year. " * length
+    form = (
+        f"{prose(0)}\n\nAltex shall do the following:\n{{}}\n\nBorden shall do the following:\n{{}}"
+    )
+    much, little = (duty.replace("{}", x) for x in ("$40,000", "$200"))
+    pair = form.format(much, little), form.format(little, much)
+    assert find_duplicates(pair).groups == []
 
 
 def test_a_changed_amount_gets_the_label_0(contract):

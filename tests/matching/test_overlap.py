@@ -78,6 +78,8 @@ def test_a_text_that_leaked_many_times_is_no_boilerplate():
     text = words(0, 60)
     quoting = [f"{words(seed)} {text} {words(-seed)}" for seed in range(1, 100)]
     assert match([text], quoting, overlap=True).rows == [[0, 1, 2]]
+    listed = quoting[:9] + [words(seed) for seed in range(200, 300)]
+    assert match([f"Question seven: {text}"], listed, overlap=True).rows == [[0, 1, 2]]
     copies = [f"{text} {words(1)} {'x' * seed}" for seed in range(1, 100)]
     assert match([f"{words(2)} {text}"], copies, overlap=True).rows[0]
 
@@ -103,6 +105,16 @@ def test_a_script_with_no_spaces():
     a, b, c = ("".join(chr(0x4E00 + rng.randrange(3000)) for _ in range(90)) for _ in range(3))
     found = match([f"{a}「{b}」"], [c, f"{b}。{c}"], overlap=True)
     assert found.rows == [[1]] and found.spans == [[[(91, 182)]]]
+
+
+def test_entities_are_read_and_spans_are_in_the_cell_as_its_file_has_it(smd, write, tmp_path):
+    text = f"Für {words(0, 30)}"
+    cell = f"{words(1, 3)}\r\n\r\n{text.replace('ü', '&uuml;').replace(' ', '&nbsp;')}"
+    files = write(f"text\n{text}\n", "test.csv"), write(f'id,text\r\n1,"{cell}"\r\n', "train.csv")
+    smd("dedupe", f"--data={files[1]}", f"--index={tmp_path}/index")
+    for against in files[1], tmp_path / "index":
+        found = smd("match", f"--data={files[0]}", f"--against={against}", "--overlap", "--json")
+        assert json.loads(found.stdout)["match_spans"] == [[[[cell.index("F"), len(cell)]]]]
 
 
 def test_a_threshold_is_a_share(train):

@@ -25,7 +25,8 @@ _SAMPLE = 2000
 # Of the sure pairs with a kind of difference, so many and such a share must be retyped. That share
 # must also be near that of the other sure pairs.
 _FEWEST, _LEAST_SHARE, _NEAR = 5, 0.2, 0.8
-_AGREEING, _CARELESS, _ADDED = 0.125, 0.5, (cells.BLANK, cells.WITHIN)
+_AGREEING, _FEW_VALUES = (0.125, 0.04), 0.2
+_CARELESS, _ADDED = 0.5, (cells.BLANK, cells.WITHIN)
 _NEVER_EXCUSED = kinds.CASE, kinds.NEGATION, kinds.OPPOSITE
 # What tells a son from his father, or one size from the next.
 _NEXT_IN_LINE = re.compile(r"\b(?:[js]n?r|junior|senior|iii?|iv|x{1,3}[sl])\b", re.I)
@@ -86,14 +87,23 @@ class Excuses:
                 continue
             levels = judged.levels[sure, self._columns.index(column)]
             agree = (levels == cells.SAME) | [column in x.retyped for x in every]
-            # Where hardly any agree, they may be a series, unless most differ in other ways too.
-            is_exception = agree.sum() >= _AGREEING * (levels != cells.BLANK).sum()
+            agreeing = agree.sum() / max((levels != cells.BLANK).sum(), 1)
+            # Where few agree, they may be a series, unless most differ in other ways too.
             is_careless = np.mean([len(x - {column}) > 1 for x in harmless], where=has) >= _CARELESS
-            if retyped[has].sum() >= _FEWEST and (is_exception or is_careless):
+            least = _AGREEING[bool(is_careless)] * (not is_careless or level != cells.BLANK)
+            # Most copies do not have another size or month.
+            is_series = (
+                level == cells.DIFFERENT and has.mean() > 0.5 and self._has_few_values(column)
+            )
+            if retyped[has].sum() >= _FEWEST and agreeing >= least and not is_series:
                 seen.add(kind)
                 least = max(_LEAST_SHARE, _NEAR * retyped[~has].sum() / max((~has).sum(), 1))
                 usual |= {kind} if retyped[has].mean() >= least else set()
         return usual, seen
+
+    def _has_few_values(self, column: int) -> bool:
+        counts = self._judge.witness.prepared.columns[column]
+        return len(counts.keys.keys) < _FEW_VALUES * counts.filled
 
     def _differences(self, first: int, second: int, levels: np.ndarray) -> _Differences:
         if known := self._known.get((first, second)):

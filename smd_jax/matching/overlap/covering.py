@@ -7,12 +7,14 @@ import numpy as np
 from jaxtyping import Bool, Int
 
 from smd_jax.batching.encoded import in_parts
+from smd_jax.matching.overlap.candidates import HOLDERS
 from smd_jax.text.passages import Span
 from smd_jax.text.postings import IndexPairs, Indices, distinct, opens, owners, ranks
 from smd_jax.text.shingles import WORDS, Shingles, shingles
 from smd_jax.text.tokens import Tokens
 
 _MANY = 4  # A shingle is boilerplate if so many texts have it, and they differ otherwise.
+_MOSTLY, _FEW_OF_THE_LIST = 0.8, 0.2
 _GAP = 10  # A passage goes on past so many words that were changed.
 _SHORTEST = 8  # The fewest shared words in a passage, unless it is all of both texts.
 # By default, half of the shorter text must be shared and at least so many words, or one quotation.
@@ -46,8 +48,13 @@ class _Side(NamedTuple):
     shared: Bool[np.ndarray, " words"]
 
 
-def covers(queries: Sequence[str], texts: dict[int, str], pairs: IndexPairs) -> Iterator[Cover]:
-    """Those of the pairs that share a passage. What is boilerplate follows from a query's pairs."""
+def covers(
+    queries: Sequence[str], texts: dict[int, str], pairs: IndexPairs, size: int
+) -> Iterator[Cover]:
+    """Those of the pairs that share a passage. The `texts` are from a list of this `size`.
+
+    What is boilerplate follows from a query's own pairs.
+    """
     pairs = pairs[np.lexsort(pairs.T[::-1])]
     sizes = [len(queries[a]) + len(texts[b]) for a, b in pairs.tolist()]
     groups = np.append(np.flatnonzero(opens(pairs[:, 0])), len(pairs))
@@ -56,11 +63,13 @@ def covers(queries: Sequence[str], texts: dict[int, str], pairs: IndexPairs) -> 
         (left, ours), (right, theirs) = (np.unique(x, return_inverse=True) for x in chosen.T)
         own = [*(queries[i] for i in left.tolist()), *(texts[i] for i in right.tolist())]
         local = np.stack([ours, len(left) + theirs], axis=1)
-        for row, *rest in _covers(shingles(own, placed=True), local):
+        for row, *rest in _covers(shingles(own, placed=True), local, size):
             yield Cover(*chosen[row].tolist(), *rest)  # type: ignore[call-arg]
 
 
-def _covers(found: Shingles, pairs: IndexPairs) -> Iterator[tuple[int, bool, tuple, tuple]]:
+def _covers(
+    found: Shingles, pairs: IndexPairs, size: int
+) -> Iterator[tuple[int, bool, tuple, tuple]]:
     taken = [found.tokens.take(side) for side in pairs.T]
     rows = [owners(tokens) for tokens, _ in taken]
     codes = [_coded(tokens.ids, row) for (tokens, _), row in zip(taken, rows, strict=True)]
@@ -69,8 +78,7 @@ def _covers(found: Shingles, pairs: IndexPairs) -> Iterator[tuple[int, bool, tup
         for (tokens, positions), ours, theirs in zip(taken, codes, codes[::-1], strict=True)
     ]
     usual = _boilerplate(sides[1], pairs[:, 0])
-    # A query that lies whole within a text is no boilerplate, however many texts have it.
-    is_whole = _sums(~_covered(sides[0].shared, sides[0].shingles), sides[0].shingles) == 0
+    is_whole = _are_leaks(sides[0], pairs[:, 0], size)
     counts, sizes, passages = [], [], []
     for side, row in zip(sides, rows, strict=True):
         stock = side.shared & ~is_whole[row]
@@ -95,6 +103,13 @@ def _covers(found: Shingles, pairs: IndexPairs) -> Iterator[tuple[int, bool, tup
             both = found.starts[side.positions[firsts]], found.ends[side.positions[lasts]]
             places.append(list(zip(*(x.tolist() for x in both), strict=True)))
         yield pair, bool(enough[pair]), tuple(shares), tuple(places)
+
+
+def _are_leaks(side: _Side, queries: Indices, size: int) -> Bool[np.ndarray, " pairs"]:
+    """A query that a text holds whole is no boilerplate. Nor is most of it, in few of the texts."""
+    shares = _sums(_covered(side.shared, side.shingles), side.shingles) / side.shingles.lengths
+    holders = np.bincount(queries, mostly := shares >= _MOSTLY)[queries]
+    return (shares == 1) | (mostly & (holders < min(HOLDERS, _FEW_OF_THE_LIST * size)))
 
 
 def _boilerplate(side: _Side, queries: Indices) -> np.ndarray:

@@ -15,8 +15,10 @@ from smd_jax.conflicts.records import is_blank
 from smd_jax.data.text_lists import TextList
 from smd_jax.matching.overlap.candidates import Part, Sieve, worth_reading
 from smd_jax.matching.overlap.covering import Cover, covers
-from smd_jax.matching.records import REMOVED, Records
+from smd_jax.matching.prepared import Prepared
+from smd_jax.matching.records import REMOVED
 from smd_jax.matching.results import Overlaps
+from smd_jax.tables.cells import as_written
 from smd_jax.tables.stored_rows import Rows, SomeRows
 from smd_jax.text.passages import check_length
 from smd_jax.text.postings import Postings
@@ -52,31 +54,32 @@ class Request(NamedTuple):
 
 def in_parts(asked: TextList, parts: Iterable[TextList], request: Request) -> Overlaps:
     """Of the list it keeps only the rows that share words with a query."""
-    sieve, kept, start = Sieve(queries := _checked(asked.texts), request.top_k), SomeRows(), 0
+    sieve, kept, start = Sieve(queries := _checked(asked.written), request.top_k), SomeRows(), 0
     with progress("Searching", None, "rows") as advance:
         for part in parts:
-            places = sieve.pour(Part(range(start, start + len(part.rows)), _checked(part.texts)))
+            places = sieve.pour(Part(range(start, start + len(part.rows)), _checked(part.written)))
             kept.add([start + place for place in places], part.table, places)
             start += len(part.rows)
             advance(len(part.rows))
-    return _result(covers(queries, sieve.texts, sieve.pairs), asked.table, kept, request)
+    return _result(covers(queries, sieve.texts, sieve.pairs, start), asked.table, kept, request)
 
 
-def in_records(
-    asked: TextList | None, records: Records, known: Postings | None, request: Request
+def in_index(
+    asked: TextList | None, prepared: Prepared, known: Postings | None, request: Request
 ) -> Overlaps:
-    """With none `asked`, their own rows are sought. `known` has the `keys` of their texts."""
+    """With none `asked`, its own rows are sought. `known` has the `keys` of its texts."""
+    records = prepared.records
     if asked is None:
         gone = np.flatnonzero(records.of_row == REMOVED).tolist()
-        return within(records.row_texts, records.table, request, gone)
-    sieve = Sieve(queries := _checked(asked.texts), request.top_k)
-    chosen = np.arange(len(records.firsts))
-    chosen = chosen if known is None else worth_reading(known, queries, request.top_k)
+        return within(_written(prepared, range(len(records.of_row))), records.table, request, gone)
+    sieve, size = Sieve(queries := _checked(asked.written), request.top_k), len(records.firsts)
+    chosen = np.arange(size) if known is None else worth_reading(known, queries, request.top_k)
     with progress("Searching", len(chosen), "texts") as advance:
         for some in np.split(chosen, range(_ROWS_AT_ONCE, len(chosen), _ROWS_AT_ONCE)):
             sieve.pour(Part(records.firsts[some].tolist(), records.texts(some)))
             advance(len(some))
-    return _result(covers(queries, sieve.texts, sieve.pairs), asked.table, records.table, request)
+    texts = dict(zip(sieve.texts, _written(prepared, [*sieve.texts]), strict=True))
+    return _result(covers(queries, texts, sieve.pairs, size), asked.table, records.table, request)
 
 
 def within(
@@ -97,13 +100,22 @@ def within(
     pairs = pairs[np.not_equal(*pairs.T) | repeated[pairs[:, 0]]]
 
     def of_rows() -> Iterator[Cover]:
-        for cover in covers(different, sieve.texts, pairs):
+        for cover in covers(different, sieve.texts, pairs, len(different)):
             for row in rows[cover.query]:
                 other = next(x for x in rows[cover.text] if x != row)
                 yield cover._replace(query=row, text=other)
 
     found = _result(of_rows(), table, table, request)
     return dataclasses.replace(found, _unmatched=tuple(sorted({*found._unmatched} - {*gone})))
+
+
+def _written(prepared: Prepared, rows: Sequence[int]) -> list[str]:
+    """As `TextList.written`, of some rows of an index."""
+    (table, texts, *_), columns = prepared.records, prepared.rule.columns or []
+    if len(columns) != 1 or columns[0] not in table.names:
+        return [texts[row] for row in rows]
+    cells = (x[table.names.index(columns[0])] for x in table.take(rows))
+    return [as_written(x) if x == texts[i] else texts[i] for i, x in zip(rows, cells, strict=True)]
 
 
 def _checked(texts: Sequence[str]) -> list[str]:
