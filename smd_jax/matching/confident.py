@@ -75,8 +75,8 @@ class LikelyLinker(Linker):
         for name, column in judge.learnt().items():
             if column["copies"] >= _ENOUGH and column["different"] >= _NEARLY_ALL:
                 _log.warning(
-                    "Nearly all likely copies differ in %r, so it is taken to tell only of the row. "
-                    "If it tells things apart, as a size does, give %s.",
+                    "Nearly all likely copies differ in %r, so it is taken to tell only of the "
+                    "row. If it tells things apart, as a size does, give %s.",
                     *(name, option("must_agree", name)),
                 )
         both = np.concatenate([judge.pairs[likely], judge.pairs[likely, ::-1]])

@@ -22,7 +22,7 @@ def of_groups(truth: Truth, linker: Linker, cut: float | None, used: list[list[i
     """Over all the pairs of rows that share a group. The `used` groups may be at no `cut`."""
 
     def measure(at: float | None) -> Figures:
-        return _figures(at, *truth.count(used if at == cut or at is None else linker.rows_at(at)))
+        return figures_of(at, *truth.count(used if at == cut or at is None else linker.rows_at(at)))
 
     if linker.by_confidence:
         return over_cuts(measure, CONFIDENCES, cut, "confidence")
@@ -47,7 +47,7 @@ def of_matches(
     def measure(cut: float) -> Figures:
         rows = rows_at(cut).rows
         said = [truth.says(row, firsts[x]) for row, others in enumerate(rows) for x in others]
-        return _figures(cut, said.count(True), len(said) - said.count(None), wanted)
+        return figures_of(cut, said.count(True), len(said) - said.count(None), wanted)
 
     places = [
         next((k for k, x in enumerate(found.rows[row]) if truth.says(row, firsts[x])), most)
@@ -82,7 +82,7 @@ def over_cuts(
     return (measure(None) if used is None else found[used]) | curve
 
 
-def _figures(cut: float | None, right: int, found: int, wanted: int) -> Figures:
+def figures_of(cut: float | None, right: int, found: int, wanted: int) -> Figures:
     return {
         "threshold": cut,
         "precision": right / found if found else 1.0,

@@ -14,6 +14,7 @@ from smd_jax import Duplicates, InputError, find_duplicates, match
 from smd_jax.bench.studies import records, splink_peer
 from smd_jax.data.truth import Groups
 from smd_jax.matching.confidence.judge import LIKELY
+from smd_jax.matching.evaluation import figures_of
 from smd_jax.tables import display
 
 _log = logging.getLogger(__name__)
@@ -43,7 +44,9 @@ def run(methods: Sequence[str], data: Path, folder: Path) -> list[records.Record
     for name, cases in two_lists(data) if "confidence" in methods else ():
         if log.find(key := {"list": name, "method": "match"}) is None:
             figures = [matched(*case) for case in cases]
-            log.add(key | {x: float(np.mean([y[x] for y in figures])) for x in figures[0]})
+            log.add(key | _means(figures))
+            if figures[1:]:
+                log.add(key | {"list": f"{name}, the 13 lists not tuned on"} | _means(figures[::2]))
     return log.records
 
 
@@ -81,9 +84,7 @@ def two_lists(data: Path) -> Iterator[tuple[str, list[Any]]]:
             name,
             [(first, second, set(map(tuple, np.array([*truth.values()], int).T.tolist())), True)],
         )
-    cases = list(map(_names, sorted(x for x in (data / "names").iterdir() if x.is_dir())))
-    yield "names", cases
-    yield "names, the 13 lists not tuned on", cases[::2]
+    yield "names", list(map(_names, sorted(x for x in (data / "names").iterdir() if x.is_dir())))
 
 
 def ours(table: Table, truth: Groups) -> records.Record:
@@ -102,7 +103,7 @@ def ours(table: Table, truth: Groups) -> records.Record:
     labels = [(a, b, int(bool(truth.says(a, b)))) for a, b in rows]
     taught = find_duplicates(table, column=column, confidence=LIKELY, labels=labels)
     record |= {"default": _figures(default.groups, truth), "labels": _figures(taught.groups, truth)}
-    return record | {"bands": _bands(found, truth), "matches_in_review": sum(x[2] for x in labels)}
+    return record | {"bands": _bands(found, truth)}
 
 
 def matched(
@@ -111,7 +112,7 @@ def matched(
     options: Any = {"column": list(first), "against_column": list(second), "one_to_one": one_to_one}
     rows = match(first, second, top_k=1, confidence=LIKELY, **options).rows
     found = {(row, other) for row, others in enumerate(rows) for other in others}
-    return _of_counts(len(found & pairs), len(found), len(pairs))
+    return figures_of(LIKELY, len(found & pairs), len(found), len(pairs))
 
 
 def tables(runs: Sequence[records.Record]) -> str:
@@ -206,15 +207,11 @@ def _names(folder: Path) -> tuple[Table, Table, set[tuple[int, int]], bool]:
 
 
 def _figures(groups: Sequence[Sequence[int]], truth: Groups) -> dict[str, float]:
-    return _of_counts(*truth.count(groups))
+    return figures_of(LIKELY, *truth.count(groups))
 
 
-def _of_counts(right: int, found: int, wanted: int) -> dict[str, float]:
-    return {
-        "precision": right / found if found else 1.0,
-        "recall": right / wanted,
-        "f1": 2 * right / (found + wanted),
-    }
+def _means(figures: Sequence[dict[str, float]]) -> dict[str, float]:
+    return {name: float(np.mean([x[name] for x in figures])) for name in figures[0]}
 
 
 def _read(file: Path, separator: str = ",") -> Table:

@@ -63,14 +63,9 @@ class Sieve:
         found = shingles(texts)
         own = (found.hashes >> 32).astype(np.uint32)
         hits = np.flatnonzero(self._may_have.take(own >> self._shift) & (own > 0))
-        codes = own[hits].astype(np.uint64) << 32 | (
-            found.offsets.searchsorted(hits, "right") - 1
-        ).astype(np.uint64)
-        codes = distinct(codes)
-        (places, counts), holders = (
-            self._asked.find((codes >> 32).astype(np.uint32)),
-            codes.astype(np.uint32).astype(np.int64),
-        )
+        holders = found.offsets.searchsorted(hits, "right") - 1
+        asked, holders = np.divmod(distinct(own[hits].astype(np.int64) << 31 | holders), 2**31)
+        places, counts = self._asked.find(asked.astype(np.uint32))
         chosen = (counts > 0) & (self._held[places] < self._most)
         chosen[chosen] = self._are_new(texts, holders[chosen])
         places, holders = places[chosen], holders[chosen]
