@@ -50,6 +50,6 @@ class Confidence:
         epochs: For each of its rounds.
     """
 
-    lists: int = 7000
-    epochs: int = 10
+    lists: int = 10_000
+    epochs: int = 6
     seed: int = 0

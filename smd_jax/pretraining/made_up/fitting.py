@@ -10,10 +10,8 @@ import optax
 from jaxtyping import Array, Float
 
 from smd_jax.matching.confidence import network
-from smd_jax.matching.confidence.cells import FEATURES
 from smd_jax.matching.confidence.network import Inputs, Params, Weighed, probability
 from smd_jax.matching.confidence.rounds import HOPELESS, Round
-from smd_jax.matching.confidence.values import TRAITS
 from smd_jax.pretraining.made_up.cases import Case
 
 _log = logging.getLogger(__name__)
@@ -21,8 +19,7 @@ _log = logging.getLogger(__name__)
 ROUNDS = 5
 _WIDTHS = np.array([1, 3, 6, 10, 20])  # Pairs are batched by the number of columns that they fill.
 _FROM_A_CASE, _BATCH = 500, 1024
-_RATE, _DECAY, _SIMPLE_SHARE, _NOISE = 5e-3, 0.05, 0.25, 0.12
-_NOISES = 4_000_000  # Drawn once, which is far quicker than for each step.
+_RATE, _DECAY, _SIMPLE_SHARE, _NOISE = 5e-3, 0.05, 0.25, 0.05
 _ONE_DEV_CASE_IN = 12
 
 
@@ -132,18 +129,12 @@ def _trained(
         updates, state = optimizer.update(jax.grad(loss)(params, batches), state, params)
         return optax.apply_updates(params, updates), state
 
-    noise = _NOISE * rng.standard_normal(_NOISES, np.float32)
-
     def batch(examples: _Examples) -> _Examples:
         rows = rng.integers(len(examples.same), size=-(-_BATCH * len(examples.same) // total))
         inputs, *rest = jax.tree.map(lambda x: x[rows], examples)
-        # Or the network would know each list by its figures, and by those of its columns.
-        cells, pair = inputs.cells.astype("f4"), inputs.pair.astype("f4")
-        listed, traits = inputs.listed.astype("f4"), FEATURES - TRAITS
-        for part in cells[..., traits:], pair[:, traits:FEATURES], listed:
-            start = rng.integers(len(noise) - part.size)
-            part += noise[start : start + part.size].reshape(part.shape)
-        return _Examples(Inputs(cells, inputs.filled, pair, listed), *rest)
+        # Or the network would know each list by its figures.
+        listed = inputs.listed + _NOISE * rng.standard_normal(inputs.listed.shape, np.float32)
+        return _Examples(inputs._replace(listed=listed), *rest)
 
     state = optimizer.init(params)
     for _ in range(steps):
