@@ -57,6 +57,7 @@ def read_id_pairs(given: Any, left: TextList, right: TextList) -> IdPairs:
             _log.info("%s has no column of ids, so rows are numbered from 0.", finder.listed.source)
     found, lost = IdPairs([], [], [], source, by_row), []
     for line, cells in rows:
+        said = "1" if label is None else clean_label(cells[label])
         try:
             first, second = (
                 finder.find(
@@ -65,13 +66,15 @@ def read_id_pairs(given: Any, left: TextList, right: TextList) -> IdPairs:
                 for side, finder in enumerate(both)
             )
         except InputError as error:  # A list may have lost some rows since it was reviewed.
-            lost.append(error)
+            lost += [error] * (said is not None)
             if not texts or 2 * len(lost) >= len(rows):
-                raise lost[0] from None
+                raise (lost or [error])[0] from None
             continue
         found.pairs.append((first, second))
-        found.labels.append("1" if label is None else clean_label(cells[label]))
+        found.labels.append(said)
         found.lines.append(line)
+    if lost and not any(found.labels):
+        raise lost[0]
     if lost:
         _log.warning("%s That pair is left out (%d in all).", lost[0], len(lost))
     return found

@@ -330,3 +330,40 @@ def test_the_default_excuses_no_word_that_marks_the_next_in_line(people, ending)
     assert any("Marie" in table["first"][x[1]] for x in groups) and len(
         things
     ) not in itertools.chain(*groups)
+
+
+@pytest.mark.parametrize("refund", ["-{}", "({})"])
+def test_the_default_keeps_a_refund_apart_from_its_charge(people, refund):
+    table, rng = people(130, copies=0), random.Random(0)
+    table["amount"] = [f"{rng.uniform(10, 5000):.2f}" for _ in range(130)]
+    table = {name: [*x, *x[:10]] for name, x in table.items() if name != "thing"}
+    table["amount"][130:] = map(refund.format, table["amount"][130:])
+    table["street"][130:] = (x.replace("Street", "St") for x in table["street"][130:])
+    assert find_duplicates(table, column=list(table)).groups == []
+
+
+@pytest.mark.parametrize("form", ["{}", "C{}", "{:x}-4e1b-9c07"])
+def test_a_column_of_row_ids_hides_no_copies(customers, form):
+    ids = [form.format(10**7 + 7919 * row) for row in range(len(customers["thing"]))]
+    found = find_duplicates(customers | {"id": ids}, column=["id", *COLUMNS], confidence=0.5)
+    assert f1(pairs_of(found.groups), true_pairs(customers)) > 0.97
+
+
+def test_a_ledger_of_two_months_has_no_copies(people):
+    table = {name: [x for x in y for _ in range(2)] for name, y in people(150, copies=0).items()}
+    table["month"] = ["2024-01-01", "2024-02-01"] * 150
+    found = find_duplicates(table, column=["last", "street", "town", "month"], confidence=0.5)
+    assert found.groups == []
+
+
+def test_large_groups_of_loose_copies_are_found(people):
+    base, rng, columns = people(25, copies=0), random.Random(0), COLUMNS[:5]
+
+    def loosely(cell):
+        at = rng.randrange(len(cell))
+        return rng.choice([cell, cell, f"{cell}.", cell[:at] + cell[at + 1 :], ""])
+
+    table = {"thing": [x for x in range(25) for _ in range(30)]}
+    table |= {name: [loosely(base[name][x]) for x in table["thing"]] for name in columns}
+    found = find_duplicates(table, column=columns, confidence=0.5)
+    assert f1(pairs_of(found.groups), true_pairs(table)) > 0.85

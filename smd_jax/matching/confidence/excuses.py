@@ -28,8 +28,14 @@ _FEWEST, _LEAST_SHARE, _NEAR = 5, 0.2, 0.8
 _AGREEING, _FEW_VALUES = (0.125, 0.04), 0.2
 _CARELESS, _ADDED = 0.5, (cells.BLANK, cells.WITHIN)
 _NEVER_EXCUSED = kinds.CASE, kinds.NEGATION, kinds.OPPOSITE
-# What tells a son from his father, or one size from the next.
-_NEXT_IN_LINE = re.compile(r"\b(?:[js]n?r|junior|senior|iii?|iv|x{1,3}[sl])\b", re.I)
+# What tells a son from his father, one size from the next, or a charge from its refund.
+_MARKS_ANOTHER = re.compile(
+    r"""\b(?: [js]n?r | junior | senior | iii? | iv | x{1,3}[sl] | refund\w* | revers\w+ | credit | debit
+        | deposit | cancel\w* | void\w* | return\w* | vat | tax | correction | erratum | reply )\b""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_NEGATIVE = re.compile(r"\W{0,2}[-−]\W?\d[\d.,]*|\(\W?[\d.,]+\)|[\d.,]+-")
+_MOST_KINDS = 30  # A column of words with more values than this names things.
 _MISTYPED, _MOVED = cells.SAME + 1, cells.SAME + 2  # Further levels. A debit may move to a credit.
 # A blank, more words or other marks need only have been seen, in rows that were typed twice.
 _SLIGHT = cells.BLANK, cells.WITHIN, cells.SAME
@@ -56,6 +62,9 @@ class Excuses:
         has_blank = any(kind and kind[1] == cells.BLANK for kind, _ in conflicts)
 
         def is_excused(column: int, level: int) -> bool:
+            # A blank may hide the one thing that would tell two of a household apart.
+            if has_blank and level == cells.DIFFERENT and self._has_names(column):
+                return False
             slight = level in _SLIGHT and bool(has_blank or retyped - {column})
             return (column, level) in (seen if slight else usual)
 
@@ -101,6 +110,10 @@ class Excuses:
                 usual |= {kind} if retyped[has].mean() >= least else set()
         return usual, seen
 
+    def _has_names(self, column: int) -> bool:
+        counts = self._judge.witness.prepared.columns[column]
+        return len(counts.keys.keys) > _MOST_KINDS and 10 * len(counts.numbers) < counts.filled
+
     def _has_few_values(self, column: int) -> bool:
         counts = self._judge.witness.prepared.columns[column]
         return len(counts.keys.keys) < _FEW_VALUES * counts.filled
@@ -130,10 +143,17 @@ class Excuses:
             else:  # Only the score could vouch for another wording, and it did not.
                 conflicts.append(Conflict(kinds.WORDING, a, b, column if sides[0][1:] else None))
         for x in conflicts:
-            never = x.kind in _NEVER_EXCUSED or _NEXT_IN_LINE.search(f"{x.left} {x.right}")
-            field = None if never or x.field not in by_column else x.field
+            field = x.field if x.field in by_column and not _is_never_excused(x) else None
             found.conflicts.append((None if field is None else (field, by_column[field]), x))
         return self._known.setdefault((first, second), found)
+
+
+def _is_never_excused(conflict: Conflict) -> bool:
+    kind, left, right, _ = conflict
+    signs = {bool(_NEGATIVE.fullmatch(x)) for x in (left, right) if x}
+    return (
+        kind in _NEVER_EXCUSED or len(signs) > 1 or bool(_MARKS_ANOTHER.search(f"{left} {right}"))
+    )
 
 
 def _is_harmless(left: str, right: str, level: int) -> bool:

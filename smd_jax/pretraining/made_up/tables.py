@@ -4,6 +4,7 @@ import functools
 import itertools
 import random
 import string
+import uuid
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -18,6 +19,17 @@ _LACK, _JOIN, _SWAP, _OWN, _OTHER = "lack", "join", "swap", "own", "other"
 # What may be left around a value that was cut out of running text.
 _MARKS = ("{}", "{}", "{}.", "{},", "{}.", "({})", "({}).", "'{},'", "in {}", "{}:")
 _HABITS = [(), (), (), (_LACK,), (_LACK, _JOIN, _JOIN), (_SWAP, _SWAP), (_OWN, _OTHER, _OTHER)]
+
+# From the count of the rows. A copy was seldom entered straight after its original.
+_ROW_IDS: list[Callable[[int], str]] = [
+    str,
+    lambda x: str(x * 7919 % 100_003),
+    lambda x: f"C{x + 10_000}",
+    lambda x: f"C{x * 7919 % 100_003}",
+    lambda x: f"rec-{x * 7919 % 100_003:06}",
+    lambda x: str(uuid.uuid5(uuid.NAMESPACE_OID, str(x))),
+    lambda x: uuid.uuid5(uuid.NAMESPACE_OID, str(x)).hex[:12],
+]
 
 Thing = Callable[[int, bool], list[str]]  # Gives a row of it from a source, clean or with faults.
 
@@ -73,10 +85,11 @@ class _Writer:
                 if habits and column and rng.random() < 0.25:
                     self._habits[key] = rng.choice(habits), rng.randrange(2)
         # Some columns tell of the row and not of the thing, such as its source or its number.
-        serial, dated, sorted_ = itertools.count(rng.randint(1, 9000)), make.date(), make.category()
+        start, dated, sorted_ = rng.randint(1, 9000), make.date(), make.category()
+        serial, row_id = itertools.count(start), _ROW_IDS[start % len(_ROW_IDS)]
         kinds: list[Callable[[int], str]] = [
             "export_{}.csv".format,
-            lambda _: str(next(serial)),
+            lambda _: row_id(next(serial)),
             lambda _: dated.forms[0](dated.new([])),
             lambda _: sorted_.new([]),
         ]
