@@ -29,7 +29,8 @@ _STRICT_ODDS = 2.9445
 # Between these sizes, a list of one column gets its say. Before that, the odds are at most a line
 # in the score, less so much for a near miss.
 _SHORT_LIST, _PER_SCORE, _EVEN_SCORE, _NEAR_MISS = (6, 30), 14, 0.8, 4
-_TEMPERATURE = 1.4  # The network is too sure. This was best on the made-up lists that it never saw.
+# The network is too sure, and within one list too ready to join. These suited the public lists.
+_TEMPERATURE, _WARINESS = 1.25, 0.35
 _SUREST = 0.9999  # Only an exact repeat or a label is certain.
 
 Labels = tuple[IndexPairs, Bool[np.ndarray, " pairs"]]
@@ -131,6 +132,7 @@ class Judge:
     def _judged(self, pairs: IndexPairs, weighed: Weighed, found: Evidence) -> Judged:
         safe = self.witness.safe(pairs, found)
         odds, columns = weighed.odds / _TEMPERATURE, weighed.columns / _TEMPERATURE
+        odds -= _WARINESS * (not self._web.job.queries)
         if found.levels.shape[1] == 1:  # A few texts show too little to go by.
             say = np.interp(self._web.job.size + self._web.job.queries, _SHORT_LIST, [0, 1])
             alone = _PER_SCORE * (found.read[:, gathering.MODEL] - _EVEN_SCORE)
