@@ -93,9 +93,9 @@ def _of_any(a: str, b: str, rows: tuple[str, str], multilingual: bool) -> Accoun
         some = change[0][:_MOST_READ], change[1][:_MOST_READ]
         mended = without_typos(some, (a, b))
         found = _of_texts(*mended, starts, multilingual, within=True)
-        if some != change and not found.conflicts:
-            ours, theirs = (x[_MOST_READ : _MOST_READ + _TELLING] for x in change)
-            found.add(Conflict(PASSAGE, ours, theirs), 1)
+        if any(rest := [x[_MOST_READ:] for x in change]):
+            ours, theirs = (x[:_TELLING] for x in rest)
+            found.add(Conflict(PASSAGE, ours, theirs), len(" ".join(rest).split()))
         total.include(found)
         total.swapped = found.swapped and total.size == found.size
     if moved:

@@ -72,7 +72,9 @@ class Keywords:
         return numbers, counts, self._weighted(uses, counts).T.tocsr()
 
     def _vectors(self, texts: Sequence[str]) -> Any:
-        known, counts, _ = self._listed
+        known, counts, holders = self._listed
+        if len(texts) == self._size and list(texts) == list(self._texts(slice(None))):
+            return holders.T.tocsr()
         uses = self._uses(texts, new := dict[str, int](), known)
         return self._weighted(uses, np.pad(counts, (0, len(new) + 1)))
 

@@ -15,6 +15,7 @@ from smd_jax.text.tokens import Tokens, normalise
 _PAIRS_AT_ONCE, _QUERIES_AT_ONCE = 8192, 512
 _MOST_VISITS = 2**20 - 1  # In one go. The fields of the sorted codes have room for no more.
 _MARKS = re.compile(r"[^\w\s]|_")
+_IN_ASCII = bytes(code for code in range(128) if _MARKS.match(chr(code)))  # Far quicker to delete.
 
 
 class Spellings(NamedTuple):
@@ -94,7 +95,7 @@ def pieces(texts: Sequence[str]) -> Tokens:
     """
     plain = (text.lower() for text in map(normalise, texts))
     plain = (text if text.isascii() else vocabulary.without_accents(text) for text in plain)
-    spaced = [f" {_MARKS.sub('', text)} " for text in plain]
+    spaced = [f" {_without_marks(text)} " for text in plain]
     codes, starts = characters.code_points("".join(spaced)), np.arange(len(texts) + 1) << 32
     homes, solid = starts[:-1].repeat(list(map(len, spaced))), codes != ord(" ")
     threes, fours = _hashes(codes)
@@ -102,6 +103,14 @@ def pieces(texts: Sequence[str]) -> Tokens:
     homes, (_, fours) = homes[solid], _hashes(codes[solid])
     every = distinct(np.concatenate([*found, (homes[3:] | fours)[homes[3:] == homes[:-3]]]))
     return Tokens(every.astype(np.uint32), every.searchsorted(starts))
+
+
+def _without_marks(text: str) -> str:
+    return (
+        text.encode().translate(None, _IN_ASCII).decode()
+        if text.isascii()
+        else _MARKS.sub("", text)
+    )
 
 
 def _hashes(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

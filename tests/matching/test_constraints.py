@@ -95,8 +95,8 @@ def test_of_labels_that_contradict_each_other_the_mismatch_wins(caplog):
 
 
 def test_labels_teach_what_the_list_could_not_show(people):
-    table = people(300, copies=0.1, twins=0.5)
-    things = table["thing"]  # So many twins look like copies with another first name.
+    table = people(300, copies=0, twins=0.5)
+    things = list(zip(table["last"], table["born"], strict=True))  # Here twins are one thing.
     wanted = {
         (a, b) for a, b in itertools.combinations(range(len(things)), 2) if things[a] == things[b]
     }

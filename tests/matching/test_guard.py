@@ -108,7 +108,7 @@ def test_a_lower_threshold_lets_more_conflicts_through():
 
 def test_the_page_names_what_kept_a_pair_apart(tmp_path, caplog):
     caplog.set_level(logging.INFO)
-    find_duplicates(LEDGER, column=list(LEDGER))
+    find_duplicates(LEDGER, column=list(LEDGER), threshold=0.94)
     assert "a difference keeps them apart" in caplog.text
     table = {"name": ["Ada", "Ada"], "<size>": ["x < 1", "x > 1"]}
     for index in None, tmp_path / "index":

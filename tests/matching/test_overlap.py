@@ -68,7 +68,7 @@ def test_every_way_to_give_the_list_gives_the_same(train, test, tmp_path, monkey
 @pytest.mark.parametrize("count", [6, 200])
 def test_boilerplate_does_not_count_but_what_stands_beside_it_does(count):
     listed = [f"{words(seed, 15)}. {FOOTER}" for seed in range(count)]
-    queries = [f"{words(-1, 15)} {FOOTER}", f"Thanks! {FOOTER}", f"Fwd: {listed[-1]}"]
+    queries = [f"{words(-1, 15)} {FOOTER}", f"Thanks! {FOOTER}", f"{words(-2, 30)} {listed[-1]}"]
     found = match(queries, listed, overlap=True)
     assert found.rows == [[], [], [count - 1]] and found.shares[2][0] < 0.3
     assert not any(match(listed, overlap=True).rows)

@@ -82,7 +82,7 @@ def test_a_rare_code_is_found_and_outweighs_common_words():
 
 def test_a_list_never_moves_a_score_across_the_safe_one():
     scores, *others = np.random.default_rng(0).random((3, 10_000))
-    moved = scoring.weighed(scores, *others, Weights(*POLICY.in_prose), POLICY)
+    moved = scoring.weighed(scores, *others, Weights(*POLICY.in_prose), POLICY.trusted[0])
     assert np.array_equal(moved >= 0.94, scores >= 0.94) and np.abs(moved - scores).max() > 0.5
     assert np.array_equal(moved[scores >= 0.94], scores[scores >= 0.94])
 

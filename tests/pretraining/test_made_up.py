@@ -61,11 +61,11 @@ def test_the_weights_learn_and_have_the_shape_of_the_shipped_ones(
     fit, before = fitting.fit, []
 
     def noting(cases, *given):
-        before.extend(fitting.loss_of(x, x.web.evidence.start()) for x in cases[::12])
+        before.extend(fitting.loss_of(x, x.web.evidence.start()) for x in list(cases())[::12])
         return fit(cases, *given)
 
     monkeypatch.setattr(fitting, "fit", noting)
-    loss = run.train(text, wordnet, (out := tmp_path / "weights"), Confidence(lists=60), ())
+    loss = run.train(text, wordnet, (out := tmp_path / "weights"), Confidence(lists=200), ())
     assert loss < 0.8 * np.mean(before)
     shapes = {name: x.shape for name, x in folders.read_weights(out).items()}
     assert shapes == {f"0/{name}": x.shape for name, x in judge.shipped()[0].items()}

@@ -81,6 +81,8 @@ def compare(
 
     def read(left: int, right: int) -> tuple[Values, _Weighted]:
         values = Values.of(cells_of(sides[0], left) + (cells_of(sides[1], right) if two else []))
+        if not two:
+            columns.note(right, values)
         found = pieces(values.plain)
         keys, places = np.unique(found.ids, return_inverse=True)
         weights = spellings.weights(keys, spellings.postings.find(keys)[1], policy)[places]

@@ -30,8 +30,9 @@ _CARELESS, _ADDED = 0.5, (cells.BLANK, cells.WITHIN)
 _NEVER_EXCUSED = kinds.CASE, kinds.NEGATION, kinds.OPPOSITE
 # What tells a son from his father, one size from the next, or a charge from its refund.
 _MARKS_ANOTHER = re.compile(
-    r"""\b(?: [js]n?r | junior | senior | iii? | iv | x{1,3}[sl] | refund\w* | revers\w+ | credit | debit
-        | deposit | cancel\w* | void\w* | return\w* | vat | tax | correction | erratum | reply )\b""",
+    r"""\b(?: [js]n?r | junior | senior | iii? | iv | x{1,3}[sl] | refund\w* | revers\w+
+        | credit | debit | deposit | cancel\w* | void\w* | return\w* | vat | tax | correction
+        | erratum | reply )\b""",
     re.IGNORECASE | re.VERBOSE,
 )
 _NEGATIVE = re.compile(r"\W{0,2}[-−]\W?\d[\d.,]*|\(\W?[\d.,]+\)|[\d.,]+-")

@@ -182,10 +182,12 @@ def _neighbours(
     """The pairs of these rows with their candidates, and the nearest of those candidates."""
     if not len(rows):
         return np.zeros((0, 2), np.int64), rows
-    vectors, policy, k = prepared.vectors, scorer.policy, min(_BY_MEANING + 1, len(texts))
+    # Long texts cost most to compare, and their nearest stand out clearly.
+    fewer = 2 if prepared.statistics.keywords.say == 1 else 1
+    vectors, policy, k = prepared.vectors, scorer.policy, min(_BY_MEANING // fewer + 1, len(texts))
     _, near = search(vectors[rows], vectors, k, prepared.cells, policy.probes[0])
     asked = [texts[row] for row in rows.tolist()]
-    spelt = prepared.statistics.spellings.nearest(asked, _BY_SPELLING + 1, policy, _VISITS)
+    spelt = prepared.statistics.spellings.nearest(asked, _BY_SPELLING // fewer + 1, policy, _VISITS)
     first = np.append(np.nonzero(near >= 0)[0], spelt[:, 0])
     pairs = np.stack([rows[first], np.append(near[near >= 0], spelt[:, 1])], axis=1)
     nearest = np.append(near[:, : _FOLLOWED + 1], spelt[ranks(spelt[:, 0]) <= _FOLLOWED + 1, 1])

@@ -114,6 +114,11 @@ class Columns:
             self._counts[column] = Counts.of(Values.of(cells_of(self._records.texts(), column)))
         return self._counts[column]
 
+    def note(self, column: int, values: Values) -> None:
+        """Spares it reading a column again, if these are the `values` of all its texts in order."""
+        if column not in self._counts and len(values.of_text) == len(self._records.firsts):
+            self._counts[column] = Counts.of(values)
+
     def __getstate__(self) -> dict[str, object]:
         return {"_records": self._records, "_counts": {}}
 

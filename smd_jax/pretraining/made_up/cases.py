@@ -8,7 +8,7 @@ from jaxtyping import Bool, Int
 
 from smd_jax.data.text_lists import TextList
 from smd_jax.matching.confidence import gathering
-from smd_jax.matching.confidence.rounds import Web
+from smd_jax.matching.confidence.rounds import Evidence, Job, Web
 from smd_jax.matching.prepared import Prepared, Rule, embedded
 from smd_jax.matching.queries import candidates
 from smd_jax.matching.records import Records
@@ -16,6 +16,7 @@ from smd_jax.matching.scorer import ListScorer
 from smd_jax.pretraining.made_up.lists import MadeUp
 from smd_jax.text.postings import distinct
 
+ARRAYS = 4 + len(Evidence._fields)  # Of a case.
 _READ_SHARE = 0.12  # Of the wide lists. A model of the user's reads those too.
 
 
@@ -28,6 +29,15 @@ class Case(NamedTuple):
     @property
     def same(self) -> Bool[np.ndarray, " pairs"]:
         return np.equal(*self.things[self.web.pairs.T])
+
+    def arrays(self) -> list[np.ndarray]:
+        web = self.web
+        return [self.things, web.pairs, web.sampled, np.array(web.job), *web.evidence]
+
+    @classmethod
+    def of_arrays(cls, *arrays: np.ndarray) -> "Case":
+        things, pairs, sampled, job, *evidence = arrays
+        return cls(Web(pairs, Evidence(*evidence), sampled, Job(*job.tolist())), things)
 
 
 def case_of(made: MadeUp, rng: random.Random) -> Case:

@@ -2,7 +2,6 @@
 
 import functools
 import logging
-import pickle
 import tempfile
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -11,7 +10,7 @@ import joblib
 
 from smd_jax.base import StrPath
 from smd_jax.pretraining.made_up import fitting
-from smd_jax.pretraining.made_up.cases import Case, case_of
+from smd_jax.pretraining.made_up.cases import ARRAYS, Case, case_of
 from smd_jax.pretraining.made_up.lists import make_up
 from smd_jax.pretraining.made_up.material import Material, read_material
 from smd_jax.pretraining.plan import Confidence
@@ -51,12 +50,15 @@ def _write(
         material = _material(data, wordnet, excluded)
         made = (case_of(make_up(material, f"{seed} {x}"), material.rng) for x in numbers)
         found = [case for case in made if len(case.web.pairs)]
-    (file := folder / str(numbers.start)).write_bytes(pickle.dumps(found))
+    arrays = {f"{i} {j}": x for i, case in enumerate(found) for j, x in enumerate(case.arrays())}
+    folders.write_arrays(file := folder / str(numbers.start), arrays)
     return file
 
 
 def _read(files: list[Path]) -> Iterator[Case]:
-    return (case for file in files for case in pickle.loads(file.read_bytes()))
+    for arrays in map(folders.read_arrays, files):
+        for i in range(len(arrays) // ARRAYS):
+            yield Case.of_arrays(*(arrays[f"{i} {j}"] for j in range(ARRAYS)))
 
 
 @functools.lru_cache(maxsize=1)
