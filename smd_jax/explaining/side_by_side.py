@@ -39,7 +39,9 @@ def rows(left: Sequence[Word], right: Sequence[Word]) -> list[Row]:
     homes = {x.index: place for place, x in beside.items()}
     after, last = collections.defaultdict(list), -1
     for passage in right:
-        if (last := homes.get(passage.index, last)) < 0 or passage.index not in homes:
+        if passage.index in homes:
+            last = homes[passage.index]
+        else:
             after[last].append(Row(SHARED if passage.shared else ALONE, None, passage))
     found = after[-1]
     for passage in left:

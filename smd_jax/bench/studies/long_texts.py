@@ -1,7 +1,6 @@
 """Tickets and articles: planted leaks, copies with one change, search, and the time of each."""
 
 import collections
-import csv
 import functools
 import gzip
 import random
@@ -20,6 +19,7 @@ from smd_jax import InputError, PairModel, find_duplicates, match
 from smd_jax.base.imports import require
 from smd_jax.bench import memory
 from smd_jax.bench.studies import records
+from smd_jax.bench.studies.names import rows_of
 from smd_jax.tables import display
 
 KINDS = "part", "footer", "edited", "quotation"
@@ -35,7 +35,7 @@ def run(data: Path, folder: Path) -> list[records.Record]:
         raise InputError(f"{data} needs {_TICKETS} and {_ARTICLES}.")
     dump = gzip.decompress((data / _ARTICLES).read_bytes()).decode()
     articles = [x.strip() for x in re.findall(r"<doc[^>]*>\n(.*?)</doc>", dump, re.S)]
-    rows, truth = (_read(data / _TICKETS / name) for name in ("records.csv", "truth.csv"))
+    rows, truth = (rows_of(data / _TICKETS / name) for name in ("records.csv", "truth.csv"))
     tickets, stretches = ["\n".join(row) for row in rows], _stretches(articles)
     jobs: dict[str, Callable[[], Figures]] = {
         "Leaks in tickets": _over_seeds(leaks, tickets),
@@ -157,7 +157,7 @@ def search(tickets: list[str], groups: list[str]) -> Figures:
 
 
 def speed(stretches: Sequence[str], size: int) -> Figures:
-    """Real texts fill the list, and then the same with their words in two other orders."""
+    """Real texts fill the list, and then the same with their words in three other orders."""
     rng, others, own = random.Random(_SEEDS[0]), stretches[:_QUERIES], stretches[_QUERIES:]
     orders: list[Callable[[list[str]], list[str]]] = [
         list,
@@ -226,8 +226,3 @@ def _stretches(articles: Sequence[str]) -> list[str]:
 def _first(text: str, words: int) -> str:
     """So many, or nothing if it has fewer."""
     return found[0] if (found := re.match(rf"(?:\s*+\S++){{{words}}}", text)) else ""
-
-
-def _read(file: Path) -> list[list[str]]:
-    with file.open(encoding="utf-8", newline="") as lines:
-        return list(csv.reader(lines))[1:]

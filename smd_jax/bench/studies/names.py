@@ -41,7 +41,7 @@ def run(methods: Sequence[str], lists: Path, folder: Path) -> list[records.Recor
 def _measure(scorer: Scorer, folder: Path) -> tuple[float, int, int, int]:
     """Top-1. Then, with every third target removed: the first matches that reach `SAFE_SCORE` and
     are right, all that reach it, and the queries that still have their target."""
-    names, queries, truth = (_rows(folder / f"{x}.csv") for x in ("a", "b", "truth"))
+    names, queries, truth = (rows_of(folder / f"{x}.csv") for x in ("a", "b", "truth"))
     targets, asked = np.array(truth, int).T
     texts, against = [queries[row][0] for row in asked], [name for (name,) in names]
     top_1 = np.mean(_first(scorer, texts, against)[0] == targets)
@@ -66,6 +66,6 @@ def _first(
     return scores.argmax(1), scores.max(1)
 
 
-def _rows(file: Path) -> list[list[str]]:
+def rows_of(file: Path) -> list[list[str]]:
     with file.open(encoding="utf-8", newline="") as lines:
         return list(csv.reader(lines))[1:]

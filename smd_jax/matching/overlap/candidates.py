@@ -1,6 +1,6 @@
 """One pass over a list of any length, which keeps the texts that share shingles with a query."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -49,7 +49,7 @@ class Sieve:
     def pour(self, part: Part) -> list[int]:
         """Takes the next rows of the list, and returns the places of those that it keeps."""
         kept = []
-        for places in by_size(part.texts):
+        for places in _by_size(part.texts):
             texts = [part.texts[place] for place in places.tolist()]
             pairs = self._among(texts)
             pairs[:, 1] = places[pairs[:, 1]]
@@ -90,7 +90,7 @@ class Sieve:
 
 def keys(texts: Sequence[str]) -> Tokens:
     """The first half of each shingle's hash, as `Postings` takes it."""
-    parts = [shingles([texts[i] for i in some.tolist()]) for some in by_size(texts)]
+    parts = [shingles([texts[i] for i in some.tolist()]) for some in _by_size(texts)]
     own = np.concatenate([(x.hashes >> 32).astype(np.uint32) for x in parts])
     offsets = np.cumsum(np.concatenate([[0], *(np.diff(x.offsets) for x in parts)]))
     return Tokens(own[own > 0], np.append(0, np.cumsum(own > 0))[offsets])
@@ -107,5 +107,5 @@ def worth_reading(known: Postings, queries: Sequence[str], most: int) -> Indices
     return distinct(known.texts[firsts + np.arange(counts.sum())])
 
 
-def by_size(texts: Iterable[str]) -> Iterator[Indices]:
-    return iter(in_parts(np.array([len(text) + 1 for text in texts]), _CHARACTERS_AT_ONCE))
+def _by_size(texts: Sequence[str]) -> Iterable[Indices]:
+    return in_parts(np.array([len(text) + 1 for text in texts]), _CHARACTERS_AT_ONCE)

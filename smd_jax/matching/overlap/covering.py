@@ -78,10 +78,10 @@ def _covers(
         for (tokens, positions), ours, theirs in zip(taken, codes, codes[::-1], strict=True)
     ]
     usual = _boilerplate(sides[1], pairs[:, 0])
-    is_whole = _are_leaks(sides[0], pairs[:, 0], size)
+    is_leak = _are_leaks(sides[0], pairs[:, 0], size)
     counts, sizes, passages = [], [], []
     for side, row in zip(sides, rows, strict=True):
-        stock = side.shared & ~is_whole[row]
+        stock = side.shared & ~is_leak[row]
         stock[stock] = _among(_coded(side.shingles.ids[stock], pairs[row[stock], 0]), usual)
         stock = _covered(stock, side.shingles)
         own = _covered(side.shared, side.shingles) & ~stock
@@ -140,7 +140,7 @@ def _passages(covered: Covered, rows: Indices, least: Indices) -> Int[np.ndarray
 
 
 def _covered(chosen: Bool[np.ndarray, " words"], tokens: Tokens) -> Covered:
-    """The words of the chosen shingles. One that starts no shingle goes with the one before."""
+    """The words of the chosen shingles, which are given by their first words."""
     found, reach = chosen.copy(), chosen.copy()
     for _ in range(WORDS - 1):
         reach[1:] = reach[:-1]
