@@ -1,6 +1,7 @@
 """Pairs of tokenised texts, and their padded batches."""
 
 import dataclasses
+import itertools
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
@@ -58,10 +59,11 @@ class EncodedPairs:
     @classmethod
     def of(cls, pairs: TextPairs, reader: TextReader) -> Self:
         # Sorted, so that the result does not depend on which side a text was given.
-        prepared = {text: reader.prepare(text) for text in {t for pair in pairs for t in pair}}
+        given = list(itertools.chain.from_iterable(pairs))
+        prepared = {text: reader.prepare(text) for text in set(given)}
         texts = sorted(set(prepared.values()))
-        index = {text: i for i, text in enumerate(texts)}
-        indices = np.array([index[prepared[text]] for pair in pairs for text in pair], np.int64)
+        index = dict(zip(texts, itertools.count()))
+        indices = np.fromiter(map(index.get, map(prepared.get, given)), np.int64, len(given))  # type: ignore[arg-type]
         encoded = cls(reader.encode(texts), indices.reshape(-1, 2))
         if not reader.reading.joined:
             return encoded

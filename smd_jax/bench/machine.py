@@ -12,9 +12,9 @@ import jax
 import jax.numpy as jnp
 
 from smd_jax import ops
+from smd_jax.base.parallel import cores
 from smd_jax.bench.options import ONLY_AVX2
 from smd_jax.bench.timing import time_in_turns
-from smd_jax.ops._library import cores
 
 _PACKAGES = (
     "smd-jax",

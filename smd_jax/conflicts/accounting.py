@@ -25,6 +25,7 @@ from smd_jax.conflicts.records import fields_of
 from smd_jax.conflicts.substitutes import SYNONYM, relation, substitutes
 from smd_jax.text.passages import is_long
 
+MANY_PAIRS = 5000  # To account for so many takes longer than to start processes that share them.
 _SHORT = 4  # Items. So short a text is a name or a title, unless it is a sentence itself.
 # Characters. The first tell a long text's language, and a longer change is a conflict by itself.
 _TELLING, _MOST_READ = 2000, 10_000

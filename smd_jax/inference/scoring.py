@@ -1,25 +1,24 @@
 """Computes a network's terms for many pairs, by the quickest way that the devices allow."""
 
-import contextvars
 import ctypes
 import dataclasses
 import functools
 import itertools
+import math
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import jax
 import numpy as np
 from jaxtyping import Int
 
-from smd_jax.base import TextPairs
+from smd_jax.base import TextPairs, parallel
 from smd_jax.base.progress import Advance, progress
 from smd_jax.batching.encoded import Batch, EncodedPairs, Rows, in_parts, scoring_batches
 from smd_jax.inference import (
     devices,
     encoder_kernels,
+    few_pairs,
     flow_kernel,
     passage_flow,
     word_kernel,
@@ -31,15 +30,22 @@ from smd_jax.models import compiling
 from smd_jax.models.network import Network
 from smd_jax.models.readout import Terms
 from smd_jax.text import input_warnings
+from smd_jax.text.postings import numbered
 
 Results = Iterator[tuple[Rows, np.ndarray]]
 
 _TOKENS_HELD = 32_768  # A costly encoder's states wait in memory for the kernel.
 _LARGE_JOB = 2_000_000  # Characters.
-_ACCELERATOR_SCALE = 16  # How much larger a batch it takes to keep one busy.
+_CHARACTERS_IN_A_TOKEN = 4.5
 
 
 def terms_of_texts(network: Network, pairs: TextPairs) -> Terms:
+    characters = sum(map(len, itertools.chain.from_iterable(pairs)))
+    tokens = characters / _CHARACTERS_IN_A_TOKEN
+    instructions = few_pairs.suits(network, pairs) and kernel_instructions(network, tokens)
+    if instructions and (found := few_pairs.terms(network, pairs, instructions)) is not None:
+        return finite(found)
+    compiling.expect(network.encoder.seconds(tokens))
     with progress("Scoring", len(pairs), "pairs") as advance, input_warnings.gathered():
         found = passage_flow.of_texts(
             network.reader,
@@ -47,7 +53,7 @@ def terms_of_texts(network: Network, pairs: TextPairs) -> Terms:
             lambda short: _terms_in_parts(network, short, advance),
             lambda texts, long: passages_of(network).terms(texts, long, advance),
         )
-    if sum(map(len, itertools.chain.from_iterable(pairs))) > _LARGE_JOB:
+    if characters > _LARGE_JOB:
         _give_back_pages()
     return finite(found)
 
@@ -61,10 +67,10 @@ def terms_among(
     if long.any():
         found[long] = passages_of(network).terms(texts, pairs[long], advance)
     if not long.all():
-        used, short = np.unique(pairs[~long], return_inverse=True)
+        used, short = numbered(pairs[~long])
         with input_warnings.gathered(silent=True):
             each = network.encode([(texts[i], texts[i]) for i in used.tolist()])
-        found[~long] = terms(network, each.with_pairs(each.pairs[short.reshape(-1, 2), 0]), advance)
+        found[~long] = terms(network, each.with_pairs(each.pairs[short, 0]), advance)
     return finite(found)
 
 
@@ -83,18 +89,20 @@ def _give_back_pages() -> None:
 
 
 def _terms_in_parts(network: Network, pairs: TextPairs, advance: Advance) -> Terms:
-    """Works on a part of the pairs at a time, while a thread tokenises the next part."""
+    """Two threads each take a part at a time, so one reads texts while the other computes."""
     size = network.encoder.pairs_at_once
-    if len(pairs) <= size // 2:
+    if len(pairs) <= size // 4:
         return terms(network, network.encode(pairs), advance)
-    count = max(-(-len(pairs) // size), 2)
-    ends = [len(pairs) * part // count for part in range(count + 1)]
-    with ThreadPoolExecutor(1) as thread:
-        parts = compiling.one_ahead(
-            thread.submit(contextvars.copy_context().run, network.encode, pairs[start:end])
-            for start, end in itertools.pairwise(ends)
-        )
-        return np.concatenate([terms(network, part.result(), advance) for part in parts])
+    count = 2 * math.ceil(len(pairs) / size / 2)
+    ends = itertools.pairwise(len(pairs) * part // count for part in range(count + 1))
+
+    def of_part(start: int, end: int) -> Terms:
+        return terms(network, network.encode(pairs[start:end]), advance)
+
+    # Several processes must make their calls in one order.
+    threads = 1 if network.encoder.costly or devices.process()[1] > 1 else 2
+    calls = (compiling.for_any_thread(of_part, *both) for both in ends)
+    return np.concatenate(list(parallel.in_threads(calls, threads)))
 
 
 def terms(network: Network, pairs: EncodedPairs, advance: Advance | None = None) -> Terms:
@@ -107,7 +115,7 @@ def terms(network: Network, pairs: EncodedPairs, advance: Advance | None = None)
     process, processes = devices.process()
     ours = np.arange(process, len(keys), processes)
     distinct = pairs.with_pairs(np.stack(np.divmod(keys[ours], texts), axis=1))
-    if instructions := kernel_instructions(network):
+    if instructions := kernel_instructions(network, distinct.sizes.sum()):
         results = on_kernel(network, distinct, instructions)
     else:
         results = on_xla(network, distinct, network.family.terms)
@@ -119,9 +127,10 @@ def terms(network: Network, pairs: EncodedPairs, advance: Advance | None = None)
     return devices.from_all(found).sum(axis=0, dtype=np.float64)[places]
 
 
-def kernel_instructions(network: Network) -> str | None:
-    """The instruction set of the CPU kernel that runs this network, or None if XLA runs it."""
-    return compiling.kernel_instructions() if network.family.kernel else None
+def kernel_instructions(network: Network, tokens: float = math.inf) -> str | None:
+    """The instruction set of the CPU kernel that scores so many tokens, or None if XLA does."""
+    seconds = network.encoder.seconds(tokens)
+    return compiling.kernel_instructions(seconds) if network.family.kernel else None
 
 
 def on_xla(network: Network, pairs: EncodedPairs, function: Callable[..., Any]) -> Results:
@@ -133,17 +142,13 @@ def on_xla(network: Network, pairs: EncodedPairs, function: Callable[..., Any]) 
         fill = word_states.filler(pairs.texts.distinct, params["embedding"]["table"], local)
         pairs = dataclasses.replace(pairs, vectors=None)
     batches = scoring_batches(
-        pairs, costly=network.encoder.costly, scale=local.count, boost=_boost()
+        pairs, costly=network.encoder.costly, scale=local.count, boost=compiling.batch_scale()
     )
     started = compiling.one_ahead(
         (rows, compiling.run(function, network.module, params, fill(local.split(batch))))
         for rows, batch in batches
     )
     return ((rows, np.asarray(values)[: len(rows)]) for rows, values in started)
-
-
-def _boost() -> int:
-    return 1 if jax.default_backend() == "cpu" else _ACCELERATOR_SCALE
 
 
 def on_kernel(network: Network, pairs: EncodedPairs, instructions: str) -> Results:

@@ -47,22 +47,27 @@ def raw(
 ) -> Iterator[tuple[Rows, word_flow.Raw]]:
     """Yields some rows and what `WordFlowModel.raw` gives for them. `pairs` must have `vectors`."""
     assert pairs.vectors is not None
-    size, count = network.module.vector_size, len(pairs.vectors)
-    layers = {name: network.params[name] for name in ("heads", "judge", "output")}
-    weights, sizes = _packed(Held(layers), size)
-    problem = _Problem(row_count=count, size=size, width=padded(size), **sizes)
+    size, count, problem = network.module.vector_size, len(pairs.vectors), with_weights(network)
+    problem.row_count = count
     width = size + characters.SPELLING_SIZE + TRAITS
     problem.point_at(
-        **weights,
         states=np.ascontiguousarray(pairs.vectors, np.float32).reshape(count, width),
         records=aligned(count, padded(size) + padded(TRAITS + 2)),
         projected=aligned(count, problem.hidden),
-        powers=characters.POWERS,
     )
     for part in problem.parts(pairs, instructions):
         problem.point_at(raw=(values := aligned(len(part), 2, problem.values)))
         problem.run(1, instructions)
         yield part, values[..., : word_flow.JUDGED + network.module.outputs]
+
+
+def with_weights(network: Network) -> Problem:
+    """The kernel's arguments, but for the texts and the room to work in."""
+    layers = {name: network.params[name] for name in ("heads", "judge", "output")}
+    weights, sizes = _packed(Held(layers), size := network.module.vector_size)
+    problem = _Problem(size=size, width=padded(size), **sizes)
+    problem.point_at(**weights, powers=characters.POWERS)
+    return problem
 
 
 @functools.lru_cache(maxsize=4)  # Packing takes as long as scoring a few pairs.

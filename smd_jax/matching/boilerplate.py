@@ -72,7 +72,7 @@ def without(
 
 def warn_of_own(queries: list[str], known: Postings, policy: Policy) -> None:
     """Queries cannot lose a footer that only they have, since none may depend on the others."""
-    if len(some := queries[:: len(queries) // _SAMPLE + 1]) >= policy.run_texts:
+    if len(some := list(queries[:: len(queries) // _SAMPLE + 1])) >= policy.run_texts:
         found = runs(some, policy)
         counts = Postings().added(lambda _: found, some, 0).find(found.ids)[1]
         least = max(policy.run_texts, policy.template_share * len(some))

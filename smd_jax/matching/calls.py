@@ -80,7 +80,7 @@ def finding(
     """As `find_duplicates`. Deliver the result within the block: an index is saved after it."""
     request.check(scorer)
     if index is None:
-        yield Index(listed, scorer)._group(request._replace(lasting=False))
+        yield Index._for_one_job(listed, scorer)._group(request._replace(lasting=False))
         return
     if any(x is not None for x in (request.truth, request.review, request.labels)):
         raise InputError(
@@ -179,14 +179,14 @@ def match(
         if model is not None or positive is not None:
             raise InputError("An `Index` has its own model. Leave `model` and `positive` out.")
     elif against is None:
-        index = Index(texts, model, column, positive=positive)
+        index = Index._for_one_job(as_list(texts, column), ListScorer.of(model, positive))
     else:
         whole = any(x is not None for x in (truth, must_agree, labels))
         texts = as_list(texts, column, whole=whole)
         second = as_list(against, against_column, "against_column", column, whole=whole)
         if second is not against:
             second = dataclasses.replace(second, source="the second list")
-        index = Index(second, model, positive=positive)
+        index = Index._for_one_job(second, ListScorer.of(model, positive))
     queries = None if against is None else texts
     options |= {"guards": guards, "overlap": overlap}
     return index.search(queries, top_k, column=column, truth=truth, **options)

@@ -46,9 +46,10 @@ class StrictLinker(Linker):
         passed = found.chances >= threshold
         safe = passed & found.safe  # The guard also reads the changed passages of a long text.
         passed[safe] = self._guard.passes(pairs[safe], np.ones(safe.sum()), SAFE_SCORE)
-        for row in np.flatnonzero(passed & ~found.safe).tolist():
-            a, b = pairs[row].tolist()
-            if conflicts := self._excuses.unexcused(a, b, found.levels[row]):
+        rows = np.flatnonzero(passed & ~found.safe)
+        unexcused = self._excuses.unexcused(pairs[rows], found.levels[rows])
+        for row, (a, b), conflicts in zip(rows, pairs[rows].tolist(), unexcused, strict=True):
+            if conflicts:
                 passed[row], self._guard.apart[a, b] = False, (found.chances[row], conflicts)
         return np.where(passed, found.chances, -np.inf)
 

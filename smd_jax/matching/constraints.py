@@ -102,7 +102,7 @@ def of_list(
         if (np.diff(order := np.argsort(firsts)) < 0).any() and not lasting:
             of_row = np.append(np.argsort(order), [REMOVED, BLANK])[of_row]
             records, keys = Records().extended(table, texts, of_row), keys[order]
-            prepared = Prepared(rule=prepared.rule).changed(records, scorer)
+            prepared = Prepared(rule=prepared.rule, for_one_job=True).changed(records, scorer)
     found = Constraints(keys, of_texts(labels, prepared.records.of_row, prepared.records.of_row))
     if found.overruled:
         message = "%d pair(s) that are labelled 1 stay apart, since a label of 0 or %s parts them."

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any, Self
 
 from smd_jax.base import StrPath
-from smd_jax.data.text_lists import as_list
+from smd_jax.data.text_lists import TextList, as_list
 from smd_jax.matching import searching, store
 from smd_jax.matching.duplicates import find_groups
 from smd_jax.matching.overlap import candidates
@@ -61,6 +61,12 @@ class Index:
         self._lock = threading.RLock()
         self._stored: store.Stored | None = None
         self._shingled: tuple[Records, Postings] | None = None
+
+    @classmethod
+    def _for_one_job(cls, listed: TextList, scorer: ListScorer) -> Self:
+        index = cls((), scorer)
+        index._prepared = Prepared(for_one_job=True).added(listed, scorer)
+        return index
 
     def search(
         self,

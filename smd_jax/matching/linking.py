@@ -4,12 +4,14 @@ import collections
 import copy
 import functools
 import itertools
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from jaxtyping import Bool
 
-from smd_jax.inference.neighbours import nearest, search
-from smd_jax.matching import scoring
+from smd_jax.inference.neighbours import nearest
+from smd_jax.matching import nearby, scoring, sieve, work
 from smd_jax.matching.confidence import judge as judges
 from smd_jax.matching.constraints import Constraints
 from smd_jax.matching.grouping import Group, Grouping
@@ -17,6 +19,7 @@ from smd_jax.matching.guard import Guard
 from smd_jax.matching.prepared import Groups, Prepared
 from smd_jax.matching.scorer import ListScorer, Scores
 from smd_jax.matching.scoring import SCORE
+from smd_jax.matching.spelling import Search
 from smd_jax.models.readout import SAFE_SCORE
 from smd_jax.text.postings import IndexPairs, Indices, opens
 
@@ -54,8 +57,10 @@ class Linker:
         )
         self._guard = Guard(self.texts, scorer, guards, remember)
         self._seen: dict[int, float] | None = {} if remember else None
-        self._parts = functools.partial(
-            scoring.parts, scorer, prepared.statistics, self.texts, vectors=prepared.vectors
+        self._found: dict[int, list[Any]] | None = {} if remember else None
+        self._parts, self._scores = (
+            functools.partial(x, scorer, prepared.statistics, self.texts, vectors=prepared.vectors)
+            for x in (scoring.parts, scoring.scores)
         )
         self._symmetric = bool(scorer.network and scorer.network.module.symmetric)
         self.touched, self.apart = np.zeros((0, 2), np.int64), self._guard.apart
@@ -66,6 +71,9 @@ class Linker:
         grouping = Grouping(len(self.texts), links, self.constraints.clash)
         grouping.add(self.constraints.pairs[self.constraints.same])
         pairs, spare = self.candidates(threshold)
+        crowded = np.bincount(pairs[spare].ravel(), minlength=len(self.texts)) > 0
+        hopeful = self._hopeful(pairs, threshold)
+        pairs, spare = pairs[hopeful], spare[hopeful]
         old = pairs[before.settled[pairs].any(axis=1)]
         self.touched = old[np.isfinite(links(old))]
         for group in self._earlier(self.touched):
@@ -73,7 +81,6 @@ class Linker:
         grouping.add(pairs[~spare])
         if spare.any():  # Texts that are in groups by now need no more links.
             grouping.add(pairs[spare & (grouping.sizes()[pairs].min(axis=1) < _SETTLED)])
-        crowded = np.bincount(pairs[spare].ravel(), minlength=len(self.texts)) > 0
         # A large group fills its texts' lists of neighbours, and may so hide a part of itself.
         for _ in range(_MOST_SEARCHES):
             centres = np.array(grouping.centres(least=min(_SETTLED, self._k // 2)), int)
@@ -113,23 +120,32 @@ class Linker:
         """The pairs to score, and which are spare: the further ones of a text in a crowd."""
         if len(self.texts) < 2 or not len(self._new):
             return np.zeros((0, 2), np.int64), np.zeros(0, bool)
-        cosines, indices = self._by_meaning
-        rows, ranks = np.nonzero((cosines >= self._floors(cosines, threshold)) & (indices >= 0))
-        crowded = (cosines[:, -1] >= self.scorer.policy.crowd) & (len(self.texts) > self._k)
-        others, spare = indices[rows, ranks], crowded[rows] & (ranks >= _SETTLED)
+        policy, codes, crowded = self.scorer.policy, [], np.zeros(len(self.texts), bool)
+        probes = policy.safe_probes if self._only_safe(threshold) else policy.probes[0]
+        for texts, cosines, indices in self._by_meaning(probes):
+            rows, ranks = np.nonzero((cosines >= self._floors(cosines, threshold)) & (indices >= 0))
+            crowded[texts] = (cosines[:, -1] >= policy.crowd) & (len(self.texts) > self._k)
+            spare = crowded[texts[rows]] & (ranks >= _SETTLED)
+            codes.append(_coded(texts[rows], indices[rows, ranks], spare))
         # Safe duplicates have near vectors: by a bound, or because those hold the spelling too.
-        least = self.scorer.policy.least_cosine if threshold >= SAFE_SCORE else None
+        least = policy.least_cosine if threshold >= SAFE_SCORE else None
         if not (self._only_safe(threshold) or (least and least(threshold) > 0)):
-            rows, others = np.hstack([[rows, others], self._by_spelling.T])
-            spare = np.append(spare, crowded[self._by_spelling[:, 0]])
-        return _distinct(self._new[rows], others, spare)
+            texts = self._new[self._by_spelling[:, 0]]
+            codes.append(_coded(texts, self._by_spelling[:, 1], crowded[texts]))
+        pairs, spare = _distinct(np.concatenate(codes))
+        if (cells := self.prepared.cells) is None:
+            return pairs, spare
+        # Cell by cell, a part of the pairs holds few texts, and so few are read again.
+        homes = cells.homes().astype(np.uint16)
+        order = np.argsort(np.minimum(homes[pairs[:, 0]], homes[pairs[:, 1]]), kind="stable")
+        return pairs[order], spare[order]
 
     def scores(self, pairs: IndexPairs, only_safe: bool = False) -> Scores:
         if (seen := self._seen) is None:
-            return self._parts(pairs, only_safe=only_safe)[:, SCORE]
+            return self._scores(pairs, only_safe=only_safe)
         keys = (pairs[:, 0] << 32 | pairs[:, 1]).tolist()
         new = [i for i, key in enumerate(keys) if key not in seen]
-        scores = self._parts(pairs[new])[:, SCORE].tolist()
+        scores = self._scores(pairs[new], only_safe=False).tolist()
         seen.update(zip((keys[i] for i in new), scores, strict=True))
         return np.array([seen[key] for key in keys])
 
@@ -167,23 +183,39 @@ class Linker:
     def _only_safe(self, threshold: float) -> bool:
         return self.scorer.pretrained and threshold >= SAFE_SCORE
 
-    @functools.cached_property
-    def _by_meaning(self) -> tuple[np.ndarray, np.ndarray]:
-        vectors, k = self.prepared.vectors, min(self._k + 1, len(self.texts))
-        queries = vectors if len(self._new) == len(vectors) else vectors[self._new]
-        return search(queries, vectors, k, self.prepared.cells, self.scorer.policy.probes[0])
+    def _hopeful(self, pairs: IndexPairs, threshold: float) -> Bool[np.ndarray, " pairs"]:
+        """Whether each candidate is worth the model's time."""
+        long = len(self.texts) > self.scorer.policy.sieve.texts
+        if self.by_confidence or not (long and self._only_safe(threshold)):
+            return np.ones(len(pairs), bool)
+        function = functools.partial(sieve.hopeful, self.scorer)
+        return work.by_pairs("Sifting", function, self.texts, pairs, vectors=self.prepared.vectors)
+
+    def _by_meaning(self, probes: int) -> Iterable[tuple[Indices, np.ndarray, np.ndarray]]:
+        prepared, k, cells = self.prepared, min(self._k + 1, len(self.texts)), self.prepared.cells
+        rows = (
+            self._new if cells is None else cells.members[~prepared.groups.settled[cells.members]]
+        )
+        found = nearby.by_meaning(prepared, prepared.vectors, rows, k, probes)
+        if self._found is None:
+            return found
+        if (key := probes if cells else 0) not in self._found:
+            self._found[key] = list(found)
+        return self._found[key]
 
     @functools.cached_property
     def _by_spelling(self) -> IndexPairs:
-        texts, policy = [self.texts[i] for i in self._new.tolist()], self.scorer.policy
-        spellings, k = self.prepared.statistics.spellings, self._k // 4 + 1
-        return spellings.nearest(texts, k, policy, policy.visits, policy.least_overlap)
+        policy = self.scorer.policy
+        search = Search(self._k // 4 + 1, policy, policy.visits, policy.least_overlap)
+        return nearby.by_spelling(self.prepared, self.texts, self._new, search)
 
     def _among(self, texts: Indices, threshold: float) -> IndexPairs:
-        vectors = self.prepared.vectors[texts]
-        cosines, indices = nearest(vectors, vectors, min(self._k + 1, len(texts)))
+        job = work.of(self.texts)
+        asked = job.call(_nearest_among, job.take(self.prepared.vectors, texts), self._k + 1)
+        [(cosines, indices)] = job.results([asked])
         rows, ranks = np.nonzero((cosines >= self._floors(cosines, threshold)) & (indices >= 0))
-        return _distinct(texts[rows], texts[indices[rows, ranks]], np.zeros(len(rows), bool))[0]
+        pairs, _ = _distinct(_coded(texts[rows], texts[indices[rows, ranks]], False))
+        return pairs[self._hopeful(pairs, threshold)]
 
     def _floors(self, cosines: np.ndarray, threshold: float) -> np.ndarray:
         """A text's nearest has none: a lone word with a typo has a low cosine with any text."""
@@ -204,9 +236,17 @@ def rows_by_group(ids: Indices, of_row: Indices, least: Indices | int = 2) -> li
     return list(members.values())
 
 
-def _distinct(left: Indices, right: Indices, spare: np.ndarray) -> tuple[IndexPairs, np.ndarray]:
+def _nearest_among(vectors: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    return nearest(vectors, vectors, min(k, len(vectors)))
+
+
+def _coded(left: Indices, right: Indices, spare: np.ndarray | bool) -> Indices:
+    """A number for each pair of different texts."""
+    return ((np.minimum(left, right) << 31 | np.maximum(left, right)) << 1 | spare)[left != right]
+
+
+def _distinct(codes: Indices) -> tuple[IndexPairs, np.ndarray]:
     """Each pair once, with the lower text first. It is spare only if it always was."""
-    codes = (np.minimum(left, right) << 31 | np.maximum(left, right)) << 1 | spare
-    codes = np.sort(codes[left != right])
+    codes.sort()
     codes = codes[opens(codes >> 1)]
-    return np.stack(np.divmod(codes >> 1, 2**31), axis=1), codes & 1 > 0
+    return np.stack([codes >> 32, codes >> 1 & 2**31 - 1], axis=1), codes & 1 > 0

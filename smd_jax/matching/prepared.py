@@ -1,6 +1,7 @@
 """A list as an index holds it. It never changes: adding or removing rows gives a new one."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
@@ -12,18 +13,17 @@ from smd_jax.base import InputError, option
 from smd_jax.base.progress import progress
 from smd_jax.data.text_lists import TextList
 from smd_jax.inference import neighbours
-from smd_jax.inference.neighbours import Cells, UnitVectors
-from smd_jax.matching import scoring
+from smd_jax.inference.neighbours import STEPS, Cells, UnitVectors
+from smd_jax.matching import scoring, work
 from smd_jax.matching.confidence.values import Columns
 from smd_jax.matching.records import Records
 from smd_jax.matching.scorer import ListScorer
 from smd_jax.matching.statistics import Statistics
+from smd_jax.matching.work import Held
 from smd_jax.text import input_warnings
 from smd_jax.text.passages import check_length
 
-# With this many steps from 0 to 1, float32 adds up the products of unit vectors exactly. So a query
-# has the same neighbours alone as in a batch, whichever routine multiplies them.
-_STEPS = 2048
+_LARGE = 200_000  # Texts. To know which of more have each spelling takes more room than they do.
 
 
 class Groups(NamedTuple):
@@ -84,7 +84,10 @@ class Rule(NamedTuple):
 
 
 class Prepared(NamedTuple):
-    """The arrays are of its different texts. Only a long list has `cells`."""
+    """The arrays are of its different texts. Only a long list has `cells`.
+
+    One that is `for_one_job` is never stored, so it takes less room.
+    """
 
     records: Records = Records()
     statistics: Statistics = Statistics()
@@ -93,6 +96,7 @@ class Prepared(NamedTuple):
     groups: Groups = Groups()
     rule: Rule = Rule()
     columns: Columns = Columns(Records())
+    for_one_job: bool = False
 
     def added(self, listed: TextList, scorer: ListScorer) -> "Prepared":
         if listed.typed is None and len(self.rule.columns or ()) == len(listed.names) == 1:
@@ -126,35 +130,50 @@ class Prepared(NamedTuple):
             kept = np.ones(self.statistics.size, bool)
         else:
             vectors, groups = vectors[kept], groups.only(kept, scorer)
-        statistics = self.statistics.changed(texts, kept, scorer.policy)
-        if new := texts[len(vectors) :]:
-            more = embedded(new, scorer)
-            vectors = np.concatenate([vectors, more]) if len(vectors) else more
+        job = work.of(texts)
+        if job is not work.HERE or (self.for_one_job and len(texts) > _LARGE):
+            statistics = Statistics.counted(texts, scorer.policy)
+        else:
+            statistics = self.statistics.changed(texts, kept, scorer.policy)
+        if len(new := texts[len(vectors) :]):
+            more = embedded(new, scorer, small=self.for_one_job)
+            vectors = job.joined(vectors, more) if len(vectors) else more
         if len(texts) <= neighbours.EXACT:
             cells = None
         elif cells is None or len(cells.centres) < math.isqrt(len(texts)):
-            cells = Cells.of(rounded(neighbours.centres(vectors)), vectors)
+            sample = job.take(vectors, neighbours.sample(len(texts)))
+            [centres] = job.results([job.call(neighbours.centres, sample, len(texts))])
+            cells = _cells(rounded(centres), np.zeros(0, np.int64), vectors)
         else:
-            cells = Cells.of(cells.centres, vectors, cells.homes()[kept])
+            cells = _cells(cells.centres, cells.homes()[kept], vectors)
         groups = groups.added(len(texts) - len(groups.ids), scorer)
-        return Prepared(records, statistics, vectors, cells, groups, self.rule, Columns(records))
+        given = records, statistics, vectors, cells, groups, self.rule
+        return Prepared(*given, Columns(records), self.for_one_job)
 
 
-def embedded(texts: Sequence[str], scorer: ListScorer) -> UnitVectors:
-    """A vector for each text. It warns once of those that the model cannot read."""
-    check_length(max(texts, key=len))
-    size, vectors = scorer.network.encoder.texts_at_once if scorer.network else 8192, None
+def embedded(texts: Held, scorer: ListScorer, small: bool = False) -> Held:
+    """A vector for each text, in 16 bits if `small`. It warns once of texts that it cannot read."""
+    slow = scorer.network is not None and scorer.network.encoder.costly
+    size = scorer.network.encoder.texts_at_once if scorer.network and slow else None
     with progress("Reading", len(texts), "texts") as advance, input_warnings.gathered() as total:
-        for start in range(0, len(texts), size):
-            sums = scorer.embed(texts[start : start + size])
-            vectors = np.empty((len(texts), sums.shape[1]), "f4") if vectors is None else vectors
-            lengths = np.linalg.norm(sums, axis=1, keepdims=True).clip(min=1e-12)
-            vectors[start : start + size] = rounded(sums / lengths)
-            advance(len(sums))
+        found = work.of(texts).stacked(
+            functools.partial(_vectors, scorer, small), texts, size, advance
+        )
         total.cut = total.empty = 0  # A long text is compared piece by piece, to its end.
-    assert vectors is not None
-    return vectors
+    return found
 
 
 def rounded(vectors: UnitVectors) -> UnitVectors:
-    return np.round(vectors * _STEPS) / _STEPS
+    return np.round(vectors * STEPS) / STEPS
+
+
+def _vectors(scorer: ListScorer, small: bool, texts: Sequence[str]) -> UnitVectors:
+    check_length(max(texts, key=len))
+    sums = scorer.embed(texts)
+    found = rounded(sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(min=1e-12))
+    return (found * STEPS).astype(np.int16) if small else found.astype(np.float32, copy=False)
+
+
+def _cells(centres: UnitVectors, known: Int[np.ndarray, " earlier"], vectors: Held) -> Cells:
+    homes = work.by_blocks(functools.partial(neighbours.homes, centres), vectors[len(known) :])
+    return Cells.of(centres, np.concatenate([known, *homes]))

@@ -1,6 +1,6 @@
 """Queries for a prepared list: their candidates, the rules on those, and their scores."""
 
-import itertools
+import hashlib
 import math
 from typing import Any, NamedTuple
 
@@ -8,16 +8,19 @@ import numpy as np
 from jaxtyping import Bool, Int
 
 from smd_jax.base import StrPath
+from smd_jax.conflicts.records import fields_of
 from smd_jax.conflicts.repeats import repeat_key
 from smd_jax.data.text_lists import TextList
 from smd_jax.data.truth import read_labels
-from smd_jax.inference.neighbours import UnitVectors, search
-from smd_jax.matching import boilerplate, constraints, scoring
+from smd_jax.inference.neighbours import UnitVectors
+from smd_jax.matching import boilerplate, constraints, nearby, scoring, work
 from smd_jax.matching.constraints import Constraints
 from smd_jax.matching.prepared import Prepared, embedded
 from smd_jax.matching.records import BLANK, first_rows, warn_of_blanks
 from smd_jax.matching.scorer import ListScorer
 from smd_jax.matching.scoring import MODEL, SCORE, Parts
+from smd_jax.matching.spelling import Search as BySpelling
+from smd_jax.matching.work import Held
 from smd_jax.text.postings import IndexPairs, Indices, distinct, ranks
 
 _WEIGHED = 16  # Of a query's candidates, those that may get a confidence.
@@ -81,8 +84,9 @@ class Search:
                 self.prepared, keys, origins = constraints.parted(prepared, by_row[-1], scorer)
         queries, repeats = self._read(by_row[0] if by_row else None)
         records, self.count = self.prepared.records, len(queries)
-        own = asked is None or not queries
-        vectors = self.prepared.vectors[: self.count] if own else embedded(queries, scorer)
+        own, job = asked is None or not len(queries), work.of(queries)
+        vectors = self.prepared.vectors[: self.count]
+        vectors = vectors if own else embedded(queries, scorer, prepared.for_one_job)
         given = queries, vectors, asked is None, request.top_k, request.neighbours
         pairs = candidates(self.prepared, scorer, *given)
         if by_row and keys is not None and asked:
@@ -98,9 +102,9 @@ class Search:
             pairs = np.unique(np.concatenate([pairs, *known]), axis=0)
         pairs = pairs[pairs[:, 1] != (repeats[pairs[:, 0]] if asked else pairs[:, 0])]
         self._met = distinct(np.append(pairs[:, 1], repeats[repeats >= 0]))
-        self.texts = queries + records.texts(self._met)
+        self.texts = job.joined(queries, records.texts(self._met))
         wordy = self.prepared.statistics.keywords.say
-        every = np.concatenate([vectors, self.prepared.vectors[self._met]]) if wordy else None
+        every = job.joined(vectors, self.prepared.vectors[self._met]) if wordy else None
         self.scored = self._scored(pairs, _with(repeats), every)
 
     def local(self, pairs: IndexPairs) -> IndexPairs:
@@ -117,20 +121,23 @@ class Search:
         best[order] = ranks(pairs[order, 0]) < max(_WEIGHED, self.request.top_k)
         return self.scored.take(best | self.rules.labelled(pairs + self._shift))
 
-    def _read(self, keys: constraints.Keys | None) -> tuple[list[str], Indices]:
+    def _read(self, keys: constraints.Keys | None) -> tuple[Held, Indices]:
         """The different queries, and each one's exact repeat in the list. It sets `of_row`."""
         records = self.prepared.records
         if self.asked is None:
             self.of_row, texts = records.of_row, records.texts()
             sizes = np.bincount(self.of_row[self.of_row >= 0], minlength=len(texts))
             return texts, np.where(sizes > 1, np.arange(len(texts)), BLANK)
-        marks = itertools.repeat(()) if keys is None else map(tuple, keys.tolist())
-        marked = list(zip(self.asked.texts, marks, strict=False))
-        filled = (both for both in dict.fromkeys(marked) if repeat_key(both[0]))
-        numbers = {both: number for number, both in enumerate(filled)}
-        self.of_row = np.array([numbers.get(both, BLANK) for both in marked], np.int64)
+        digests = np.concatenate(list(work.by_blocks(_digests, self.asked.texts)))
+        rows = np.flatnonzero(digests != b"")
+        marks = np.unique(digests[rows], return_inverse=True)[1]
+        if keys is not None:
+            marks = np.unique(np.column_stack([marks, keys[rows]]), return_inverse=True, axis=0)[1]
+        firsts = rows[first_rows(marks)]
+        self.of_row = np.full(len(digests), BLANK)
+        self.of_row[rows] = np.argsort(np.argsort(firsts))[marks]
         warn_of_blanks(self.of_row)
-        texts = [text for text, _ in numbers]
+        texts = work.taken(self.asked.texts, np.sort(firsts))
         boilerplate.warn_of_own(texts, self.prepared.statistics.runs, self.scorer.policy)
         return texts, records.find(texts)
 
@@ -159,32 +166,40 @@ class Search:
 def candidates(
     prepared: Prepared,
     scorer: ListScorer,
-    queries: list[str],
-    vectors: UnitVectors,
+    queries: Held,
+    vectors: Held,
     own: bool,
     least: int,
     total: int | None,
 ) -> IndexPairs:
     """Each query with some texts of the list, in order. The queries may be the list's `own`."""
     policy, size = scorer.policy, len(prepared.vectors)
-    if not (queries and size):
+    if not (len(queries) and size):
         return np.zeros((0, 2), np.int64)
     if size <= (total or policy.short_list):
         return np.argwhere(np.ones((len(queries), size), bool))
     total = total or sum(policy.candidates)
     spelt_alike = total * policy.candidates[1] // sum(policy.candidates)
     k = min(max(total - spelt_alike, least) + own, size)
-    _, indices = search(vectors, prepared.vectors, k, prepared.cells, policy.probes[1])
+    every = np.arange(len(queries))
+    found = nearby.by_meaning(prepared, vectors, every, k, policy.probes[1])
+    indices = np.concatenate([indices for *_, indices in found])
     rows, places = np.nonzero(indices >= 0)
     visits = max(policy.visits, int(policy.visit_share * size))
-    spelt = prepared.statistics.spellings.nearest(
-        queries, spelt_alike + own, policy, visits, second_share=policy.target_share
-    )
+    search = BySpelling(spelt_alike + own, policy, visits, second_share=policy.target_share)
+    spelt = nearby.by_spelling(prepared, queries, every, search)
     if prepared.statistics.keywords.say:
-        worded = prepared.statistics.keywords.nearest(queries, k + spelt_alike)
+        worded = nearby.by_keywords(prepared, queries, every, k + spelt_alike)
         spelt = np.concatenate([spelt, worded])
     codes = np.append(rows << 32 | indices[rows, places], spelt[:, 0] << 32 | spelt[:, 1])
     return np.stack(np.divmod(distinct(codes), 2**32), axis=1)
+
+
+def _digests(texts: list[str]) -> np.ndarray:
+    """One for each text, which equal texts share. That of a blank is empty."""
+    written = {x: ascii(fields_of(x)).encode() for x in dict.fromkeys(texts) if repeat_key(x)}
+    found = {text: hashlib.blake2b(x, digest_size=16).digest() for text, x in written.items()}
+    return np.array([found.get(text, b"") for text in texts], "S16")
 
 
 def _with(texts: Indices) -> IndexPairs:

@@ -12,13 +12,16 @@ from jaxtyping import Bool, Int
 from smd_jax.base import InputError
 from smd_jax.conflicts.repeats import Repeats, repeat_key
 from smd_jax.data.text_lists import TextList
-from smd_jax.tables.stored_rows import Rows
-from smd_jax.text.postings import Indices, Postings, distinct
+from smd_jax.matching import work
+from smd_jax.matching.work import Held
+from smd_jax.tables.stored_rows import Rows, StoredTexts
+from smd_jax.text.postings import Indices, Postings, distinct, opens
 from smd_jax.text.tokens import Tokens
 
 _log = logging.getLogger(__name__)
 
 BLANK, REMOVED = -1, -2
+_ROWS_AT_ONCE = 65_536
 
 
 class Records(NamedTuple):
@@ -39,36 +42,34 @@ class Records(NamedTuple):
     repeats: Postings = Postings()
     source: TextList | None = None
 
-    def texts(self, chosen: Indices | slice = slice(None)) -> list[str]:
-        rows = self.firsts[chosen].tolist()
-        texts = list(self.row_texts) if 4 * len(rows) > len(self.of_row) else self.row_texts
-        return [texts[row] for row in rows]
+    def texts(self, chosen: Indices | slice = slice(None)) -> Held:
+        rows, texts = self.firsts[chosen], self.row_texts
+        many = isinstance(texts, StoredTexts) and 4 * len(rows) > len(self.of_row)
+        return work.taken(list(texts) if many else texts, rows)
 
-    def find(self, texts: Sequence[str], *, adding: bool = False) -> Indices:
+    def find(self, texts: Held, *, adding: bool = False) -> Indices:
         """Each text's exact repeat, or -1. With `adding`, new ones get the next numbers."""
-        keys = {text: repeat_key(text) for text in dict.fromkeys(texts)}
-        places, _ = self.repeats.find(hashes(list(keys.values())).ids)
-        near, seen = distinct(self.repeats.holders(distinct(places)).ids), Repeats()
-        for text in self.texts(near):
-            seen.append(text, repeat_key(text))
-        found = {x: (seen.add if adding else seen.find)(x, key) for x, key in keys.items()}
-        new = len(self.firsts) + np.arange(len(seen.texts) - len(near))
-        return np.concatenate([near, new, [BLANK]])[[found[text] for text in texts]]
+        return self._find(texts, _keys(texts), adding)
 
     def added(self, listed: TextList, numbers: Indices | None = None) -> "Records":
         """With more rows. `numbers` are those of their texts, if they have been found."""
+        keys = _keys(listed.texts)
         if numbers is None:
-            warn_of_blanks(numbers := self.find(listed.texts, adding=True))
+            warn_of_blanks(numbers := self._find(listed.texts, keys, True))
         is_all = not len(self.of_row) and listed.names == listed.table.names
-        return self.extended(listed.table, listed.texts, numbers)._replace(
-            source=listed if is_all else None
-        )
+        found = self.extended(listed.table, listed.texts, numbers, keys)
+        return found._replace(source=listed if is_all else None)
 
-    def extended(self, table: Rows, texts: Sequence[str], numbers: Indices) -> "Records":
-        of_row, texts = np.append(self.of_row, numbers), [*self.row_texts, *texts]
-        found = Records(self.table + table, texts, of_row, first_rows(of_row))
-        keys = list(map(repeat_key, found.texts(slice(old := len(self.firsts), None))))
-        return found._replace(repeats=self.repeats.added(hashes, keys, old))
+    def extended(
+        self, table: Rows, texts: Held, numbers: Indices, keys: Indices | None = None
+    ) -> "Records":
+        of_row, keys = np.append(self.of_row, numbers), _keys(texts) if keys is None else keys
+        firsts, old = first_rows(of_row), len(self.firsts)
+        keys = keys[firsts[old:] - len(self.of_row)].astype(np.uint32)
+        repeats = self.repeats.added(_each, keys, old)  # type: ignore[arg-type]
+        if len(self.of_row):
+            table, texts = self.table + table, [*self.row_texts, *texts]
+        return Records(table, texts, of_row, firsts, repeats)
 
     def listed(self) -> TextList:
         """All of its cells, to find the truth by."""
@@ -89,6 +90,57 @@ class Records(NamedTuple):
         table = self.table.erased(np.array(rows))
         return Records(table, texts, of_row, first_rows(of_row), self.repeats.only(kept)), kept
 
+    def _find(self, texts: Held, keys: Indices, adding: bool) -> Indices:
+        """Only texts that share their key, with the list or with each other, are read again."""
+        rows = np.flatnonzero(keys >= 0)
+        rows = rows[np.argsort(keys[rows], kind="stable")]
+        places, known = self.repeats.find(keys[rows].astype(np.uint32))
+        starts = np.append(opens(keys[rows]), True)
+        shared = (known > 0) | (adding & ~(starts[:-1] & starts[1:]))
+        first = np.full(len(keys), BLANK)  # A text of the list, or after those one of these.
+        first[rows] = len(self.firsts) + rows if adding else BLANK
+        rows, places, cuts = rows[shared], places[shared], np.flatnonzero(starts[:-1][shared])
+        cuts = cuts[opens(cuts // _ROWS_AT_ONCE)][1:]
+        near = [distinct(self.repeats.holders(distinct(x)).ids) for x in np.split(places, cuts)]
+        parts, job = list(zip(near, np.split(rows, cuts), strict=True)), work.of(texts)
+        calls = (
+            job.call(_repeats, job.take(self.row_texts, self.firsts[x]), job.take(texts, y), adding)
+            for x, y in parts
+        )
+        for (old, new), found in zip(parts, job.results(calls), strict=True):
+            first[new] = np.concatenate([old, len(self.firsts) + new, [BLANK]])[found]
+        is_new = first == len(self.firsts) + np.arange(len(keys))
+        later = first >= len(self.firsts)
+        first[later] = len(self.firsts) + (np.cumsum(is_new) - 1)[first[later] - len(self.firsts)]
+        return first
+
+
+def _repeats(known: list[str], texts: list[str], adding: bool) -> Indices:
+    """The place of each text's first repeat among the `known` and the `texts`, or -1."""
+    seen, places, found = Repeats(), list(range(len(known))), dict[str, int]()
+    for text in known:
+        seen.append(text, repeat_key(text))
+    for place, text in enumerate(texts, len(known)):
+        if text not in found:
+            number = (seen.add if adding else seen.find)(text, repeat_key(text))
+            places += [place] * (number == len(places))
+            found[text] = places[number] if number >= 0 else BLANK
+    return np.array([found[text] for text in texts], np.int64)
+
+
+def _keys(texts: Held) -> Indices:
+    """The hash of each text's `repeat_key`, or -1 for a blank."""
+    return np.concatenate(list(work.by_blocks(_keys_of, texts)))
+
+
+def _keys_of(texts: list[str]) -> Indices:
+    keys = list(map(repeat_key, texts))
+    return np.where(list(map(bool, keys)), hashes(keys).ids.astype(np.int64), BLANK)
+
+
+def _each(keys: np.ndarray) -> Tokens:
+    return Tokens(keys, np.arange(len(keys) + 1))
+
 
 def first_rows(of_row: Int[np.ndarray, " rows"]) -> Int[np.ndarray, " texts"]:
     texts, rows = np.unique(of_row, return_index=True)
@@ -104,5 +156,4 @@ def warn_of_blanks(of_row: Int[np.ndarray, " rows"]) -> None:
 
 
 def hashes(keys: Sequence[str]) -> Tokens:
-    found = np.array([zlib.crc32(key.encode(errors="ignore")) for key in keys], np.uint32)
-    return Tokens(found, np.arange(len(keys) + 1))
+    return _each(np.array([zlib.crc32(key.encode(errors="ignore")) for key in keys], np.uint32))

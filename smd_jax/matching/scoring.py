@@ -2,35 +2,33 @@
 
 import functools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from jaxtyping import Bool, Float
 
-from smd_jax.base.progress import Advance, progress
+from smd_jax.base.progress import Advance
 from smd_jax.inference.neighbours import UnitVectors
 from smd_jax.inference.scoring import terms_among
-from smd_jax.matching import boilerplate, guard
+from smd_jax.matching import boilerplate, guard, work
 from smd_jax.matching.confidence.network import probability
 from smd_jax.matching.scorer import ListScorer, Scores
 from smd_jax.matching.statistics import Statistics
-from smd_jax.models.encoders.head import unit
+from smd_jax.matching.work import Held
+from smd_jax.models.encoders.spelt import cosines_of
 from smd_jax.models.policy import Policy, Weights
 from smd_jax.models.readout import SAFE_SCORE
 from smd_jax.text import input_warnings
-from smd_jax.text.characters import SPELLING_SIZE
 from smd_jax.text.encoding import TextReader
-from smd_jax.text.postings import IndexPairs, Indices
+from smd_jax.text.postings import IndexPairs
 
 # A column for each of `PARTS`. Those that a model does without are NaN.
 Parts = Float[np.ndarray, "pairs parts"]
 PARTS = ("score", "model", "default", "topic", "overlap", "copy")
 SCORE, MODEL, DEFAULT, TOPIC, OVERLAP, COPY = range(len(PARTS))
 
-# Each text is tokenised once for a chunk of pairs, so chunks are as large as memory allows.
-_PAIRS_AT_ONCE, _CHARACTERS_AT_ONCE = 2_000_000, 8_000_000
 _PIECE_FILL = 0.7  # Pieces are cut by characters, so they need room for denser stretches.
-_COSINES_AT_ONCE = 8192
 _SUREST = 1e-6
 
 
@@ -49,13 +47,20 @@ def parts(
     With `only_safe`, the default model's scores below `SAFE_SCORE` may be rough. Given the texts'
     `vectors`, so may those of unlike pairs in a list of long texts.
     """
-    found = np.empty((len(pairs), len(PARTS)))
-    with progress("Comparing", len(pairs), "pairs") as advance, input_warnings.gathered():
-        for rows, used, local in _chunks(texts, pairs):
-            some = [texts[i] for i in used.tolist()]
-            near = None if vectors is None or not statistics.keywords.say else vectors[used]
-            found[rows] = _parts(scorer, statistics, some, local, near, query, only_safe, advance)
-    return found.round(6)  # Float32's last digit would fail equal texts at a threshold of 1.
+    return _over_pairs(scorer, statistics, texts, pairs, vectors, slice(None), query, only_safe)
+
+
+def scores(
+    scorer: ListScorer,
+    statistics: Statistics,
+    texts: Held,
+    pairs: IndexPairs,
+    *,
+    only_safe: bool,
+    vectors: Held,
+) -> Scores:
+    """The first of the `parts`, in less room."""
+    return _over_pairs(scorer, statistics, texts, pairs, vectors, SCORE, False, only_safe)
 
 
 def of_repeats(scorer: ListScorer, count: int) -> Parts:
@@ -92,6 +97,37 @@ def default_scores(
     number = {text: i for i, text in enumerate(texts)}
     chosen = np.array([[number[text] for text in pairs[row]] for row in rows.tolist()])
     return parts(scorer, statistics, texts, chosen, query=always or two_lists)[:, SCORE]
+
+
+def _over_pairs(
+    scorer: ListScorer,
+    statistics: Statistics,
+    texts: Held,
+    pairs: IndexPairs,
+    vectors: Held | None,
+    *options: Any,
+) -> np.ndarray:
+    vectors = vectors if statistics.keywords.say else None
+    function = functools.partial(_rounded, scorer, statistics, *options)
+    with input_warnings.gathered():
+        return work.by_pairs("Comparing", function, texts, pairs, vectors=vectors)
+
+
+def _rounded(
+    scorer: ListScorer,
+    statistics: Statistics,
+    wanted: int | slice,
+    query: bool,
+    only_safe: bool,
+    texts: list[str],
+    pairs: IndexPairs,
+    vectors: UnitVectors | None = None,
+    *,
+    advance: Advance,
+) -> np.ndarray:
+    """Float32's last digit would fail equal texts at a threshold of 1."""
+    given = scorer, statistics, texts, pairs, vectors, query, only_safe, advance
+    return (_parts(*given) if len(pairs) else of_repeats(scorer, 0))[:, wanted].round(6)
 
 
 def _parts(
@@ -152,9 +188,7 @@ def _worth_reading(
     texts: list[str], pairs: IndexPairs, shared: Scores, vectors: UnitVectors, policy: Policy
 ) -> tuple[Bool[np.ndarray, " pairs"], Scores]:
     """Whether the default model reads each pair of a list of long texts, and a rough score."""
-    meanings = unit(vectors[:, :-SPELLING_SIZE])
-    split = np.split(pairs, range(_COSINES_AT_ONCE, len(pairs), _COSINES_AT_ONCE))
-    cosines = np.concatenate([np.einsum("ij,ij->i", *meanings[some.T]) for some in split])
+    cosines, _ = cosines_of(vectors, pairs)
     short = np.array(list(map(len, texts)))[pairs].max(axis=1) < policy.wordy_sizes[0]
     read = short | (shared >= policy.unread[0]) | (cosines >= policy.unread[1])
     return read, np.dot(policy.rough, [shared, cosines.clip(0)])
@@ -190,17 +224,3 @@ def _cut(text: str, count: int) -> list[str]:
     cuts = [len(text) * part // count for part in range(1, count)]
     cuts = [cut + max(text[cut : cut + 20].find(" "), 0) for cut in cuts]
     return [text[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
-
-
-def _chunks(texts: Sequence[str], pairs: IndexPairs) -> Iterator[tuple[slice, Indices, IndexPairs]]:
-    """Some rows of the pairs, their texts, and those pairs as indices into these."""
-    start = 0
-    while start < len(pairs):
-        ahead = pairs[start : start + _PAIRS_AT_ONCE]
-        present, first = np.unique(ahead, return_index=True)
-        lengths = [len(texts[i]) for i in present.tolist()]
-        read = np.bincount(first // 2, lengths, len(ahead)).cumsum()
-        size = max(1, int(read.searchsorted(_CHARACTERS_AT_ONCE)))
-        present = present[first // 2 < size]
-        yield slice(start, start + size), present, present.searchsorted(ahead[:size])
-        start += size

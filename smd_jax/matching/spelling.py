@@ -18,22 +18,60 @@ _MARKS = re.compile(r"[^\w\s]|_")
 _IN_ASCII = bytes(code for code in range(128) if _MARKS.match(chr(code)))  # Far quicker to delete.
 
 
+class Search(NamedTuple):
+    """For the `k` texts that overlap most with a query, and by at `least` so much.
+
+    Only its rarest pieces are followed, as long as they lead to at most `budget` texts.
+    """
+
+    k: int
+    policy: Policy
+    budget: int
+    least: float = 0
+    second_share: float = 0.5
+
+
+class Shelf(NamedTuple):
+    """Which of some texts have each of the `pieces`, and what each text's weigh together."""
+
+    postings: Postings
+    totals: Float[np.ndarray, " texts"]
+
+
+class _Asked(NamedTuple):
+    """The pieces that each query follows, their weights, and those of all of its pieces."""
+
+    followed: Tokens
+    weights: Float[np.ndarray, " pieces"]
+    totals: Float[np.ndarray, " queries"]
+
+
 class Spellings(NamedTuple):
-    """Which of a list's texts have each of the `pieces`, and what each text's weigh together."""
+    """Of a list of `size` texts. If its `postings` only count, it has no `totals`."""
 
     postings: Postings = Postings()
     totals: Float[np.ndarray, " texts"] = np.zeros(0)
+    size: int = 0
 
     @classmethod
     def of(cls, postings: Postings, size: int, policy: Policy) -> Self:
-        found, counts = cls(postings, np.full(size, 1e-12, "f4")), np.diff(postings.starts)
-        weights = found.weights(postings.keys, counts, policy).astype(np.float32)
-        np.add.at(found.totals, postings.texts, weights.repeat(counts))
-        return found
+        found = cls(postings, size=size)
+        if postings.only_counts:
+            return found
+        return found._replace(totals=found._totals(postings, size, policy))
+
+    @property
+    def whole(self) -> Shelf | None:
+        return Shelf(self.postings, self.totals) if len(self.totals) == self.size else None
+
+    def shelf(self, policy: Policy, texts: Sequence[str]) -> Shelf:
+        """That of some of the list's texts."""
+        postings = Postings().added(pieces, texts, 0)
+        return Shelf(postings, self._totals(postings, len(texts), policy))
 
     def weights(self, keys: np.ndarray, counts: np.ndarray, policy: Policy) -> np.ndarray:
         """Of pieces that so many texts have. One that is in fewer than two counts as if in two."""
-        idf = np.log((len(self.totals) + 3) / (np.maximum(counts, 2) + 0.5))
+        idf = np.log((self.size + 3) / (np.maximum(counts, 2) + 0.5))
         return idf**policy.rarity_power * np.where(keys & 1, policy.digit_weight, 1)
 
     def overlap(
@@ -49,43 +87,52 @@ class Spellings(NamedTuple):
         first, second = totals[pairs.T]
         return np.concatenate(both) / (first ** (1 - second_share) * second**second_share)
 
-    def nearest(
-        self,
-        queries: Sequence[str],
-        k: int,
-        policy: Policy,
-        budget: int,
-        least: float = 0,
-        second_share: float = 0.5,
-    ) -> IndexPairs:
-        """Each query with the `k` texts that overlap most with it, and by at `least` so much.
+    def asked(self, search: Search, queries: Sequence[str]) -> _Asked:
+        found = pieces(queries)
+        counts, rows = self.postings.find(found.ids)[1], owners(found)
+        weights = self.weights(found.ids, counts, search.policy)
+        order = np.argsort(rows << 32 | counts, kind="stable")
+        visits = np.append(0, counts[order].cumsum())
+        order = order[visits[1:] - visits[found.offsets[rows]] <= min(search.budget, _MOST_VISITS)]
+        order = order[counts[order] > 0]
+        followed = Tokens(found.ids[order], rows[order].searchsorted(np.arange(len(found) + 1)))
+        return _Asked(followed, weights[order], np.bincount(rows, weights, len(found)))
 
-        Only its rarest pieces are followed, as long as they lead to at most `budget` texts.
-        """
-        found, budget = [np.zeros((0, 2), np.int64)], min(budget, _MOST_VISITS)
-        size = min(_QUERIES_AT_ONCE, _MOST_VISITS // budget)
-        for start in range(0, len(queries) if k else 0, size):
-            asked = pieces(queries[start : start + size])
-            (places, counts), rows = self.postings.find(asked.ids), owners(asked)
-            own = np.bincount(rows, weights := self.weights(asked.ids, counts, policy), len(asked))
-            order = np.argsort(rows << 32 | counts, kind="stable")
-            visits = np.append(0, counts[order].cumsum())
-            order = order[visits[1:] - visits[asked.offsets[rows]] <= budget]
-            order = order[counts[order] > 0]
-            met = self.postings.holders(places[order])
+    @staticmethod
+    def nearest(shelf: Shelf, asked: _Asked, search: Search) -> tuple[np.ndarray, np.ndarray]:
+        """As `neighbours.search`, with a value that rises with the overlap."""
+        k, count, share = search.k, len(asked.totals), search.second_share
+        values, found = np.full((count, k), -np.inf), np.full((count, k), -1, np.int32)
+        size = min(_QUERIES_AT_ONCE, max(_MOST_VISITS // search.budget, 1))
+        for start in range(0, count if k else 0, size):
+            some, positions = asked.followed.take(np.arange(start, min(start + size, count)))
+            met = shelf.postings.holders(shelf.postings.find(some.ids)[0])
             # Each visit's query, text and piece, sorted in one go.
-            codes = (rows[order] << 52 | np.arange(len(order))).repeat(met.lengths)
+            codes = (owners(some) << 52 | np.arange(len(positions))).repeat(met.lengths)
             codes = np.sort(codes | met.ids.astype(np.int64) << 20)
             firsts = np.flatnonzero(opens(codes >> 20))
-            rows, texts = np.divmod(codes[firsts] >> 20, 2**32)
-            sums = np.add.reduceat(weights[order][codes & _MOST_VISITS], firsts)
-            overlaps = sums / (own[rows] ** (1 - second_share) * self.totals[texts] ** second_share)
+            rows, texts = codes[firsts] >> 52, codes[firsts] >> 20 & 2**32 - 1
+            sums = np.add.reduceat(asked.weights[positions][codes & _MOST_VISITS], firsts)
+            own = asked.totals[start : start + size] ** (1 - share)
+            overlaps = sums / (own[rows] * shelf.totals[texts] ** share)
             gaps = (2**30 / (1 + overlaps)).astype(np.int64)
             best = np.sort((rows << 31 | gaps) << 20 | np.arange(len(rows)))
-            best = best[ranks(rows) < k] & _MOST_VISITS
-            best = best[overlaps[best] >= least]
-            found.append(np.stack([rows[best] + start, texts[best]], axis=1))
-        return np.concatenate(found)
+            places = ranks(rows)
+            best, places = best[places < k] & _MOST_VISITS, places[places < k]
+            enough = overlaps[best] >= search.least
+            best, places = best[enough], places[enough]
+            values[rows[best] + start, places], found[rows[best] + start, places] = (
+                -gaps[best],
+                texts[best],
+            )
+        return values, found
+
+    def _totals(self, postings: Postings, size: int, policy: Policy) -> Float[np.ndarray, " texts"]:
+        counts = np.diff(postings.starts)
+        listed = counts if postings is self.postings else self.postings.find(postings.keys)[1]
+        weights, totals = self.weights(postings.keys, listed, policy), np.full(size, 1e-12, "f4")
+        np.add.at(totals, postings.texts, weights.astype(np.float32).repeat(counts))
+        return totals
 
 
 def pieces(texts: Sequence[str]) -> Tokens:

@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool
 
-from smd_jax.matching import boilerplate
+from smd_jax.matching import boilerplate, work
 from smd_jax.matching.keywords import Keywords
 from smd_jax.matching.spelling import Spellings, pieces
+from smd_jax.matching.work import Held
 from smd_jax.models.policy import Policy, Weights
-from smd_jax.text.postings import Postings
+from smd_jax.text.postings import Postings, tally
 from smd_jax.text.vocabulary import split
 
 _SAMPLE = 2000
@@ -27,7 +28,7 @@ class Statistics(NamedTuple):
 
     @property
     def size(self) -> int:
-        return len(self.spellings.totals)
+        return self.spellings.size
 
     def changed(
         self, texts: Sequence[str], kept: Bool[np.ndarray, " earlier"], policy: Policy
@@ -42,6 +43,17 @@ class Statistics(NamedTuple):
         keywords = Keywords(texts.__getitem__, len(texts))
         spellings = Spellings.of(spelt, len(texts), policy)
         return Statistics(spellings, runs, _prose(texts, policy), keywords)
+
+    @classmethod
+    def counted(cls, texts: Held, policy: Policy) -> "Statistics":
+        """Summed over blocks, with only the counts. That takes little room, but cannot change."""
+        runs = functools.partial(tally, functools.partial(boilerplate.runs, policy=policy))
+        common = Postings.summed(work.by_blocks(runs, texts), policy.run_texts)
+        spelt = Postings.summed(work.by_blocks(functools.partial(tally, pieces), texts))
+        keywords = Keywords(functools.partial(work.taken, texts), len(texts))
+        if work.of(texts) is not work.HERE and keywords.say:
+            keywords.counted()
+        return cls(Spellings.of(spelt, len(texts), policy), common, _prose(texts, policy), keywords)
 
     def weights(self, policy: Policy) -> Weights:
         """A short list shows too little to go by."""

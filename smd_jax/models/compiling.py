@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from typing import Any, TypeVar
@@ -10,11 +11,15 @@ import jax
 
 from smd_jax import ops
 from smd_jax.base import progress
+from smd_jax.base.parallel import cores
 
 Work = TypeVar("Work")
 
 # XLA's older CPU code generator compiles our models in 60% of the time, and they run as fast.
 _QUICK_ON_CPU = {"xla_cpu_use_fusion_emitters": False}
+# Seconds: to compile for an accelerator, and of a job that is not worth sending to one.
+_COMPILING, _TRIFLE = 20, 0.005
+_spent = 0.0
 
 
 def _note(event: str, duration_secs: float, **kwargs: Any) -> None:
@@ -35,16 +40,49 @@ def scoring_precision() -> AbstractContextManager[Any]:
     return jax.default_matmul_precision(jax.default_matmul_precision.value or "highest")
 
 
-def kernel_instructions() -> str | None:
-    """The instruction set on which the CPU kernels score, or None if XLA does."""
-    one_cpu = jax.default_backend() == "cpu" and jax.local_device_count() == 1
-    return ops.native_kernel() if one_cpu else None
+def kernel_instructions(seconds: float = math.inf) -> str | None:
+    """The instruction set on which the CPU kernels do a job, or None if XLA does it.
+
+    `seconds` is about how long one core would take. An accelerator gets the job only once the CPU
+    would have spent as long on such jobs as compiling takes, so no run takes over twice its best.
+    """
+    global _spent
+    if jax.default_backend() == "cpu":
+        return ops.native_kernel() if jax.local_device_count() == 1 else None
+    chosen = jax.default_device.value is not None or jax.process_count() > 1
+    if chosen or seconds == math.inf or jax.default_matmul_precision.value not in (None, "highest"):
+        return None
+    if (seconds := seconds / cores()) > _TRIFLE:
+        _spent += seconds
+    return ops.native_kernel() if seconds <= _TRIFLE or _spent < _COMPILING else None
+
+
+def expect(seconds: float) -> None:
+    """Tells `kernel_instructions` of a large job that will come to it in small parts."""
+    global _spent
+    _spent = max(_spent, _COMPILING * (seconds / cores() >= _COMPILING))
+
+
+def batch_scale() -> int:
+    """How much larger a batch it takes to keep the default device busy than a CPU."""
+    return 1 if jax.default_backend() == "cpu" else 16
 
 
 def run(function: Callable[..., Any], module: Any, *arrays: Any) -> Any:
     """Starts `function(module, *arrays)`, which is compiled once for each module and shape."""
     with scoring_precision():
         return _compiled(function, module, *arrays)
+
+
+def for_any_thread(function: Callable[..., Work], *arguments: Any) -> Callable[[], Work]:
+    """The call, under this thread's choice of a device and a precision."""
+    device, products = jax.default_device.value, jax.default_matmul_precision.value
+
+    def call() -> Work:
+        with jax.default_device(device), jax.default_matmul_precision(products):
+            return function(*arguments)
+
+    return call
 
 
 def one_ahead(started: Iterable[Work]) -> Iterator[Work]:

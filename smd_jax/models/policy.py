@@ -15,6 +15,26 @@ class Weights(NamedTuple):
     overlap: float = 0.0
 
 
+class Sieve(NamedTuple):
+    """Which pairs of a long list the pretrained model reads, when only a safe score counts.
+
+    Attributes:
+        texts: A list of no more is not sieved.
+        short: A pair with a text of no more characters is always read, which costs little.
+        meaning, spelling: Any other needs one of these two cosines.
+        light, costs, least: The higher cosine must also reach the `least`, after the `costs` of
+            what `sieve.unmoved` finds with this `light`.
+    """
+
+    texts: int = 2000
+    short: int = 20
+    meaning: float = 0.68
+    spelling: float = 0.75
+    light: float = 0.45
+    costs: tuple[float, float] = (0.075, 0.112)
+    least: float = 0.47
+
+
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Policy:
     """All were chosen on dev sets. docs/duplicates.md tells how they make a score.
@@ -53,6 +73,7 @@ class Policy:
         visit_share: For a query, it goes on to this share of a long list.
         least_overlap: What those pieces must add up to in `dedupe`.
         probes: The cells of a long list that are searched by meaning, in `dedupe` and for a query.
+        safe_probes: Those in `dedupe` when only a safe score counts, which only a near text has.
         probability, scale_share: The default cut on a class's probability, and on a regression's
             range. They are the lowest at which nine in ten pairs were duplicates on each dev set.
         loose: This share of the scale below the default cut, every word may be in conflict.
@@ -94,6 +115,8 @@ class Policy:
     visit_share: float = 0.1
     least_overlap: float = 0.2
     probes: tuple[int, int] = (20, 96)
+    safe_probes: int = 8
+    sieve: Sieve = dataclasses.field(default_factory=Sieve)
     probability: float = 0.8
     scale_share: float = 0.9
     loose: float = 0.2

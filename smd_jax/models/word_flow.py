@@ -1,6 +1,8 @@
 """The pretrained model: each word moves to its match, and is compared with it in its context."""
 
 import dataclasses
+import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import flax.linen as nn
@@ -61,16 +63,41 @@ class Judgement(NamedTuple):
         With `topic`, a second row has the score from the cosine alone, which follows the subject.
         It bears the same costs, so that it too is low for texts that contradict each other.
         """
-        xp, sigmoid = self.same.__array_namespace__(), ACTIVATIONS["sigmoid"]
+        xp = self.same.__array_namespace__()
         share, different, doubt, contradicting, one_way, safe = xp.asarray(blend)
         share = xp.asarray([[share], [1]], blend.dtype) if topic else share
         classes = softmax(self.entailment.reshape(-1, 3)).reshape(-1, 2, 3).sum(1) / 2
-        score = (1 - share) * sigmoid(xp, self.similarity) + share * self.cosine.clip(0, 1)
-        score *= 1 - different * sigmoid(xp, -(self.same + doubt) / 2)
-        score *= 1 - contradicting * classes[:, 0]
-        score *= 1 - one_way * classes[:, 1] * sigmoid(xp, -self.same)
-        above = SAFE_SCORE + (score - safe) * (1 - SAFE_SCORE) / (1 - safe)
-        return xp.where(score > safe, above, score * SAFE_SCORE / safe)
+        values = self.similarity, self.cosine.clip(0, 1), self.same, classes[:, 0], classes[:, 1]
+        score = _costed(xp, *values, Blend(share, different, doubt, contradicting, one_way))
+        return xp.where(score > safe, *_stretched(score, safe))
+
+
+def score_of(raw: Sequence[Sequence[float]], blend: Blend) -> float:
+    """`Judgement.of(raw).blended(blend)` for one pair, in Python's floats, which is far sooner."""
+    similarity, cosine, same = [(raw[0][i] + raw[1][i]) / 2 for i in range(3)]
+    contradicts = entails = 0.0
+    for logits in raw[0][3:JUDGED], raw[1][3:JUDGED]:
+        first, second, third = [math.exp(logit - max(logits)) for logit in logits]
+        total = 2 * (first + second + third)
+        contradicts, entails = contradicts + first / total, entails + second / total
+    cosine = min(max(_COSINE_SHIFT + _COSINE_SCALE * cosine, 0), 1)
+    score = _costed(math, similarity, cosine, same, contradicts, entails, blend)
+    return _stretched(score, blend.safe)[score <= blend.safe]
+
+
+def _costed(
+    xp: Any, similarity: Any, cosine: Any, same: Any, contradicts: Any, entails: Any, by: Blend
+) -> Any:
+    sigmoid = ACTIVATIONS["sigmoid"]
+    score = (1 - by.cosine_share) * sigmoid(xp, similarity) + by.cosine_share * cosine
+    score *= 1 - by.different_cost * sigmoid(xp, -(same + by.doubt) / 2)
+    score *= 1 - by.contradiction_cost * contradicts
+    return score * (1 - by.one_way_cost * entails * sigmoid(xp, -same))
+
+
+def _stretched(score: Any, safe: Any) -> tuple[Any, Any]:
+    """Its value if it is above `safe`, and if it is not."""
+    return SAFE_SCORE + (score - safe) * (1 - SAFE_SCORE) / (1 - safe), score * SAFE_SCORE / safe
 
 
 class WordFlowModel(nn.Module):

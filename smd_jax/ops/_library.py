@@ -14,6 +14,8 @@ import jax
 import numpy as np
 from jax.typing import DTypeLike
 
+from smd_jax.base.parallel import cores
+
 _log = logging.getLogger(__name__)
 _PATH = Path(__file__).with_name("cpu") / "kernels.so"
 _ADVICE = "To build it, install a C++17 compiler (g++ or clang++), then reinstall smd-jax."
@@ -39,6 +41,7 @@ def native_kernel() -> str | None:
     return next(iter(instruction_sets()), None)
 
 
+@functools.cache
 def instruction_sets() -> tuple[str, ...]:
     """All those that this CPU can run, the best first."""
     library = _load()
@@ -61,10 +64,15 @@ def loaded() -> ctypes.CDLL:
 
 def run(name: str, *arguments: Any) -> None:
     """Calls a kernel that XLA does not. Its last argument is the number of threads."""
+    if not _function(name)(*arguments, cores()):
+        raise MemoryError("The CPU kernel ran out of memory.")
+
+
+@functools.cache
+def _function(name: str) -> Any:
     function = loaded()[name]
     function.restype = ctypes.c_bool
-    if not function(*arguments, cores()):
-        raise MemoryError("The CPU kernel ran out of memory.")
+    return function
 
 
 def padded(size: int) -> int:
@@ -93,11 +101,6 @@ def require(dtype: DTypeLike) -> None:
         raise RuntimeError(why_missing())
     if dtype != "float32":
         raise TypeError(f'implementation="native" expects float32, got {dtype}.')
-
-
-def cores() -> int:
-    """Those that this process may use, which is how many threads XLA starts."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def why_missing() -> str:

@@ -3,6 +3,7 @@
 import collections
 import functools
 import itertools
+import math
 import re
 from collections.abc import Mapping, Sequence
 
@@ -17,6 +18,8 @@ _EAST_ASIAN = "\u3000"  # The scripts from here on serve only languages that the
 # Not Latin, Cyrillic, Arabic, Devanagari, or a script of China, Japan or Korea.
 _OTHER_SCRIPT = re.compile("[\u0370-\u03ff\u0530-\u05ff\u0700-\u074f\u0780-\u089f\u0980-\u1cff]")
 _RAREST = 60_000  # A word speaks for a language by the log of how much commoner than this it is.
+_FEW_TOKENS = 4096  # So many are summed sooner than a sparse matrix is set up.
+_FIRST = 20  # The rank from which the commonest word counts.
 _FOR_ENGLISH = 3.0  # So that a name with one foreign word in it is still read as English.
 # A text's language is unknown if it has this many words, of which few are known in the likeliest.
 _ENOUGH_WORDS, _FEW_KNOWN, _FEW_ENGLISH = 4, 0.3, 0.5
@@ -44,7 +47,8 @@ class Languages:
         evidence = table[np.fromiter(map(places.get, words, itertools.repeat(0)), int, len(words))]
         evidence[:, 0] = _weights(english_ranks) * (letters & (english_ranks >= 0))
         evidence[:, -1] = letters
-        totals = _sums(evidence.take(tokens.ids, 0), tokens)
+        many = len(tokens.ids) > _FEW_TOKENS
+        totals = tokens.sums(evidence) if many else _sums(evidence.take(tokens.ids, 0), tokens)
         totals[:, 0] += _FOR_ENGLISH
         found, counted = totals[:, :-1].argmax(axis=1), totals[:, -1]
         listed = evidence[tokens.ids, np.repeat(found, tokens.lengths)] > 0
@@ -65,6 +69,19 @@ class Languages:
             in_other = 2 * _sums(other[tokens.ids], tokens) > counted
             unknown, strange = unknown | in_other, np.where(in_other, 2, strange)
         return np.where(unknown, len(self.names), found), strange
+
+    def of_plain(self, words: Sequence[str], english_ranks: Mapping[str, int]) -> str | None:
+        """As `identify`, for the words of one text. None if it may be strange."""
+        places, table = self._evidence
+        letters = [word for word in words if word[0].isalpha() and word < _EAST_ASIAN]
+        ranks = [english_ranks[word] for word in letters if word in english_ranks]
+        evidence = table.take([places.get(word, 0) for word in words], 0)
+        totals = np.add.reduce(evidence)
+        totals[0] = _FOR_ENGLISH + sum([math.log(_RAREST / (rank + _FIRST)) for rank in ranks])
+        found = int(totals.argmax())
+        known = np.count_nonzero(evidence[:, found]) if found else len(ranks)
+        doubtful = len(letters) >= _ENOUGH_WORDS and known < _SOME_KNOWN * len(letters)
+        return None if doubtful or _OTHER_SCRIPT.search("".join(words)) else self.names[found]
 
     def _sign(self, word: str, english_rank: int) -> int:
         """1 if a language that had this word would list it. A long word may just be rare."""
@@ -92,7 +109,7 @@ class Languages:
 
 
 def _weights(ranks: Int[np.ndarray, " words"]) -> Float[np.ndarray, " words"]:
-    return np.log(_RAREST / (ranks + 20))
+    return np.log(_RAREST / (ranks + _FIRST))
 
 
 def _sums(values: np.ndarray, tokens: Tokens) -> np.ndarray:

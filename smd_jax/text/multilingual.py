@@ -9,6 +9,7 @@ import dataclasses
 import functools
 import itertools
 import json
+import operator
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
@@ -124,10 +125,8 @@ class Multilingual(Vocabulary):
         return self.english_size + self.added.rows
 
     def words_of(self, chunk: str) -> list[str]:
-        if chunk.isascii():
-            found = [chunk] if chunk.isalpha() else _TOKEN.findall(chunk)
-            if chunk in self._rows or not denials.IN_ASCII.search(chunk):
-                return found
+        if chunk.isascii() and (chunk in self._rows or not denials.IN_ASCII.search(chunk)):
+            return [chunk] if chunk.isalpha() or len(chunk) == 1 else _TOKEN.findall(chunk)
         return [word for word, _ in self._parts(chunk)]
 
     def spans(self, text: str) -> list[tuple[int, int]]:
@@ -145,15 +144,45 @@ class Multilingual(Vocabulary):
         if language:
             languages[:] = self.languages.names.index(language)
         found = self._in_languages(Split(found.tokens, words), languages)
-        entries = [self._seen.get(name) or self._entry(name) for name in found.words]
-        written, plain, spelt, rows = map(list, zip(*entries, strict=True)) if entries else [[]] * 4
-        pieces = Tokens.of(rows)
-        first, english = pieces.ids[pieces.offsets[:-1]], self.english_size
-        is_english = np.fromiter(map(self._rows.__contains__, found.words), bool, len(written))
-        added = _ADDED * ~(is_english | (first < english))
+        written, plain, spelt = (list(found.words) for _ in range(3))
+        listed = np.fromiter(map(self._rows.get, written, itertools.repeat(-1)), int, len(written))
+        # Most words are English ones that stand for themselves.
+        values, others, rows = self._values, list[int](), list[Sequence[int]]()
+        for place, (name, row) in enumerate(zip(found.words, listed.tolist(), strict=True)):
+            if row < 0 or not (name.isalpha() and name.isascii()) or name in values:
+                written[place], plain[place], spelt[place], own = self.entry(name)
+                others.append(place)
+                rows.append(own)
+        order = np.arange(len(written))
+        order[others] = len(written) + np.arange(len(others))
+        more, english = Tokens.of(rows), self.english_size
+        offsets = np.append(np.arange(len(written)), len(written) + more.offsets)
+        pieces, _ = Tokens(np.append(listed, more.ids).astype(np.int32), offsets).take(order)
+        first = pieces.ids[pieces.offsets[:-1]]
+        added = _ADDED * ((listed < 0) & (first >= english))
         ranks = np.where(first < english, first, (first - english) // _ROWS_IN_A_RANK)
         strangeness = np.where(self.is_hashed(first), 1, added)
         return Words(found.tokens, written, plain, spelt, pieces, ranks, strangeness, strange)
+
+    def plain_names(self, text: str) -> list[str] | None:
+        """The names that `read` gives to one text's words, for `entry` and `standing`.
+
+        None if the text may be strange, or may have a numeral of several words.
+        """
+        words = [word for chunk in text.split() for word in self.words_of(chunk)]
+        words = words if text.isascii() else [x if x.isascii() else folded(x) for x in words]
+        if (language := self.languages.of_plain(words, self._rows)) is None:
+            return None
+        counts = [2 * ((x, language) in self._numeral_words) or x[0].isdecimal() for x in words]
+        if 2 in counts and max(map(operator.add, counts, [0, *counts])) > 2:
+            return None
+        return words if language == ENGLISH else [self._name(word, language) for word in words]
+
+    def standing(self, name: str, first: int) -> tuple[int, float]:
+        """The rank and the strangeness that `read` gives to a word with this first piece."""
+        if first < self.english_size:
+            return first, float(first >= len(self.entries))
+        return (first - self.english_size) // _ROWS_IN_A_RANK, _ADDED * (name not in self._rows)
 
     def commonest(self, count: int, found: Split) -> Bool[np.ndarray, " tokens"]:
         languages = np.repeat(self._identify(found.tokens, found.words)[0], found.tokens.lengths)
@@ -188,10 +217,12 @@ class Multilingual(Vocabulary):
             else:
                 yield from denials.apart(word, lambda form: form in self._starts[form[0]])
 
-    def _entry(self, name: str) -> tuple[Any, ...]:
+    def entry(self, name: str) -> tuple[Any, ...]:
         """How a word is written, its plain form, its spelling and its pieces."""
+        if known := self._seen.get(name):
+            return known
         if (word := name[3:] if " " in name else name) == denials.NOT:
-            return word, *self._entry("not")[1:]
+            return word, *self.entry("not")[1:]
         plain = spelt = self._plain(name, word)
         if word[0].isalpha():
             spelt = word if word.isascii() else self._in_latin(word)

@@ -1,10 +1,10 @@
 """An inverted index of features, which are `Tokens` whose ids are hashes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
-from jaxtyping import Bool, Int, UInt32
+from jaxtyping import Bool, Int, UInt32, UInt64
 
 from smd_jax.text.tokens import Tokens
 
@@ -16,7 +16,10 @@ _LAST = 2**32 - 1
 
 
 class Postings(NamedTuple):
-    """`keys[i]` is in `texts[starts[i] : starts[i + 1]]`. The last key is in no text."""
+    """`keys[i]` is in `texts[starts[i] : starts[i + 1]]`. The last key is in no text.
+
+    One that was `summed` only counts: it has no `texts`.
+    """
 
     keys: UInt32[np.ndarray, " keys"] = np.array([_LAST], np.uint32)
     starts: Int[np.ndarray, " keys_and_one"] = np.zeros(2, np.int64)
@@ -41,6 +44,27 @@ class Postings(NamedTuple):
         holders, keys = every.view("<u4").reshape(-1, 2).T
         return self._of(keys, holders)
 
+    def tally(self) -> UInt64[np.ndarray, " keys"]:
+        """Each key, and then how many texts have it, in one number."""
+        return self.keys[:-1].astype(np.uint64) << 32 | np.diff(self.starts[:-1]).astype(np.uint64)
+
+    @classmethod
+    def summed(cls, tallies: Iterable[UInt64[np.ndarray, " keys"]], least: int = 1) -> Self:
+        """For a list whose parts have these. A key that fewer than the `least` have is left out."""
+        every = np.concatenate(list(tallies)).astype("<u8", copy=False)
+        every.sort()
+        counts, keys = every.view("<u4").reshape(-1, 2).T
+        if not len(firsts := np.flatnonzero(opens(keys))):
+            return cls()
+        sums = np.add.reduceat(counts, firsts, dtype=np.uint32)
+        kept = np.flatnonzero(sums >= least)
+        starts = np.cumsum(np.concatenate([[0], sums[kept], [0]]), dtype=np.int64)
+        return cls(np.append(keys[firsts[kept]], np.uint32(_LAST)), starts)
+
+    @property
+    def only_counts(self) -> bool:
+        return len(self.texts) < self.starts[-1]
+
     def only(self, kept: Bool[np.ndarray, " texts"]) -> Self:
         """With some of its texts, which are numbered anew."""
         stay, numbers = kept[self.texts], np.cumsum(kept, dtype=np.int32) - 1
@@ -60,6 +84,10 @@ class Postings(NamedTuple):
         firsts = np.flatnonzero(opens(keys))
         starts, last = np.append(firsts, [len(keys)] * 2), np.uint32(_LAST)
         return cls(np.append(keys[firsts], last), starts, holders.astype(np.int32))
+
+
+def tally(features: Callable[[Sequence[str]], Tokens], texts: Sequence[str]) -> np.ndarray:
+    return Postings().added(features, texts, 0).tally()
 
 
 def shared(features: Tokens, pairs: IndexPairs) -> tuple[Indices, Indices]:
@@ -84,6 +112,15 @@ def opens(ordered: np.ndarray) -> Bool[np.ndarray, " items"]:
 def distinct(values: np.ndarray) -> np.ndarray:
     """As `np.unique`, which is many times slower on large integers."""
     return (ordered := np.sort(values))[opens(ordered)]
+
+
+def numbered(pairs: IndexPairs) -> tuple[Indices, IndexPairs]:
+    """The texts that the pairs hold, and the pairs as indices into those."""
+    if 8 * len(pairs) < (count := pairs.max(initial=-1) + 1):
+        return (used := distinct(pairs.ravel())), used.searchsorted(pairs)
+    present = np.zeros(count, bool)
+    present[pairs] = True
+    return np.flatnonzero(present), (np.cumsum(present) - 1)[pairs]
 
 
 def ranks(ordered: Indices) -> Indices:

@@ -20,7 +20,8 @@ def normalise(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
         text = _SINGLE.sub("'", _DOUBLE.sub('"', text))
-    return " ".join(text.split())
+    # Any space but the plain one is unprintable.
+    return text.strip() if text.isprintable() and "  " not in text else " ".join(text.split())
 
 
 @dataclasses.dataclass(frozen=True)

@@ -98,11 +98,11 @@ def split(texts: Sequence[str], words_of: Callable[[str], list[str]] = _english_
     """Takes texts with single spaces. Whatever stands between two spaces is split only once."""
     chunks: dict[str, int] = collections.defaultdict(itertools.count().__next__)
     words: dict[str, int] = collections.defaultdict(itertools.count().__next__)
-    places = np.array(list(map(chunks.__getitem__, " ".join(texts).split())), np.int64)
+    places = np.fromiter(map(chunks.__getitem__, " ".join(texts).split()), np.int64)
     parts = list(map(words_of, chunks))
-    ids = np.array(list(map(words.__getitem__, itertools.chain(*parts))), np.int32)
+    ids = np.fromiter(map(words.__getitem__, itertools.chain.from_iterable(parts)), np.int32)
     by_chunk, _ = Tokens(ids, np.cumsum([0, *map(len, parts)])).take(places)
-    firsts = np.cumsum([0, *(text.count(" ") + 1 if text else 0 for text in texts)])
+    firsts = np.cumsum([0, *[text.count(" ") + 1 if text else 0 for text in texts]])
     return Split(Tokens(by_chunk.ids, by_chunk.offsets[firsts]), list(words))
 
 

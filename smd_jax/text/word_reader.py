@@ -1,6 +1,7 @@
 """How the pretrained model reads: a token for each word, with its spelling beside its vector."""
 
 import dataclasses
+import math
 import operator
 import re
 from collections.abc import Sequence
@@ -21,6 +22,7 @@ from smd_jax.text.vectors import Tokenizer, load_tokenizer
 # What follows a word's spelling vector: whether it is a number, a mark, not in the vocabulary, and
 # then how strange, how rare and how long it is.
 TRAITS = 6
+_UNLISTED = 65_536  # The rank of a word that has no row of its own.
 _LAST = operator.itemgetter(-1)
 _ADDRESS = re.compile(r"((?:://|\bwww\.)[^\s/?]+)(\S*)", re.I)
 _DASHES = re.compile("[\u2010-\u2014\u2212]")
@@ -53,7 +55,7 @@ class WordReader(TextReader):
         number = np.fromiter(map(str.isdecimal, map(_LAST, plain)), bool, len(plain))
         mark = (lengths == 1) & ~np.fromiter(map(str.isalnum, plain), bool, len(plain))
         unlisted = (found.strangeness == 1) | (pieces.lengths > 1)
-        rarity = np.log2(np.where(unlisted, 65_536, found.ranks + 16)) / 4 - 2.5
+        rarity = np.log2(np.where(unlisted, _UNLISTED, found.ranks + 16)) / 4 - 2.5
         traits = np.array([number, mark, unlisted, found.strangeness, rarity, np.log(lengths / 4)])
         spelling = np.hstack([characters.spelling_vectors(found.spelt), traits.T], dtype=np.float32)
         kinds = STARTS_WORD + NUMBER * number + PUNCTUATION * mark + (lengths << LENGTH_SHIFT)
@@ -67,6 +69,25 @@ class WordReader(TextReader):
         InputWarnings(cut, self.room, empty, len(unreadable), example, effect=effect).report()
         words, kinds = characters.hashes(plain)[tokens.ids], kinds.astype(np.int32)[tokens.ids]
         return EncodedTexts(tokens, words, kinds, DistinctWords(pieces, spelling))
+
+    def word(self, name: str) -> tuple[Sequence[int], list[float], int, int] | None:
+        """What `encode` gives a word from `plain_names`: its pieces, spelling, hash and kind.
+
+        None if no piece starts it, which may call for a warning.
+        """
+        assert isinstance(self.tokenizer, Multilingual)
+        _, plain, spelt, pieces = self.tokenizer.entry(name)
+        rank, strangeness = self.tokenizer.standing(name, pieces[0])
+        if strangeness == 1:
+            return None
+        length, unlisted = min(len(plain), characters.LONGEST), len(pieces) > 1
+        number, mark = plain[-1].isdecimal(), length == 1 and not plain.isalnum()
+        rarity = math.log2(_UNLISTED if unlisted else rank + 16) / 4 - 2.5
+        code, spelling = characters.of_word(plain)
+        spelling = spelling if spelt == plain else characters.of_word(spelt)[1]
+        spelling += number, mark, unlisted, strangeness, rarity, math.log(length / 4)
+        kind = STARTS_WORD + NUMBER * number + PUNCTUATION * mark + (length << LENGTH_SHIFT)
+        return pieces, spelling, code, kind
 
     def uncut_tokens(self, texts: Sequence[str]) -> Tokens:
         """The first piece of each word."""

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from smd_jax.base import parallel
 from smd_jax.inference import neighbours
 
 
@@ -23,10 +24,11 @@ def test_too_few_neighbours_are_marked(vectors):
     assert neighbours.nearest(vectors[:1], vectors[:2], 4)[1].tolist() == [[0, 1, -1, -1]]
 
 
-def test_the_inverted_file_finds_nearly_all_and_the_same_on_any_threads(vectors, monkeypatch):
+def test_the_inverted_file_finds_nearly_all_and_the_same_on_any_threads(vectors):
     _, exact = neighbours.nearest(vectors, vectors, 5)
-    cells = neighbours.Cells.of(neighbours.centres(vectors), vectors)
+    centres = neighbours.centres(vectors[neighbours.sample(len(vectors))], len(vectors))
+    cells = neighbours.Cells.of(centres, neighbours.homes(centres, vectors))
     _, found = neighbours.search(vectors, vectors, 5, cells)
     assert (exact[..., None] == found[:, None]).any(axis=2).mean() > 0.97
-    monkeypatch.setattr(neighbours, "_MOST_THREADS", 1)
-    np.testing.assert_array_equal(neighbours.search(vectors, vectors, 5, cells)[1], found)
+    with parallel.alone():
+        np.testing.assert_array_equal(neighbours.search(vectors, vectors, 5, cells)[1], found)

@@ -137,7 +137,8 @@ def test_the_keywords_agree_with_their_formula():
     keywords = Keywords(texts.__getitem__, 4)
     found = keywords.compare([texts[0], "New red hen, v1.2", "!"], np.array([[0, 1], [0, 2]]))
     assert pytest.approx(np.array([[a["red"] * b["red"], 1 / 5], [0, 0]]), abs=1e-6) == found.T
-    assert sorted(keywords.nearest(["A fox", "zebra"], 3).tolist()) == [[0, 0], [0, 1]]
+    _, nearest = keywords.nearest(keywords.whole, keywords.vectors(["A fox", "zebra"]), 3)
+    assert np.sort(nearest).tolist() == [[-1, 0, 1], [-1, -1, -1]]
 
 
 def test_the_model_still_reads_what_may_be_a_copy_in_such_a_list(tickets):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from smd_jax.conflicts.records import fields_of
-from smd_jax.matching.confidence.values import WHOLE
+from smd_jax.matching.confidence.levels import WHOLE
 from smd_jax.tables.names import name_key
 
 _ENOUGH = 20  # Likely pairs, to tell by their values.

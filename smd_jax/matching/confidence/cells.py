@@ -6,15 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
-from smd_jax.matching.confidence.values import TRAITS, WHOLE, Columns, Counts, Values, cells_of
+from smd_jax.matching.confidence.levels import BLANK, CLOSE, DIFFERENT, PARTLY, SAME, WHOLE, WITHIN
+from smd_jax.matching.confidence.values import TRAITS, Columns, Counts, Values, cells_of
 from smd_jax.matching.spelling import Spellings, pieces
 from smd_jax.models.policy import Policy
 from smd_jax.text.postings import IndexPairs, Indices
 from smd_jax.text.tokens import Tokens
 
-# How far two cells agree. They are `CLOSE` if one slip or a short step lies between them.
-BLANK, DIFFERENT, PARTLY, WITHIN, CLOSE, SAME = range(-1, 5)
-LEVELS = ("different", "partly", "within", "close", "same")
 FEATURES = 34 + TRAITS
 # The places of some features. `ELSEWHERE` is the share of a value that the other row has anywhere.
 OVERLAP, GAP, ELSEWHERE = 1, 2, 32

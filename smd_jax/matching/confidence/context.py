@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from jaxtyping import Bool, Float, Int
 
-from smd_jax.matching.confidence.cells import DIFFERENT, LEVELS, SAME
+from smd_jax.matching.confidence.levels import DIFFERENT, LEVELS, SAME
 from smd_jax.matching.confidence.network import probability
 
 NEVER = -12.0

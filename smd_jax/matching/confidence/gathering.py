@@ -1,24 +1,29 @@
 """From a prepared list, or from queries and a list, to the `Web` of their candidates."""
 
 import dataclasses
+import functools
 from collections.abc import Sequence
 
 import numpy as np
 from jaxtyping import Bool, Float
 
-from smd_jax.base.progress import progress
+from smd_jax.base import parallel
+from smd_jax.base.progress import Advance
 from smd_jax.conflicts import verdicts
-from smd_jax.conflicts.accounting import account
-from smd_jax.inference.neighbours import search
-from smd_jax.matching import scoring
+from smd_jax.conflicts.accounting import MANY_PAIRS, account
+from smd_jax.matching import nearby, scoring, work
 from smd_jax.matching.confidence import aligning, cells
 from smd_jax.matching.confidence.cells import Aligned
+from smd_jax.matching.confidence.levels import BLANK, CLOSE, SAME, WHOLE
 from smd_jax.matching.confidence.rounds import Evidence, Job, Web
+from smd_jax.matching.confidence.values import Columns
 from smd_jax.matching.prepared import Prepared
 from smd_jax.matching.scorer import ListScorer
 from smd_jax.matching.scoring import Parts
+from smd_jax.matching.spelling import Search, Spellings
+from smd_jax.models.policy import Policy
 from smd_jax.models.readout import SAFE_SCORE
-from smd_jax.text.postings import IndexPairs, Indices, distinct, ranks
+from smd_jax.text.postings import IndexPairs, Indices, distinct, numbered, ranks
 
 # The columns of `Evidence.read`.
 MODEL, TOPIC, IS_READ, IS_CHECKED, NO_CONFLICT, NEAR_MISS = range(6)
@@ -28,6 +33,7 @@ _ALIKE = 0.25  # From this overlap up, wide rows may be safe though two columns 
 _SAMPLED, _WHOLE, _FOLLOWED = 300, 1000, 2
 _CHECKED = 0.8  # From this score up, a pair's conflicts are sought.
 _PAIRS_AT_ONCE, _ALIGNED_BY, _ENOUGH = 500_000, 1000, 40
+_CHECKED_AT_ONCE = 65_536
 
 
 @dataclasses.dataclass
@@ -60,16 +66,13 @@ class Witness:
 
     def __call__(self, pairs: IndexPairs, scored: Parts | None = None) -> Evidence:
         """The pairs may have been `scored` already."""
-        prepared, parts = self.prepared, []
-        given = self.aligned, prepared.columns, prepared.statistics.spellings, self.scorer.policy
-        with progress("Comparing columns", len(pairs), "pairs") as advance:
-            for some in np.split(pairs, range(_PAIRS_AT_ONCE, len(pairs), _PAIRS_AT_ONCE)):
-                used = [distinct(x.ravel()) for x in (some.T if self.queries else [some])]
-                sides = [[self.texts[i] for i in rows.tolist()] for rows in used]
-                local = np.stack([used[-i].searchsorted(some[:, i]) for i in (0, 1)], axis=1)
-                parts.append(cells.compare((sides[0], sides[-1]), local, *given))
-                advance(len(some))
-        compared = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+        prepared = self.prepared
+        columns = prepared.columns.ready([WHOLE, *(column for _, column in self.aligned)])
+        given = self.aligned, columns, prepared.statistics.spellings, self.scorer.policy
+        function = functools.partial(_compared, self.queries > 0, *given)
+        compared = work.by_pairs(
+            "Comparing columns", function, self.texts, pairs, most=_PAIRS_AT_ONCE
+        )
         read = (
             self.read(pairs, scored)
             if self.reads
@@ -102,18 +105,19 @@ class Witness:
                 self._scale = np.sort([own, *found[:, :IS_READ].T], axis=1)
             for part in MODEL, TOPIC:
                 found[:, part] = np.interp(own, self._scale[0], self._scale[1 + part])
-        for row in np.flatnonzero(found[:, MODEL] >= _CHECKED).tolist():
-            told = account(self.texts[pairs[row, 0]], self.texts[pairs[row, 1]], True)
-            found[row, IS_CHECKED:] = 1, not told.conflicts, verdicts.differ_only_in_conflict(told)
+        rows = np.flatnonzero(found[:, MODEL] >= _CHECKED)
+        found[rows, IS_CHECKED:] = work.by_pairs(
+            "Checking", _checked, self.texts, pairs[rows], most=_CHECKED_AT_ONCE
+        )
         return found
 
     def safe(self, pairs: IndexPairs, found: Evidence) -> Bool[np.ndarray, " pairs"]:
         """Whether each pair is safe to join by itself. The model reads only those that may be."""
         read = found.read
         if not self.reads:
-            unlike = (found.levels != cells.BLANK) & (found.levels != cells.SAME)
+            unlike = (found.levels != BLANK) & (found.levels != SAME)
             numbers_differ = (unlike & (found.cells[..., cells.GAP] > 0)).any(axis=1)
-            far = (unlike & (found.levels < cells.CLOSE)).sum(axis=1)
+            far = (unlike & (found.levels < CLOSE)).sum(axis=1)
             few = far <= 1 + (found.whole[:, cells.OVERLAP] >= _ALIKE)
             rows, read = np.flatnonzero(few & (found.lone == 0) & ~numbers_differ), read.copy()
             read[rows] = self.read(pairs[rows])
@@ -148,13 +152,13 @@ def between(
 ) -> Witness:
     """For the candidate `pairs` of some queries, whose columns have these `names`."""
     weighed, both = prepared.columns.weighed, (names, prepared.rule.columns or [])
-    some = pairs[pairs[:, 0] % (queries // _ALIGNED_BY + 1) == 0]
-    best = some
+    used, some = numbered(pairs[pairs[:, 0] % (queries // _ALIGNED_BY + 1) == 0])
+    met, best = list(work.taken(texts, used)), some
     if len(some) and len(weighed) > 1:
-        overlaps = prepared.statistics.spellings.overlap(texts, some, scorer.policy, 0.5)
+        overlaps = prepared.statistics.spellings.overlap(met, some, scorer.policy, 0.5)
         best = some[np.argsort(-overlaps, kind="stable")]
     best = best[np.sort(np.unique(best[:, 0], return_index=True)[1])]
-    likely = [(texts[a], texts[b]) for a, b in best[: max(len(best) // 2, _ENOUGH)].tolist()]
+    likely = [(met[a], met[b]) for a, b in best[: max(len(best) // 2, _ENOUGH)].tolist()]
     aligned = aligning.align(likely, both, weighed)
     return Witness.of(prepared, scorer, texts, aligned, queries)
 
@@ -176,6 +180,33 @@ def in_order(pairs: IndexPairs) -> IndexPairs:
     return np.stack(np.divmod(distinct(pairs[:, 0] << 32 | pairs[:, 1]), 2**32), axis=1)
 
 
+def _compared(
+    two: bool,
+    aligned: Aligned,
+    columns: Columns,
+    spellings: Spellings,
+    policy: Policy,
+    texts: list[str],
+    pairs: IndexPairs,
+    advance: Advance,
+) -> cells.Compared:
+    """If there are `two` lists, the queries come first among the texts."""
+    first = pairs[:, 0].max(initial=-1) + 1 if two else 0
+    sides = (texts[:first], texts[first:]) if two else (texts, texts)
+    found = cells.compare(sides, pairs - [0, first], aligned, columns, spellings, policy)
+    advance(len(pairs))
+    return found
+
+
+def _checked(texts: list[str], pairs: IndexPairs, advance: Advance) -> Bool[np.ndarray, "pairs 3"]:
+    """The last columns of `Witness.read`."""
+    both = [(texts[a], texts[b], True) for a, b in pairs.tolist()]
+    accounts = parallel.in_processes(account, both, MANY_PAIRS)
+    advance(len(pairs))
+    found = [(True, not x.conflicts, verdicts.differ_only_in_conflict(x)) for x in accounts]
+    return np.array(found, bool).reshape(-1, 3)
+
+
 def _neighbours(
     prepared: Prepared, scorer: ListScorer, texts: list[str], rows: Indices
 ) -> tuple[IndexPairs, Indices]:
@@ -184,10 +215,12 @@ def _neighbours(
         return np.zeros((0, 2), np.int64), rows
     # Long texts cost most to compare, and their nearest stand out clearly.
     fewer = 2 if prepared.statistics.keywords.say == 1 else 1
-    vectors, policy, k = prepared.vectors, scorer.policy, min(_BY_MEANING // fewer + 1, len(texts))
-    _, near = search(vectors[rows], vectors, k, prepared.cells, policy.probes[0])
-    asked = [texts[row] for row in rows.tolist()]
-    spelt = prepared.statistics.spellings.nearest(asked, _BY_SPELLING // fewer + 1, policy, _VISITS)
+    policy, k = scorer.policy, min(_BY_MEANING // fewer + 1, len(texts))
+    found = nearby.by_meaning(prepared, prepared.vectors, rows, k, policy.probes[0])
+    near = np.concatenate([indices for *_, indices in found])
+    spelt = nearby.by_spelling(
+        prepared, texts, rows, Search(_BY_SPELLING // fewer + 1, policy, _VISITS)
+    )
     first = np.append(np.nonzero(near >= 0)[0], spelt[:, 0])
     pairs = np.stack([rows[first], np.append(near[near >= 0], spelt[:, 1])], axis=1)
     nearest = np.append(near[:, : _FOLLOWED + 1], spelt[ranks(spelt[:, 0]) <= _FOLLOWED + 1, 1])

@@ -12,12 +12,12 @@ from flax.traverse_util import unflatten_dict
 from jaxtyping import Bool, Float, Int
 
 from smd_jax.base import InputError, option
-from smd_jax.matching.confidence import cells, gathering, labelled
+from smd_jax.matching.confidence import gathering, labelled
 from smd_jax.matching.confidence.context import NEVER
 from smd_jax.matching.confidence.gathering import Witness
+from smd_jax.matching.confidence.levels import BLANK, DIFFERENT, SAME, WHOLE
 from smd_jax.matching.confidence.network import Params, Weighed, probability
 from smd_jax.matching.confidence.rounds import Evidence, Round, Web
-from smd_jax.matching.confidence.values import WHOLE
 from smd_jax.matching.prepared import Prepared
 from smd_jax.matching.scorer import ListScorer
 from smd_jax.storage import folders
@@ -118,14 +118,14 @@ class Judge:
         for name, levels, added in zip(
             self.names(), judged.levels.T, judged.columns.T, strict=True
         ):
-            among = levels[likely & (levels != cells.BLANK)]
+            among = levels[likely & (levels != BLANK)]
             found[name] = {
                 "copies": len(among),
-                "same": _mean(among == cells.SAME),
-                "near": _mean((among > cells.DIFFERENT) & (among < cells.SAME)),
-                "different": _mean(among == cells.DIFFERENT),
-                "if_same": _mean(added[levels == cells.SAME]),
-                "if_different": _mean(added[levels == cells.DIFFERENT]),
+                "same": _mean(among == SAME),
+                "near": _mean((among > DIFFERENT) & (among < SAME)),
+                "different": _mean(among == DIFFERENT),
+                "if_same": _mean(added[levels == SAME]),
+                "if_different": _mean(added[levels == DIFFERENT]),
             }
         return found
 

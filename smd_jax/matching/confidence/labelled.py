@@ -6,7 +6,7 @@ import math
 import numpy as np
 from jaxtyping import Bool, Float
 
-from smd_jax.matching.confidence import cells
+from smd_jax.matching.confidence.levels import BLANK, LEVELS
 from smd_jax.matching.confidence.network import Weighed, probability
 from smd_jax.matching.confidence.rounds import Evidence
 
@@ -19,8 +19,8 @@ _SPREADS = 1.5, 0.6, 0.7, 1.0, 0.15
 
 def terms(weighed: Weighed, found: Evidence) -> Float[np.ndarray, "pairs terms"]:
     """The correction is linear in these. It fades for pairs that were never in question."""
-    count, filled = len(weighed.odds), found.levels != cells.BLANK
-    levels = found.levels[..., None] == np.arange(len(cells.LEVELS))
+    count, filled = len(weighed.odds), found.levels != BLANK
+    levels = found.levels[..., None] == np.arange(len(LEVELS))
     likeness = [(found.cells[..., :2] - 0.5) * filled[..., None], found.whole[:, None, :2] - 0.5]
     parts = (
         np.ones(count),

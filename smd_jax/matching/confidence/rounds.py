@@ -8,6 +8,7 @@ from jaxtyping import Bool, Float, Int
 
 from smd_jax.matching.confidence import cells, context, network
 from smd_jax.matching.confidence.context import NEVER, Learnt
+from smd_jax.matching.confidence.levels import BLANK, WITHIN
 from smd_jax.matching.confidence.network import Inputs, Params, Weighed
 from smd_jax.text.postings import IndexPairs, Indices, ranks
 
@@ -38,7 +39,7 @@ class Evidence(NamedTuple):
 
     def agreeing(self) -> np.ndarray:
         """A bit for each column in which they agree, or nearly do."""
-        return (self.levels >= cells.WITHIN) @ (1 << np.arange(self.levels.shape[1]))
+        return (self.levels >= WITHIN) @ (1 << np.arange(self.levels.shape[1]))
 
 
 class Job(NamedTuple):
@@ -116,7 +117,7 @@ class Web:
 
         values = found.cells.astype(np.float32)
         learnt = context.of_cells(last.learnt, found.levels, values[..., :_FEW])
-        filled = found.levels != cells.BLANK
+        filled = found.levels != BLANK
         counts = np.log1p(
             [*(crowd if job.queries else np.sort(crowd)).T, filled.sum(1), found.lone]
         )

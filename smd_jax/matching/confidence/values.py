@@ -12,13 +12,14 @@ import numpy as np
 from jaxtyping import Float
 
 from smd_jax.conflicts.records import fields_of, is_blank, joined
+from smd_jax.matching import work
+from smd_jax.matching.confidence.levels import WHOLE
 from smd_jax.matching.records import Records, hashes
-from smd_jax.text.postings import Indices, Postings, distinct, owners
+from smd_jax.text.postings import Indices, Postings, distinct, owners, tally
 from smd_jax.text.tokens import Tokens, normalise
 from smd_jax.text.vocabulary import UNSPACED, split, without_accents
 
 TRAITS = 9
-WHOLE = -1  # In the place of a column: all of a row's text.
 _GARBLED_LENGTH = 5
 _MOST_COLUMNS, _SAMPLE = 48, 200
 _WORD = re.compile(rf"\d+|[{UNSPACED}]|[^\W\d_{UNSPACED}]+|[+#]")
@@ -70,7 +71,7 @@ class Values(NamedTuple):
 
 
 class Counts(NamedTuple):
-    """Of one column of a list: which texts have each key and word, and its numbers in order."""
+    """Of one column of a list: how many texts have each key and word, and its numbers in order."""
 
     filled: int
     keys: Postings
@@ -79,28 +80,55 @@ class Counts(NamedTuple):
     traits: Float[np.ndarray, " traits"]
 
     @classmethod
-    def of(cls, values: Values) -> Self:
-        used = values.of_text[values.of_text >= 0]
-
-        def postings(items: Tokens) -> Postings:
-            return Postings().added(lambda some: items.take(np.asarray(some))[0], used.tolist(), 0)
-
+    def of(cls, parts: Sequence["_Part"]) -> Self:
+        """From those of the list's blocks."""
+        size, filled, log_lengths = np.sum([part.sums for part in parts], axis=0)
         keys, words = (
-            postings(Tokens(values.keys, np.arange(len(values.keys) + 1))),
-            postings(values.words),
+            Postings.summed(x.keys for x in parts),
+            Postings.summed(x.words for x in parts),
         )
-        numbers, sizes, count = values.numbers[used], np.diff(keys.starts), max(len(used), 1)
+        numbers, sizes = np.sort(np.concatenate([x.numbers for x in parts])), np.diff(keys.starts)
+        count, sample = max(filled, 1), [cell for part in parts for cell in part.sample]
         agreeing = (sizes @ (sizes - 1.0) + 1) / (count**2 - count + 1)  # Of all pairs.
-        lengths = np.array([len(x) for x in values.plain], float)[used]
         traits = [
             -np.log(agreeing) / 5,
             (len(sizes) - 1) / count,
-            len(used) / max(len(values.of_text), 1),
-            np.log(lengths).sum() / count / 2,
-            np.isfinite(numbers).sum() / count,
-            *_looks([values.written[i] for i in used[:: count // _SAMPLE + 1].tolist()]),
+            filled / max(size, 1),
+            log_lengths / count / 2,
+            len(numbers) / count,
+            *_looks(sample[:: len(parts)]),
         ]
-        return cls(len(used), keys, words, np.sort(numbers[np.isfinite(numbers)]), np.array(traits))
+        return cls(int(filled), keys, words, numbers, np.array(traits))
+
+
+class _Part(NamedTuple):
+    """What one block adds. `sums` are of its texts, its filled cells, and their lengths' logs."""
+
+    keys: np.ndarray
+    words: np.ndarray
+    numbers: Float[np.ndarray, " numbers"]
+    sums: Float[np.ndarray, " 3"]
+    sample: list[str]
+
+    @classmethod
+    def of(cls, values: Values, rows: slice = slice(None)) -> Self:
+        cells = values.of_text[rows]
+        used = cells[cells >= 0]
+
+        def counted(items: Tokens) -> np.ndarray:
+            return tally(lambda some: items.take(np.asarray(some))[0], used.tolist())
+
+        keys, numbers = Tokens(values.keys, np.arange(len(values.keys) + 1)), values.numbers[used]
+        lengths = np.array([len(values.plain[i]) for i in used.tolist()], float)
+        sums = np.array([len(cells), len(used), np.log(lengths).sum()])
+        sample = [values.written[i] for i in used[:: len(used) // _SAMPLE + 1].tolist()]
+        return cls(
+            counted(keys), counted(values.words), numbers[np.isfinite(numbers)], sums, sample
+        )
+
+
+def _part(column: int, texts: Sequence[str]) -> _Part:
+    return _Part.of(Values.of(cells_of(texts, column)))
 
 
 class Columns:
@@ -108,25 +136,34 @@ class Columns:
 
     def __init__(self, records: Records) -> None:
         self._records, self._counts = records, dict[int, Counts]()
+        self._ready: Columns | None = None
 
     def __getitem__(self, column: int) -> Counts:
         if column not in self._counts:
-            self._counts[column] = Counts.of(Values.of(cells_of(self._records.texts(), column)))
+            parts = work.by_blocks(functools.partial(_part, column), self._records.texts())
+            self._counts[column] = Counts.of(list(parts))
         return self._counts[column]
+
+    def ready(self, columns: Sequence[int]) -> "Columns":
+        """For a step that needs these. If it runs on a cluster, they are all that it gets."""
+        if work.of(self._records.row_texts) is work.HERE:
+            return self
+        if self._ready is None or not self._ready._counts.keys() >= set(columns):
+            self._ready = Columns(Records())
+            self._ready._counts = {column: self[column] for column in columns}
+        return self._ready
 
     def note(self, column: int, values: Values) -> None:
         """Spares it reading a column again, if these are the `values` of all its texts in order."""
         if column not in self._counts and len(values.of_text) == len(self._records.firsts):
-            self._counts[column] = Counts.of(values)
-
-    def __getstate__(self) -> dict[str, object]:
-        return {"_records": self._records, "_counts": {}}
+            blocks = work.blocks(len(values.of_text))
+            self._counts[column] = Counts.of([_Part.of(values, rows) for rows in blocks])
 
     @functools.cached_property
     def weighed(self) -> list[int]:
         """Those that are compared one by one. In a very wide table, they are the most varied."""
         size = len(self._records.firsts)
-        some = self._records.texts(slice(None, None, size // _SAMPLE + 1))
+        some = list(self._records.texts(slice(None, None, size // _SAMPLE + 1)))
         if len(widths := {len(fields_of(text)) for text in some}) != 1 or widths == {1}:
             return [WHOLE]
         variety = [-len(set(cells)) for cells in zip(*map(fields_of, some), strict=True)]

@@ -39,7 +39,6 @@ class Encoder(Protocol):
             between epochs, and are computed in batches with less padding.
         slow_parts: The parameters that train at `encoder_learning_rate`.
         pairs_at_once: How many pairs to tokenise ahead while scoring.
-        texts_at_once: How many texts to give an `embedder`.
     """
 
     shape: Any
@@ -49,7 +48,13 @@ class Encoder(Protocol):
     costly: bool
     slow_parts: tuple[str, ...]
     pairs_at_once: int
-    texts_at_once: int
+
+    @property
+    def texts_at_once(self) -> int:
+        """How many texts to give the `embedder` of one that is `costly`."""
+
+    def seconds(self, tokens: float) -> float:
+        """About how long one core takes to score pairs that have so many tokens in all."""
 
     def reader(self, max_tokens: int) -> TextReader:
         """Its tokeniser, set to cut texts at this length or at the encoder's own limit."""

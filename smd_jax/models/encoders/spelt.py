@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import flax.linen as nn
 import numpy as np
+from jaxtyping import Float, Int, Num
 
 from smd_jax.models.encoders.encoder import Embed, Origin, Params
 from smd_jax.models.encoders.head import unit
@@ -17,6 +18,7 @@ from smd_jax.text.vocabulary import Vocabulary
 from smd_jax.text.word_reader import WordReader
 
 _SPELLING_WEIGHT = 0.8  # In a text's embedding, beside 1 for its meaning.
+_PAIRS_AT_ONCE = 512
 
 
 @dataclasses.dataclass(eq=False)
@@ -44,3 +46,16 @@ class SpeltVectors(StaticVectors):
     def origin(self, settings: Settings) -> Origin:
         english = type(self.tokenizer) is Vocabulary
         return Origin("vectors", "pretrained", english, pretrained=True)
+
+
+def cosines_of(
+    embeddings: Num[np.ndarray, "texts width"], pairs: Int[np.ndarray, "pairs 2"]
+) -> Float[np.ndarray, "2 pairs"]:
+    """By meaning and by spelling. The embeddings may have any lengths."""
+    found, cut = np.empty((2, len(pairs)), np.float32), embeddings.shape[1] - SPELLING_SIZE
+    for start in range(0, len(pairs), _PAIRS_AT_ONCE):
+        both = embeddings.take(pairs[start : start + _PAIRS_AT_ONCE].T, 0).astype("f4", copy=False)
+        for out, (left, right) in zip(found, (both[..., :cut], both[..., cut:]), strict=True):
+            squares = np.vecdot(left, left) * np.vecdot(right, right)
+            out[start : start + _PAIRS_AT_ONCE] = np.vecdot(left, right) / np.sqrt(squares + 1e-24)
+    return found

@@ -37,6 +37,9 @@ class StaticVectors:
     def words(self, params: Params, pairs: EncodedPairs) -> EncodedPairs:
         return pairs.whole_words(np.asarray(params["embedding"]["table"]))
 
+    def seconds(self, tokens: float) -> float:
+        return 2e-6 * tokens
+
     def in_int8(self) -> "StaticVectors":
         _log.warning(
             "This model has no encoder, so %s changes nothing.", option("precision", "int8")

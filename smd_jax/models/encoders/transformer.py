@@ -28,6 +28,7 @@ from smd_jax.text.vectors import Tokenizer
 
 _log = logging.getLogger(__name__)
 
+_FLOPS_OF_A_CORE = 6e10
 _PACKED_TOKENS = 1024
 # For each encoder, the parameters that it last ran on the kernel, and their layout for it.
 _packed_weights = weakref.WeakKeyDictionary["Transformer", tuple[list[Any], PackedBert]]()
@@ -43,15 +44,22 @@ class Transformer:
     int8: bool = False
 
     # Tokenising takes no time beside the rest, and many pairs at once share more of their texts.
-    costly, pairs_at_once, texts_at_once = True, 65_536, 256
+    costly, pairs_at_once = True, 65_536
     slow_parts: tuple[str, ...] = PARTS
     builtin = False
+
+    @property
+    def texts_at_once(self) -> int:
+        return 256 * compiling.batch_scale()
 
     def reader(self, max_tokens: int) -> TextReader:
         return TextReader(self.tokenizer, min(max_tokens, self.shape.positions), contextual=True)
 
     def words(self, params: Params, pairs: EncodedPairs) -> EncodedPairs:
         return pairs
+
+    def seconds(self, tokens: float) -> float:
+        return tokens * self.shape.layers * 24 * self.shape.width**2 / _FLOPS_OF_A_CORE
 
     def in_int8(self) -> Self:
         if (instructions := compiling.kernel_instructions()) and byte_arithmetic(instructions):
@@ -67,7 +75,7 @@ class Transformer:
     ) -> EncodedPairs:
         if pairs.states is not None and not module.tuned_layers:
             return pairs
-        instructions = compiling.kernel_instructions()
+        instructions = compiling.kernel_instructions(self.seconds(len(pairs.texts.tokens.ids)))
         if instructions is None:
             return dataclasses.replace(pairs, states=self._on_xla(module, params, pairs, lower))
         kernel = self._kernel(params, instructions)
@@ -131,9 +139,12 @@ class Transformer:
         states = np.empty((len(tokens.ids), self.shape.width), np.float32)
         inputs = tokens.ids if pairs.states is None else pairs.states
         function = _lower if lower else _whole
+        # A small job has one small shape, so that one text is not padded to thousands.
+        room = _PACKED_TOKENS * compiling.batch_scale()
+        room = room if len(tokens.ids) >= room else _PACKED_TOKENS
         started = (
             (places, segments > 0, compiling.run(function, module, own, inputs[places], segments))
-            for places, segments in packed_batches(tokens, _PACKED_TOKENS)
+            for places, segments in packed_batches(tokens, room)
         )
         for places, real, values in compiling.one_ahead(started):
             states[places[real]] = np.asarray(values)[real]

@@ -4,7 +4,9 @@
 
 #include <cstdint>
 
-#if defined(__x86_64__) && defined(__linux__) && __GNUC__ >= 12
+#include "targets.h"
+
+#if defined(__x86_64__) && defined(__linux__) && SMD_NEW_INSTRUCTIONS
 #define SMD_AMX
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -19,7 +21,7 @@ constexpr int64_t kRows = 16, kTerms = 16, kColumns = 48;  // A term is four byt
 // Linux lets a process use the registers only once it has asked.
 inline bool Available() {
   constexpr int kRequestPermission = 0x1023, kTileData = 18;
-  static const bool granted = __builtin_cpu_supports("amx-int8") &&
+  static const bool granted = HasFeature(0, 3, 25) &&  // AMX-INT8
                               syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
   return granted;
 }

@@ -3,6 +3,9 @@
 #pragma once
 
 #include <strings.h>
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
 
 #include <array>
 #include <cstdlib>
@@ -22,6 +25,9 @@
 #define SMD_END_TARGET SMD_PRAGMA(GCC pop_options)
 #endif
 
+// Whether the assembler knows AMX and AVX-VNNI. Every Clang calls itself GCC 4.
+#define SMD_NEW_INSTRUCTIONS (__GNUC__ >= 12 || __clang_major__ >= 13)
+
 namespace smd {
 
 // The best comes first.
@@ -33,6 +39,11 @@ constexpr int kBaselineRows = 4;
 inline bool Supports(int target) {
   if (target == 0) return __builtin_cpu_supports("avx512f");
   return target == 2 || (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"));
+}
+// A bit of CPUID's leaf 7. Clang's __builtin_cpu_supports may lack the newer ones.
+inline bool HasFeature(unsigned subleaf, int word, int bit) {
+  unsigned r[4];
+  return __get_cpuid_count(7, subleaf, r, r + 1, r + 2, r + 3) && r[word] >> bit & 1;
 }
 #else
 #ifdef __aarch64__

@@ -1,0 +1,79 @@
+"""Uses all the cores: with threads for NumPy and the kernels, and processes for plain Python."""
+
+import collections
+import contextlib
+import contextvars
+import itertools
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+
+_MOST_WORKERS = 16
+_ITEMS_IN_A_TASK = 256
+_alone = contextvars.ContextVar("alone", default=False)
+
+
+def cores() -> int:
+    """Those that this process may use, or 1 within `alone`."""
+    if _alone.get():
+        return 1
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextlib.contextmanager
+def alone() -> Iterator[None]:
+    """For one of several tasks that run side by side, so that it keeps to one core."""
+    token = _alone.set(True)
+    try:
+        yield
+    finally:
+        _alone.reset(token)
+
+
+def in_threads(
+    calls: Iterable[Callable[[], Result]], most: int = _MOST_WORKERS
+) -> Iterator[Result]:
+    """Their results, in order. Few calls wait at a time, so `calls` may be long and lazy."""
+    calls, count = iter(calls), min(cores(), most)
+    if len(first := list(itertools.islice(calls, 2))) < 2 or count < 2:
+        yield from (call() for call in itertools.chain(first, calls))
+        return
+    from threadpoolctl import threadpool_limits
+
+    started = collections.deque[Future[Result]]()
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(count) as pool:
+        try:
+            calls, first = itertools.chain(iter(first), calls), []
+            for call in calls:
+                started.append(pool.submit(contextvars.copy_context().run, call))
+                if len(started) > count:
+                    yield started.popleft().result()
+            while started:
+                yield started.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def in_processes(
+    function: Callable[..., Result], arguments: Sequence[tuple[Any, ...]], least: int
+) -> list[Result]:
+    """`function(*each)` for each of the `arguments`. From so many up, processes share the calls.
+
+    A process takes a moment to start, and imports the function's module, so that must be light.
+    """
+    count = min(cores(), _MOST_WORKERS, 2 * len(arguments) // least)
+    if count < 2:
+        return _each(function, arguments)
+    from joblib import Parallel, delayed
+
+    starts = range(0, len(arguments), _ITEMS_IN_A_TASK)
+    tasks = (delayed(_each)(function, arguments[i : i + _ITEMS_IN_A_TASK]) for i in starts)
+    found = Parallel(min(cores(), _MOST_WORKERS), batch_size=1, max_nbytes=None)(tasks)
+    return list(itertools.chain.from_iterable(found))
+
+
+def _each(function: Callable[..., Result], arguments: Sequence[tuple[Any, ...]]) -> list[Result]:
+    return list(itertools.starmap(function, arguments))
