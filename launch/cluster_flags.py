@@ -21,10 +21,16 @@ _PROCESSES = flags.DEFINE_integer("processes", None, "How many processes there a
 _PROCESS_ID = flags.DEFINE_integer("process_id", None, "This one's number, from 0.", 0)
 
 
+def are_given() -> bool:
+    return _DISTRIBUTED.value or any(
+        x.value is not None for x in (_COORDINATOR, _PROCESSES, _PROCESS_ID)
+    )
+
+
 def join(*sources: str | None) -> bool:
     """Joins any other processes, which all read `sources`. Returns whether this one writes."""
     given = _COORDINATOR.value, _PROCESSES.value, _PROCESS_ID.value
-    if not _DISTRIBUTED.value and given == (None, None, None):
+    if not are_given():
         return True
     if not _DISTRIBUTED.value and None in given:
         raise InputError("Give all of --coordinator, --processes and --process_id.")

@@ -9,6 +9,7 @@ Examples:
   smd dedupe --data=products.csv --column=title --column=brand --truth=product --report=groups.html
   smd dedupe --data=people.csv --column=name --column=email --confidence=0.5 --merge --out=one.csv
   smd dedupe --data=this-week.csv --index=seen --out=with-ids.csv
+  smd dedupe --data=shards --column=text --drop --out=clean --scheduler=tcp://127.0.0.1:8786
 """
 
 import json
@@ -24,6 +25,7 @@ from smd_jax.base import InputError
 if TYPE_CHECKING:
     from smd_jax.data.text_lists import TextList
     from smd_jax.matching import Duplicates
+    from smd_jax.matching.jobs import Job
 
 _THRESHOLD = flags.DEFINE_float(
     "threshold", None, "The lowest score of a duplicate. By default a strict one for the model."
@@ -38,6 +40,7 @@ _INDEX = flags.DEFINE_string(
 )
 _JSON = flags.DEFINE_bool("json", False, "Print the groups and their scores as one JSON object.")
 
+_WORTH_COUNTING = 30_000  # In more rows, to count the likely duplicates takes seconds.
 _log = logging.getLogger("launch.dedupe")
 
 
@@ -49,18 +52,24 @@ def main() -> None:
         raise InputError("--merge leaves the duplicates out too. Give it without --drop.")
     writes_table = list_flags.check_outputs(_JSON.value, _DROP.value, _MERGE.value)
 
-    from smd_jax.data.datasets import read_list
-
-    truth = list_flags.TRUTH.value
+    truth, folder = list_flags.TRUTH.value, list_flags.folder()
     column, layout = list_flags.COLUMN.value, list_flags.layout()
-    table = read_list(source, column, layout, besides=truth, original=_DROP.value)
-    table.check_path(out)
+    if list_flags.SCHEDULER.value is not None and _DROP.value and not folder:
+        raise InputError("With --scheduler, --drop writes shards. Give a folder as --out.")
 
-    from smd_jax.matching.calls import finding
+    def read(job: "Job | None") -> "TextList":
+        table = list_flags.read(job, source, column, layout, besides=truth, original=_DROP.value)
+        table.check_path(None if folder else out)
+        return table
+
+    # A fault in one file shows before the model has loaded.
+    table = None if list_flags.has_job(source) else read(None)
+
+    from smd_jax.matching.calls import dedupe_job, finding
     from smd_jax.matching.rules import Request
     from smd_jax.matching.scorer import ListScorer
 
-    model = loading.load_scorer(list_flags.MODEL.value, list_flags.PRECISION.value)
+    model = loading.by_name(list_flags.MODEL.value, list_flags.PRECISION.value)
     scorer = ListScorer.of(model, list_flags.POSITIVE.value)
     request = Request(
         threshold=_THRESHOLD.value,
@@ -72,8 +81,10 @@ def main() -> None:
         merge=_MERGE.value,
         **list_flags.rules(),
     )
-    with finding(table, scorer, request, _INDEX.value) as found:
-        _deliver(found, table, writes_table)
+    given = _INDEX.value, list_flags.SCHEDULER.value, folder, _DROP.value
+    job = dedupe_job(source, scorer, request, *given, column, layout, list_flags.PARTS.value)
+    with finding(table := table or read(job), scorer, request, _INDEX.value) as found:
+        _deliver(found, table, job if folder else None, writes_table)
     _summarise(found)
 
 
@@ -88,7 +99,11 @@ def _summarise(found: "Duplicates") -> None:
         *(f"{len(found.drop):,}", f"{found.rows:,}", f"{len(found.groups):,}", rule),
     )
     by_default = _THRESHOLD.value is None and not list_flags.MODEL.value and found.threshold
-    if by_default and not _INDEX.value and (likely := found.likely):
+    if not by_default or _INDEX.value:
+        return
+    if found.rows > _WORTH_COUNTING and found.confidence is None and not _JSON.value:
+        _log.info("--confidence=0.5 also joins the rows that are only likely to be duplicates.")
+    elif likely := found.likely:
         _log.info(
             "About %s more row(s) are likely duplicates. --confidence=0.5 joins them too, and "
             "--report=groups.html shows the doubtful ones.",
@@ -96,18 +111,24 @@ def _summarise(found: "Duplicates") -> None:
         )
 
 
-def _deliver(found: "Duplicates", table: "TextList", writes_table: bool) -> None:
+def _deliver(
+    found: "Duplicates", table: "TextList", shards: "Job | None", writes_table: bool
+) -> None:
     from smd_jax.matching import merging
     from smd_jax.reports import lines
     from smd_jax.tables import writing
 
     out = list_flags.OUT.value
-    if _DROP.value:
+    if shards and _DROP.value:
+        shards.write_without(found.drop)
+    elif shards:
+        shards.write_lines(lines.of_groups(found, list_flags.PARTS.value))
+    elif _DROP.value:
         table.write(out, found.keep)
     elif _MERGE.value:
         writing.write_table(out, *merging.merged(found))
     elif writes_table:
-        writing.write_table(out, *lines.of_groups(found, list_flags.PARTS.value))
+        writing.write_table(out, *lines.of_groups(found, list_flags.PARTS.value).filled())
     if _JSON.value:
         keys = ["groups", "keepers", "scores", "threshold", "rows", "ids"]
         keys += ["metrics"] * bool(found.metrics) + ["merged", "bridges"] * bool(_INDEX.value)

@@ -9,7 +9,9 @@ from smd_jax.base import InputError
 from smd_jax.tables.layout import Layout
 
 DATA = flags.DEFINE_string(
-    "data", None, "A table, a file with a text on each line, or - for standard input. Required."
+    "data",
+    None,
+    "A table, a text on each line, a folder or pattern of shards, or - for input. Required.",
 )
 COLUMN = flags.DEFINE_multi_string(
     "column", None, "The column of texts, by name or from 1. Several form one record"
@@ -42,8 +44,11 @@ MUST_AGREE = flags.DEFINE_multi_string(
 )
 PARTS = flags.DEFINE_bool("parts", False, "Also give the parts of each score and confidence.")
 OUT = flags.DEFINE_string(
-    "out", None, "A file to write: .csv, .tsv, .jsonl, .json, .xlsx or .parquet."
+    "out",
+    None,
+    "A file to write: .csv, .tsv, .jsonl, .json, .xlsx or .parquet. For shards, a folder.",
 )
+SCHEDULER = loading.scheduler_flag()
 
 _PAIR_FLAGS = [flags.FLAGS[name] for name in ("left_column", "right_column", "label_column")]
 for _flag in _PAIR_FLAGS:  # They say nothing of a list, so --help leaves them out.
@@ -67,11 +72,36 @@ def details(found: Any) -> dict[str, Any]:
     return {key: getattr(found, key) for key in keys}
 
 
+def folder() -> str | None:
+    """--out, if it is to hold shards."""
+    from smd_jax.data.shards import is_folder
+
+    return OUT.value if is_folder(OUT.value, DATA.value, SCHEDULER.value) else None
+
+
+def has_job(*sources: str | None) -> bool:
+    """Whether the lists are shards, or go to a cluster."""
+    from smd_jax.data.shards import are_shards
+
+    return SCHEDULER.value is not None or any(map(are_shards, sources))
+
+
+def read(job: Any, source: str, column: Any, layout: Layout, **options: Any) -> Any:
+    """Through the `job`, if there is one."""
+    from smd_jax.data.datasets import read_list
+
+    if job and job.files(source):
+        options.pop("original", None)
+        return job.read(source, column, layout, **options)
+    listed = read_list(source, column, layout, **options)
+    return job.placed(listed) if job else listed
+
+
 def check_outputs(json: bool, drop: bool = False, merge: bool = False) -> bool:
     """Whether to write the table. Without --out, it gives way to the JSON and to the metrics."""
     from smd_jax.tables import writing
 
-    if not drop:  # Which writes any kind of file that it has read.
+    if not (drop or folder()):  # Which writes any kind of file that it has read.
         writing.check_format(OUT.value)
     taken = "--json" if json else "--truth" if TRUTH.value else None
     if taken and (OUT.value == "-" or ((drop or merge) and not OUT.value)):

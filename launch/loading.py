@@ -1,7 +1,7 @@
 """Picks the scorer that a command is to use."""
 
 import logging
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
@@ -44,6 +44,18 @@ def load_scorer(path: str | None, precision: str = "float32", flag: str = "model
         if precision == "int8":
             _log.warning("An ensemble has no encoder, so int8 changes nothing.")
         return baselines.load_ensemble(other.folder)
+
+
+def by_name(path: str | None, precision: str = "float32") -> Any:
+    """As `load_scorer`, but one that comes with the package stays a name, to send to workers."""
+    from smd_jax.saving.finding import is_builtin
+
+    return path if is_builtin(path) and precision == "float32" else load_scorer(path, precision)
+
+
+def scheduler_flag() -> flags.FlagHolder[str | None]:
+    meaning = "Run on the Dask cluster at this address, such as tcp://127.0.0.1:8786."
+    return flags.DEFINE_string("scheduler", None, meaning)
 
 
 def seed_of(scorer: "Scorer") -> int:

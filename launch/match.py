@@ -61,65 +61,68 @@ def main() -> None:
         raise InputError(f"--overlap goes by shared words alone. Leave --{given[0]} out.")
     writes_table = list_flags.check_outputs(_JSON.value)
 
-    from smd_jax.data.datasets import read_list, read_list_in_parts
+    from smd_jax.data.datasets import read_list_in_parts
     from smd_jax.matching import match, store
+    from smd_jax.matching.calls import match_job
+    from smd_jax.matching.scorer import ListScorer
 
     layout, truth, chosen = list_flags.layout(), list_flags.TRUTH.value, _AGAINST_COLUMN.value
+    with naming_flags(_AGAINST_NAMES):
+        own = {name: flag.value for name, flag in _AGAINST_LAYOUT.items()}
+        its_layout = Layout(**own, skip_bad_rows=layout.skip_bad_rows)
+    model: Any = list_flags.MODEL.value
+    positive, folder = list_flags.POSITIVE.value, list_flags.folder()
+    if not _OVERLAP.value:
+        model = ListScorer.of(loading.by_name(model, list_flags.PRECISION.value), positive)
+    passed: list[Any] = [_TOP_K, _THRESHOLD, _ONE_TO_ONE, _KEEP_UNMATCHED, _OVERLAP]
+    passed += list_flags.NEIGHBOURS, list_flags.GUARDS, list_flags.TRUTH, list_flags.REVIEW
+    options = {flag.name: flag.value for flag in passed} | list_flags.rules()
     right: Any = _AGAINST.value
+    settings = column, chosen, layout, its_layout, list_flags.PARTS.value
+    scorer, scheduler = None if _OVERLAP.value else model, list_flags.SCHEDULER.value
+    job = match_job(source, right, scorer, options, scheduler, folder, *settings)
+
     saved = bool(right) and store.is_index(right)
     usual = store.columns(right) if saved else None
-    left = read_list(source, column, layout, or_else=usual, besides=truth)
-    own = {name: flag.value for name, flag in _AGAINST_LAYOUT.items()}
+    left = list_flags.read(job, source, column, layout, or_else=usual, besides=truth)
     with naming_flags(_AGAINST_NAMES):
-        layout = Layout(**own, skip_bad_rows=layout.skip_bad_rows)
-        options = {"argument": "against_column", "or_else": column}
+        names = {"argument": "against_column", "or_else": column}
         if right and not saved and _OVERLAP.value:
-            right = read_list_in_parts(right, chosen, layout, **options)
+            right = (job.read_in_parts if job.files(right) else read_list_in_parts)(
+                right, chosen, its_layout, **names
+            )
         elif right and not saved:
-            right = read_list(right, chosen, layout, besides=truth, **options)
+            right = list_flags.read(job, right, chosen, its_layout, besides=truth, **names)
 
-    model: Any = list_flags.MODEL.value
     with naming_flags(_AGAINST_NAMES if _OVERLAP.value else {}):  # That list is yet to be read.
-        found = match(
-            left,
-            right,
-            model if _OVERLAP.value else loading.load_scorer(model, list_flags.PRECISION.value),
-            top_k=_TOP_K.value,
-            against_column=chosen,
-            threshold=_THRESHOLD.value,
-            neighbours=list_flags.NEIGHBOURS.value,
-            positive=list_flags.POSITIVE.value,
-            one_to_one=_ONE_TO_ONE.value,
-            guards=list_flags.GUARDS.value,
-            keep_unmatched=_KEEP_UNMATCHED.value,
-            truth=truth,
-            review=list_flags.REVIEW.value,
-            overlap=_OVERLAP.value,
-            **list_flags.rules(),
-        )
-    (_show_overlaps if _OVERLAP.value else _show)(found, writes_table)
+        found = match(left, right, model, against_column=chosen, positive=positive, **options)
+    if writes_table:
+        _write(found, job if folder else None)
+    (_show_overlaps if _OVERLAP.value else _show)(found)
     matched, what = sum(map(bool, found.rows)), "overlap" if _OVERLAP.value else "have a match"
     _log.info("%s of %s rows %s.", f"{matched:,}", f"{len(found.rows):,}", what)
 
 
-def _show_overlaps(found: Any, writes_table: bool) -> None:
+def _write(found: Any, shards: Any) -> None:
     from smd_jax.reports import lines
     from smd_jax.tables import writing
 
-    if writes_table:
-        writing.write_table(list_flags.OUT.value, *lines.of_overlaps(found))
+    parts = list_flags.PARTS.value
+    table = lines.of_overlaps(found) if _OVERLAP.value else lines.of_matches(found, parts)
+    if shards:
+        shards.write_lines(table)
+    else:
+        writing.write_table(list_flags.OUT.value, *table.filled())
+
+
+def _show_overlaps(found: Any) -> None:
     if _JSON.value:
         names = "scores", "shares", "match_shares", "spans", "match_spans"
         more = {name: getattr(found, name) for name in names}
         print(json.dumps({"matches": found.rows, **more, "version": 1}))
 
 
-def _show(found: Any, writes_table: bool) -> None:
-    from smd_jax.reports import lines
-    from smd_jax.tables import writing
-
-    if writes_table:
-        writing.write_table(list_flags.OUT.value, *lines.of_matches(found, list_flags.PARTS.value))
+def _show(found: Any) -> None:
     if _JSON.value:
         more = {key: x for key in ("metrics", "ids") if (x := getattr(found, key)) is not None}
         more |= list_flags.details(found)

@@ -1,5 +1,6 @@
 """Checks for every command: that it can write its outputs, and that none replaces an input."""
 
+import glob
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -38,7 +39,10 @@ def refuse_unwritable() -> None:
 def spare_inputs(out: StrPath | None, *more: str) -> None:
     from smd_jax.data.overwriting import refuse_overwrite
 
-    refuse_overwrite(out, *_values(_INPUTS), *more)
+    inputs = [
+        path for name in _values(_INPUTS) for path in [name, *glob.glob(name, recursive=True)]
+    ]
+    refuse_overwrite(out, *dict.fromkeys(inputs), *more)
 
 
 def _values(names: Sequence[str]) -> list[str]:

@@ -3,33 +3,32 @@
 Examples:
   smd score "Where is my parcel?" "Where has my package got to?"
   smd score --model=model --data=pairs.csv --out=scores.csv
+  smd score --data='pairs/*.parquet' --out=scores --scheduler=tcp://127.0.0.1:8786
 """
 
 import codecs
 import collections
 import ctypes
-import itertools
 import json
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from absl import flags
 
 from launch import cluster_flags, data_flags, loading, runner
 from smd_jax.base import InputError
 
-if TYPE_CHECKING:
-    from smd_jax import Scorer
-    from smd_jax.data import Chunk
-
 _MODEL = flags.DEFINE_string("model", None, loading.MODEL_HELP)
 _DATA = flags.DEFINE_string(
-    "data", None, "A file of pairs, - for standard input, or a named set or folder's test split."
+    "data", None, "A file of pairs, shards, - for standard input, or a set or folder's test split."
 )
 _OUT = flags.DEFINE_string(
-    "out", None, "A .csv, .tsv, .jsonl, .json, .xlsx or .parquet file to write; .gz compresses."
+    "out",
+    None,
+    "A .csv, .tsv, .jsonl, .json, .xlsx or .parquet file to write; .gz compresses. "
+    "For shards, a folder.",
 )
 _KEEP_COLUMNS = flags.DEFINE_bool(
     "keep_columns", False, "Copy the file's other columns, such as ids, after the score and label."
@@ -41,8 +40,7 @@ _PRECISION = flags.DEFINE_enum(
     "What matrix products multiply: bfloat16 on a GPU or TPU, or int8 in an encoder on a CPU.",
 )
 _JSON = flags.DEFINE_bool("json", False, "Print the scores and labels as one JSON object.")
-
-_PAIRS_AT_ONCE = 8192
+_SCHEDULER = loading.scheduler_flag()
 
 Row = tuple[Any, ...]  # The texts, the score, any label, and any other cells.
 
@@ -53,41 +51,47 @@ def main(words: list[str]) -> None:
     if _JSON.value and _OUT.value == "-":
         raise InputError("--json and --out=- would both write to standard output. Give one.")
     _share_one_heap()
+    if _SCHEDULER.value is not None and (words or cluster_flags.are_given()):
+        raise InputError("--scheduler shares out the files of --data, and needs no other process.")
     writes = cluster_flags.join(_DATA.value)
 
     from smd_jax import data
+    from smd_jax.api.score_files import PAIRS_AT_ONCE, Scoring
+    from smd_jax.data import shards
     from smd_jax.inference.predictor import gives_classes
-    from smd_jax.models import compiling
     from smd_jax.tables import writing
     from smd_jax.text import input_warnings
 
-    if _OUT.value:
+    source, scheduler = _DATA.value, _SCHEDULER.value
+    if (folder := shards.is_folder(_OUT.value, source, scheduler)) and _JSON.value:
+        raise InputError("--json prints one object. Leave it out, or give --out a file's name.")
+    if folder and cluster_flags.are_given():
+        raise InputError("To share shards among several machines, give --scheduler instead.")
+    if _OUT.value and not folder:
         writing.check_format(_OUT.value)
-    int8 = _PRECISION.value == "int8"
-    scorer = loading.load_scorer(_MODEL.value, "int8" if int8 else "float32")
-    chunks = iter([data.Chunk(data.Pairs([(words[0], words[1])]), [], [[]])] if words else [])
-    if _DATA.value:
-        layout, seed = data_flags.layout(), loading.seed_of(scorer)
-        chunks = data.iter_split(
-            _DATA.value,
-            "test",
-            layout,
-            seed=seed,
-            chunk_size=_PAIRS_AT_ONCE,
-            whole=_KEEP_COLUMNS.value,
+    int8, layout = _PRECISION.value == "int8", data_flags.layout()
+    model = loading.by_name(_MODEL.value, "int8" if int8 else "float32")
+    scoring = Scoring(model, layout, _KEEP_COLUMNS.value, "float32" if int8 else _PRECISION.value)
+    if source and _OUT.value and folder:
+        scoring.write(source, _OUT.value, scheduler)
+        return
+    if not source:
+        header, rows = scoring.lines(
+            iter([data.Chunk(data.Pairs([(words[0], words[1])]), [], [[]])])
         )
-    first, has_labels = next(chunks), gives_classes(scorer)
-    header = ["text1", "text2", "score", "label"][: 3 + has_labels]
-    header = first.header(*header) if _KEEP_COLUMNS.value else header
-    rows = _scored(scorer, itertools.chain(iter([first]), chunks), has_labels)
-    del first
+    elif scheduler is not None or shards.are_shards(source):
+        header, rows = scoring.joined(source, scheduler)
+    else:
+        options = {"seed": loading.seed_of(scoring.scorer), "chunk_size": PAIRS_AT_ONCE}
+        chunks = data.iter_split(source, "test", layout, **options, whole=_KEEP_COLUMNS.value)
+        header, rows = scoring.lines(chunks)
 
-    with input_warnings.gathered(), compiling.precision("float32" if int8 else _PRECISION.value):
+    with input_warnings.gathered():
         if not writes:
             collections.deque(rows, 0)
         elif _JSON.value:
-            _print_json(header, rows, has_labels)
-        elif _OUT.value or _DATA.value:
+            _print_json(header, rows, gives_classes(scoring.scorer))
+        elif _OUT.value or source:
             writing.write_table(_OUT.value, header, rows)
         else:
             [(_, _, score, *label)] = rows
@@ -99,16 +103,6 @@ def _share_one_heap() -> None:
     """glibc gives each thread a heap, and as chunks pass through them their free space adds up."""
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(-8, 1)  # M_ARENA_MAX
-
-
-def _scored(scorer: "Scorer", chunks: Iterable["Chunk"], has_labels: bool) -> Iterator[Row]:
-    from smd_jax.inference.scorer import predict
-
-    for chunk in chunks:
-        scores, labels = predict(scorer, chunk.pairs.texts)
-        for i, (pair, score) in enumerate(zip(chunk.pairs.texts, scores.tolist(), strict=True)):
-            label = [labels[i]] if has_labels and labels else []
-            yield *pair, round(score, 7), *label, *(chunk.others[i] if _KEEP_COLUMNS.value else ())
 
 
 def _print_json(header: list[str], rows: Iterable[Row], has_labels: bool) -> None:

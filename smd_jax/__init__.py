@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from smd_jax.api.estimators import PairClassifier, PairRegressor
     from smd_jax.api.evaluation import evaluate
     from smd_jax.api.pair_model import PairModel
+    from smd_jax.api.score_files import score_files
     from smd_jax.api.untrained import Mover, WordMoversDistance
     from smd_jax.explaining import Explanation, explain, explain_pairs
     from smd_jax.inference.scorer import Scorer
@@ -34,6 +35,7 @@ __all__ = [
     "export",
     "find_duplicates",
     "match",
+    "score_files",
     "write_report",
 ]
 
@@ -41,6 +43,7 @@ _HOMES = {
     ".api.estimators": "PairClassifier PairRegressor",
     ".api.evaluation": "evaluate",
     ".api.pair_model": "PairModel",
+    ".api.score_files": "score_files",
     ".api.untrained": "Mover WordMoversDistance",
     ".explaining": "Explanation explain explain_pairs",
     ".inference.scorer": "Scorer",

@@ -23,6 +23,11 @@ def option(name: str, value: object = None) -> str:
     return f"--{flag}" if value is None else f"--{flag}={value}"
 
 
+def named_flags() -> Mapping[str, str] | None:
+    """What `naming_flags` was given, if a command is running."""
+    return _flags
+
+
 @contextlib.contextmanager
 def naming_flags(renamed: Mapping[str, str]) -> Iterator[None]:
     """Makes `option` name flags. `renamed` holds those that are not named as their arguments."""

@@ -12,7 +12,6 @@ from typing import Any, TypeVar
 Result = TypeVar("Result")
 
 _MOST_WORKERS = 16
-_ITEMS_IN_A_TASK = 256
 _alone = contextvars.ContextVar("alone", default=False)
 
 
@@ -64,14 +63,15 @@ def in_processes(
 
     A process takes a moment to start, and imports the function's module, so that must be light.
     """
-    count = min(cores(), _MOST_WORKERS, 2 * len(arguments) // least)
-    if count < 2:
+    if (count := min(cores(), _MOST_WORKERS)) < 2 or len(arguments) < least:
         return _each(function, arguments)
     from joblib import Parallel, delayed
 
-    starts = range(0, len(arguments), _ITEMS_IN_A_TASK)
-    tasks = (delayed(_each)(function, arguments[i : i + _ITEMS_IN_A_TASK]) for i in starts)
-    found = Parallel(min(cores(), _MOST_WORKERS), batch_size=1, max_nbytes=None)(tasks)
+    size = max(least // 16, 1)
+    parts = (arguments[start : start + size] for start in range(0, len(arguments), size))
+    found = Parallel(count, batch_size=1, max_nbytes=None)(
+        delayed(_each)(function, x) for x in parts
+    )
     return list(itertools.chain.from_iterable(found))
 
 

@@ -66,9 +66,12 @@ class TextList:
 
     def column(self, name: str, flag: str) -> list[str]:
         """The cells of the column that has this name, or this number from 1."""
-        table = Table(self.source, self.header, self.rows[:1] or [self.names], iter(()))
-        [position] = columns.resolve_each(table, name, flag)
+        position = self.place_of(name, flag)
         return [row[position] for row in self.rows]
+
+    def place_of(self, name: str, flag: str) -> int:
+        table = Table(self.source, self.header, self.rows[:1] or [self.names], iter(()))
+        return columns.resolve_each(table, name, flag)[0]
 
     def check_path(self, path: str | None) -> None:
         """Refuses one that `write` has no format for."""
@@ -110,31 +113,42 @@ def read_file(
     or_else: Chosen = None,
     besides: str | None = None,
     original: bool = False,
+    sparse: bool = False,
 ) -> TextList:
     """A table, or a file with a text on each line.
 
     `column` is a name or a number from 1, or several, and `argument` is what set it. With no
     `column`, those that are named `or_else` come first, and the one named `besides` is passed over.
-    With `original`, the file's own bytes are kept, for `TextList.write`.
+    With `original`, the file's own bytes are kept, for `TextList.write`. With `sparse`, keys of a
+    record that no JSON object has are left out of its `fields`.
     """
     named = [*each_of(column or or_else), *each_of(besides)]
     with opening.open_table(path, dataclasses.replace(layout, left=named), 1, whole=True) as table:
+        several, keys = len(each_of(column)) > 1, set(map(names.name_key, table.header or []))
+        if sparse and several and table.kind in opening.JSON_SUFFIXES:
+            column = [x for x in each_of(column) if names.name_key(str(x)) in keys] or column
         fields = text_columns(table, column, option(argument), or_else, besides)
         kept = None
         if original:
             kept = Original.of(table, every := list(table.rows))
             table = dataclasses.replace(table, rows=iter(every))
-        cells = rows(table, *fields, required=len(fields) == 1)  # A record may lack any one field.
+        cells = rows(table, *fields, required=not (several or fields[1:]))  # A record may lack any.
         return TextList(table.header, cells, fields, table.source, kept)
 
 
 def read_in_parts(
-    path: StrPath, column: Chosen, layout: Layout, *, argument: str, or_else: Chosen
+    path: StrPath,
+    column: Chosen,
+    layout: Layout,
+    *,
+    argument: str = "column",
+    or_else: Chosen = None,
+    besides: str | None = None,
 ) -> Iterator[TextList]:
     """As `read_file`, for a file that may be too large for memory."""
     layout = dataclasses.replace(layout, left=list(each_of(column or or_else)))
     with opening.open_table(path, layout, 1, whole=True) as table:
-        fields = text_columns(table, column, option(argument), or_else)
+        fields = text_columns(table, column, option(argument), or_else, besides)
         while some := take_sample(table.rows):
             part = dataclasses.replace(table, rows=iter(some))
             cells = rows(part, *fields, required=len(fields) == 1)

@@ -31,6 +31,7 @@ from smd_jax.models.network import Network
 from smd_jax.models.readout import Terms
 from smd_jax.text import input_warnings
 from smd_jax.text.postings import numbered
+from smd_jax.text.readings import Readings
 
 Results = Iterator[tuple[Rows, np.ndarray]]
 
@@ -67,11 +68,25 @@ def terms_among(
     if long.any():
         found[long] = passages_of(network).terms(texts, pairs[long], advance)
     if not long.all():
-        used, short = numbered(pairs[~long])
         with input_warnings.gathered(silent=True):
-            each = network.encode([(texts[i], texts[i]) for i in used.tolist()])
-        found[~long] = terms(network, each.with_pairs(each.pairs[short, 0]), advance)
+            encoded = _encoded(network, texts, *numbered(pairs[~long]))
+        found[~long] = terms(network, encoded, advance)
     return finite(found)
+
+
+def _encoded(
+    network: Network, texts: Sequence[str], used: Rows, pairs: Int[np.ndarray, "pairs 2"]
+) -> EncodedPairs:
+    """The pairs are indices into the `used` texts."""
+    if network.family.pretrained:
+        found = Readings.of(network.reader, texts, used)
+        if found.tokens.lengths.max() <= network.reader.room:
+            # In an order that depends on the two texts alone, as in `EncodedPairs.of`.
+            _, firsts, places = np.unique(found.forms, return_index=True, return_inverse=True)
+            encoded = EncodedPairs(found.only(firsts).encoded(), places[pairs])
+            return network.encoder.words(network.params, encoded)
+    each = network.encode([(texts[i], texts[i]) for i in used.tolist()])
+    return each.with_pairs(each.pairs[pairs, 0])
 
 
 def passages_of(network: Network) -> PassageFlow:

@@ -1,5 +1,6 @@
 """Footers and templates: long runs of words that several texts of a list have."""
 
+import copy
 import logging
 import re
 import textwrap
@@ -48,7 +49,7 @@ def without(
     if len(kept) < fewest:
         return texts, pairs
     common = Tokens(found.ids[kept], kept.searchsorted(found.offsets))
-    texts, pairs = list(texts), pairs.copy()
+    texts, pairs = copy.copy(texts), pairs.copy()
     places = kept - found.offsets[owners(common)]
     least = (policy.boilerplate_share * found.lengths[pairs].min(axis=1)).clip(min=fewest)
     chosen = np.flatnonzero(common.lengths[pairs].min(axis=1) >= least)

@@ -3,18 +3,23 @@
 import contextlib
 import dataclasses
 import os
+import uuid
 from collections.abc import Iterator
 from typing import Any
 
 from smd_jax.base import InputError, StrPath, option
+from smd_jax.data.shards import are_shards
 from smd_jax.data.text_lists import TextList, as_list, as_parts
 from smd_jax.matching import store
 from smd_jax.matching.index import Index
+from smd_jax.matching.jobs import Job, refuse_on_cluster
 from smd_jax.matching.overlap import search as overlaps
 from smd_jax.matching.results import Duplicates, Matches
 from smd_jax.matching.rules import Request
 from smd_jax.matching.scorer import ListScorer, Model
+from smd_jax.reports import lines
 from smd_jax.storage import folders
+from smd_jax.tables.layout import DETECT
 
 
 def find_duplicates(
@@ -34,13 +39,16 @@ def find_duplicates(
     must_agree: Any = None,
     labels: Any = None,
     merge: bool = False,
+    scheduler: Any = None,
+    out: StrPath | None = None,
+    drop: bool = False,
 ) -> Duplicates:
     """Groups the duplicates in a list, and picks a row of each group to keep.
 
     Exact repeats always form one group, and blank rows join none.
 
     Args:
-        texts: A list of texts or a table, as for `Index`.
+        texts: A list of texts or a table, as for `Index`. Or a folder or a pattern of shards.
         model: Any `Scorer`, a name for `PairModel.load`, or "mover". By default, the pretrained.
         column: The column that holds the texts, or a list of columns that form one record.
         threshold: The lowest score of a duplicate. The default is strict. It comes with a
@@ -59,18 +67,52 @@ def find_duplicates(
         labels: A filled-in review, or a list of two rows and 1 or 0. Those pairs are obeyed, and
             the confidence learns from them.
         merge: Have `to_frame` give one row for each group, with its blanks filled from the others.
+        scheduler: A Dask client, or its scheduler's address, to run on that cluster.
+        out: A folder to write, with a shard of the groups for each of the `texts`'.
+        drop: Write there each shard without its duplicates instead.
 
     >>> find_duplicates(["Where is my parcel?", "Do you ship?", "where is my parcel"]).groups
     [[0, 2]]
     """
-    listed = as_list(
-        texts, column, whole=any(x is not None for x in (truth, index, must_agree, labels))
-    )
     request = Request(
         threshold, neighbours, guards, truth, review, report, confidence, must_agree, labels, merge
     )
-    with finding(listed, ListScorer.of(model, positive), request, index) as found:
+    if drop and out is None:
+        raise InputError("`drop` is for the shards in `out`. The result has the rows to `keep`.")
+    scorer = ListScorer.of(model, positive)
+    job = dedupe_job(texts, scorer, request, index, scheduler, out, drop, column)
+    whole = any(x is not None for x in (truth, index, must_agree, labels))
+    with finding(_read(job, texts, column, whole=whole), scorer, request, index) as found:
+        if out is not None:
+            job.write_without(found.drop) if drop else job.write_lines(
+                lines.of_groups(found, False)
+            )
         return found
+
+
+def dedupe_job(
+    source: Any,
+    scorer: ListScorer,
+    request: Request,
+    index: StrPath | None,
+    scheduler: Any,
+    out: StrPath | None,
+    drop: bool,
+    *settings: Any,
+) -> Job:
+    """`settings` are whatever else changes the shards in the folder `out`."""
+    request.check(scorer)
+    others = {x: getattr(request, x) for x in ("truth", "review", "report", "labels", "merge")}
+    refuse_on_cluster(scheduler, index=index, **others)
+    if out is not None and request.merge:
+        raise InputError(f"{option('merge')} gives one table, since a group may span shards.")
+    # An index or a file of labels may have changed since, so such a job never goes on.
+    fresh = uuid.uuid4() if index is not None or request.labels is not None else None
+
+    def known_by() -> Any:
+        return "dedupe", scorer.identity(), request, drop, settings, fresh
+
+    return Job([source], scheduler, out, known_by, same_names=drop)
 
 
 @contextlib.contextmanager
@@ -121,6 +163,8 @@ def match(
     must_agree: Any = None,
     labels: Any = None,
     overlap: bool = False,
+    scheduler: Any = None,
+    out: StrPath | None = None,
 ) -> Matches:
     """Finds the `top_k` rows of `against` that score best with each of `texts`.
 
@@ -152,6 +196,8 @@ def match(
         overlap: Find instead the rows that share passages with each text, as `Overlaps`. No model
             takes part, a `threshold` is the least share of either text, and `against` may be an
             iterator of more texts or records than fit in memory.
+        scheduler: A Dask client, or its scheduler's address, to run on that cluster.
+        out: A folder to write, with a shard of the matches for each of the `texts`'.
 
     >>> match(["Where is my parcel?"], ["Opening hours", "Track a parcel"], top_k=1).rows
     [[1]]
@@ -159,6 +205,22 @@ def match(
     options: dict[str, Any] = {"threshold": threshold, "neighbours": neighbours}
     options |= {"one_to_one": one_to_one, "keep_unmatched": keep_unmatched, "review": review}
     options |= {"confidence": confidence, "must_agree": must_agree, "labels": labels}
+    if scheduler is not None or out is not None or any(map(are_shards, (texts, against))):
+        options |= {"top_k": top_k, "guards": guards, "truth": truth, "overlap": overlap}
+        scorer = None if overlap or isinstance(against, Index) else ListScorer.of(model, positive)
+        job = match_job(texts, against, scorer, options, scheduler, out, column, against_column)
+        whole = any(x is not None for x in (truth, must_agree, labels))
+        texts = _read(job, texts, column, whole=whole)
+        if overlap and job.files(against):
+            given = against, against_column, DETECT
+            against = job.read_in_parts(*given, argument="against_column", or_else=column)
+        elif not (against is None or overlap or _is_index(against)):
+            against = _read(job, against, against_column, "against_column", column, whole=whole)
+        options |= {"against_column": against_column, "positive": None if scorer else positive}
+        found = match(texts, against, scorer or model, **options)
+        if out is not None:
+            job.write_lines(lines.of_overlaps(found) if overlap else lines.of_matches(found, False))
+        return found
     saved = isinstance(against, str | os.PathLike) and os.path.isdir(against)
     if against_column is not None and (saved or isinstance(against, Index)):
         raise InputError(f"An index has its own texts. Leave {option('against_column')} out.")
@@ -190,3 +252,41 @@ def match(
     queries = None if against is None else texts
     options |= {"guards": guards, "overlap": overlap}
     return index.search(queries, top_k, column=column, truth=truth, **options)
+
+
+def match_job(
+    source: Any,
+    against: Any,
+    scorer: ListScorer | None,
+    options: dict[str, Any],
+    scheduler: Any,
+    out: StrPath | None,
+    *settings: Any,
+) -> Job:
+    """As `dedupe_job`. `options` are those of `match`."""
+    refuse_on_cluster(
+        scheduler, **{x: options[x] for x in ("truth", "review", "labels", "overlap")}
+    )
+    if (indexed := _is_index(against)) and scheduler is not None:
+        raise InputError(
+            f"An index is on one machine. Give {option('scheduler')} its list instead."
+        )
+    fresh = uuid.uuid4() if indexed or options["labels"] is not None else None
+
+    def known_by() -> Any:
+        return "match", scorer and scorer.identity(), against is None, options, settings, fresh
+
+    return Job([source, None if indexed else against], scheduler, out, known_by)
+
+
+def _is_index(against: Any) -> bool:
+    named = isinstance(against, str | os.PathLike)
+    return store.is_index(against) if named else isinstance(against, Index)
+
+
+def _read(
+    job: Job, data: Any, column: Any, argument: str = "column", or_else: Any = None, *, whole: bool
+) -> TextList:
+    if job.files(data):
+        return job.read(data, column, DETECT, argument=argument, or_else=or_else)
+    return job.placed(as_list(data, column, argument, or_else, whole=whole))

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from smd_jax.matching import scoring
 from smd_jax.matching.confidence import judge as judges
 from smd_jax.matching.confidence.judge import LIKELY, Judge
 from smd_jax.matching.linking import Linker
 from smd_jax.matching.prepared import Groups
-from smd_jax.matching.scoring import SCORE
+from smd_jax.matching.scoring import MODEL, PARTS, SCORE
 from smd_jax.models.readout import SAFE_SCORE
 from smd_jax.reports import review
 from smd_jax.text.postings import IndexPairs, Indices, distinct
@@ -39,6 +40,19 @@ class Doubts:
         return judges.of_list(
             linker.prepared, linker.scorer, linker.constraints.labels, self._joined[:0], unsafe
         )
+
+    @functools.cached_property
+    def parts(self) -> dict[str, list[list[float | None]]]:
+        """An earlier release's index has none."""
+        linker, found = self._linker, self._groups.parts
+        if linker.prepared.for_one_job and np.isnan(found[self._joined, MODEL]).any():
+            found = found.copy()
+            found[self._joined] = linker.parts(self._links)
+        each = {PARTS[i]: self._by_row(found[:, i]) for i in scoring.used(linker.scorer)}
+        return {
+            name: [[x if x == x else None for x in row] for row in rows]
+            for name, rows in each.items()
+        }
 
     @functools.cached_property
     def confidences(self) -> list[list[float]]:

@@ -61,7 +61,7 @@ def find_groups(
     cut = float(rule.threshold or 0) if confidence is None else float(confidence)
     old, groups = prepared.groups, linker.settled(cut)
     threshold = None if rule.threshold is None else float(rule.threshold)
-    found = _of_rows(groups, of_row, prepared.records.firsts < before, threshold, scorer)
+    found = _of_rows(groups, of_row, prepared.records.firsts < before, threshold)
     found = found if request.lasting else _numbered(found)
     _note_joins(found, of_row, old, groups, linker)
     thorough = request.review is not None or request.report is not None
@@ -85,9 +85,7 @@ def find_groups(
     return prepared if unchanged else prepared._replace(groups=groups, rule=rule), found
 
 
-def _of_rows(
-    groups: Groups, of_row: Indices, earlier: np.ndarray, cut: float | None, scorer: ListScorer
-) -> Duplicates:
+def _of_rows(groups: Groups, of_row: Indices, earlier: np.ndarray, cut: float | None) -> Duplicates:
     """`earlier` marks the texts that were delivered before these rows came."""
     keepers, texts, by_text = groups.keepers(), of_row.tolist(), groups.ids.tolist()
     found, kept = rows_by_group(groups.ids, of_row, 2 - earlier[keepers]), []
@@ -95,13 +93,9 @@ def _of_rows(
         text = keepers[texts[rows[0]]]
         kept.append(None if earlier[text] else next((x for x in rows if texts[x] == text), None))
 
-    def values(part: int) -> list[list[Any]]:
-        column = groups.parts[:, part].tolist()  # An earlier release's index has no parts.
-        return [[x if (x := column[texts[row]]) == x else None for row in rows] for rows in found]
-
+    scores = [groups.parts[of_row[rows], scoring.SCORE].tolist() for rows in found]
     ids = [by_text[text] if text >= 0 else None for text in texts]
-    result = Duplicates(found, kept, values(scoring.SCORE), len(ids), cut, ids=ids)
-    result.parts.update((scoring.PARTS[part], values(part)) for part in scoring.used(scorer))
+    result = Duplicates(found, kept, scores, len(ids), cut, ids=ids)
     return dataclasses.replace(result, _removed=tuple(np.flatnonzero(of_row == REMOVED).tolist()))
 
 

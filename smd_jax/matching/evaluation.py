@@ -27,7 +27,7 @@ def of_groups(truth: Truth, linker: Linker, cut: float | None, used: list[list[i
     if linker.by_confidence:
         return over_cuts(measure, CONFIDENCES, cut, "confidence")
     unbounded = math.isinf(linker.scorer.top)
-    scores = linker.scores(linker.candidates(-math.inf)[0]) if unbounded else np.zeros(0)
+    scores = linker.scores(linker.candidates(-math.inf)) if unbounded else np.zeros(0)
     return over_cuts(measure, thresholds(linker.scorer, scores), cut)
 
 

@@ -5,7 +5,7 @@ import copy
 import functools
 import itertools
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Bool
@@ -26,6 +26,14 @@ from smd_jax.text.postings import IndexPairs, Indices, opens
 _SETTLED = 4  # The size of a group whose texts need no spare candidates.
 _MOST_SEARCHES = 4
 _DEMANDED = 1e30  # Above any score, so that labelled pairs are joined first.
+
+
+class Candidates(NamedTuple):
+    """The further ones of a text in a crowd are `spare`. Where a sieve is used, any are `far`."""
+
+    pairs: IndexPairs
+    spare: Bool[np.ndarray, " pairs"]
+    far: Bool[np.ndarray, " pairs"]
 
 
 class Linker:
@@ -49,7 +57,7 @@ class Linker:
         remember: bool,
         constraints: Constraints | None = None,
     ) -> None:
-        self.prepared, self.scorer, self.texts = prepared, scorer, prepared.records.texts()
+        self.prepared, self.scorer, self.texts = prepared, scorer, prepared.texts()
         self._k, self._new = k or scorer.policy.neighbours, np.flatnonzero(~prepared.groups.settled)
         remember, self.constraints = (
             remember or len(self._new) < len(self.texts),
@@ -70,17 +78,25 @@ class Linker:
         links, before = functools.partial(self.links, threshold=threshold), self.prepared.groups
         grouping = Grouping(len(self.texts), links, self.constraints.clash)
         grouping.add(self.constraints.pairs[self.constraints.same])
-        pairs, spare = self.candidates(threshold)
+        pairs, spare, far = self._candidates(threshold)
         crowded = np.bincount(pairs[spare].ravel(), minlength=len(self.texts)) > 0
-        hopeful = self._hopeful(pairs, threshold)
-        pairs, spare = pairs[hopeful], spare[hopeful]
+        further = pairs[far], spare[far]
+        pairs, spare = self._hopeful(threshold, pairs[~far], spare[~far])
         old = pairs[before.settled[pairs].any(axis=1)]
         self.touched = old[np.isfinite(links(old))]
         for group in self._earlier(self.touched):
             grouping.take_up(group)
         grouping.add(pairs[~spare])
-        if spare.any():  # Texts that are in groups by now need no more links.
-            grouping.add(pairs[spare & (grouping.sizes()[pairs].min(axis=1) < _SETTLED)])
+        pairs = pairs[spare]
+        if far.any():  # Hardly any text has a link among its further candidates alone.
+            alike = grouping.sizes() > 1
+            alike[np.array(list(self._guard.apart), np.int64)] = True
+            chosen = alike[further[0]].any(axis=1)
+            more, spare = self._hopeful(threshold, further[0][chosen], further[1][chosen])
+            grouping.add(more[~spare])
+            pairs = np.concatenate([pairs, more[spare]])
+        if len(pairs):  # Texts that are in groups by now need no more links.
+            grouping.add(pairs[grouping.sizes()[pairs].min(axis=1) < _SETTLED])
         # A large group fills its texts' lists of neighbours, and may so hide a part of itself.
         for _ in range(_MOST_SEARCHES):
             centres = np.array(grouping.centres(least=min(_SETTLED, self._k // 2)), int)
@@ -109,36 +125,51 @@ class Linker:
             ids[members], keeps[members], keeps[keeper] = ids[members].min(), False, True
         table = np.array(changed).reshape(-1, 3)
         pairs = table[:, :2].astype(np.int64)
-        first = self._parts(pairs)
-        second = first if self._symmetric else self._parts(pairs[:, ::-1])
-        parts[pairs[:, 1]] = np.where(first[:, [SCORE]] <= second[:, [SCORE]], first, second)
+        known = self.prepared.for_one_job and not (
+            self.by_confidence or self.constraints.same.any()
+        )
+        parts[pairs[:, 1]] = np.nan if known else self.parts(pairs)
+        if known:  # The other parts are worked out if they are asked for.
+            parts[pairs[:, 1], SCORE] = table[:, 2]
         chances[pairs[:, 1]] = table[:, 2].clip(max=1) if self.by_confidence else np.nan
         parts[keeps], chances[keeps] = scoring.of_repeats(self.scorer, 1), 1
         return Groups(ids, keeps, np.ones_like(keeps), parts, chances, next_id)
 
-    def candidates(self, threshold: float) -> tuple[IndexPairs, Bool[np.ndarray, " pairs"]]:
-        """The pairs to score, and which are spare: the further ones of a text in a crowd."""
+    def parts(self, pairs: IndexPairs) -> scoring.Parts:
+        """Those of the order that scores lower."""
+        first = self._parts(pairs)
+        second = first if self._symmetric else self._parts(pairs[:, ::-1])
+        return np.where(first[:, [SCORE]] <= second[:, [SCORE]], first, second)
+
+    def candidates(self, threshold: float) -> IndexPairs:
+        """The pairs that may be scored."""
+        return self._candidates(threshold)[0]
+
+    def _candidates(self, threshold: float) -> Candidates:
         if len(self.texts) < 2 or not len(self._new):
-            return np.zeros((0, 2), np.int64), np.zeros(0, bool)
+            return _distinct(np.zeros(0, np.int64))
         policy, codes, crowded = self.scorer.policy, [], np.zeros(len(self.texts), bool)
         probes = policy.safe_probes if self._only_safe(threshold) else policy.probes[0]
+        # A link to a settled text must be found from the new one alone.
+        afresh = self._sifts(threshold) and len(self._new) == len(self.texts)
+        near = policy.sieve.near * self._k / policy.neighbours if afresh else self._k
         for texts, cosines, indices in self._by_meaning(probes):
             rows, ranks = np.nonzero((cosines >= self._floors(cosines, threshold)) & (indices >= 0))
             crowded[texts] = (cosines[:, -1] >= policy.crowd) & (len(self.texts) > self._k)
             spare = crowded[texts[rows]] & (ranks >= _SETTLED)
-            codes.append(_coded(texts[rows], indices[rows, ranks], spare))
+            codes.append(_coded(texts[rows], indices[rows, ranks], spare, ranks > near))
         # Safe duplicates have near vectors: by a bound, or because those hold the spelling too.
         least = policy.least_cosine if threshold >= SAFE_SCORE else None
         if not (self._only_safe(threshold) or (least and least(threshold) > 0)):
             texts = self._new[self._by_spelling[:, 0]]
             codes.append(_coded(texts, self._by_spelling[:, 1], crowded[texts]))
-        pairs, spare = _distinct(np.concatenate(codes))
+        found = _distinct(work.joined(codes))
         if (cells := self.prepared.cells) is None:
-            return pairs, spare
+            return found
         # Cell by cell, a part of the pairs holds few texts, and so few are read again.
         homes = cells.homes().astype(np.uint16)
-        order = np.argsort(np.minimum(homes[pairs[:, 0]], homes[pairs[:, 1]]), kind="stable")
-        return pairs[order], spare[order]
+        order = np.argsort(np.minimum(*homes[found.pairs.T]), kind="stable")
+        return Candidates(*(values[order] for values in found))
 
     def scores(self, pairs: IndexPairs, only_safe: bool = False) -> Scores:
         if (seen := self._seen) is None:
@@ -183,13 +214,19 @@ class Linker:
     def _only_safe(self, threshold: float) -> bool:
         return self.scorer.pretrained and threshold >= SAFE_SCORE
 
-    def _hopeful(self, pairs: IndexPairs, threshold: float) -> Bool[np.ndarray, " pairs"]:
-        """Whether each candidate is worth the model's time."""
+    def _sifts(self, threshold: float) -> bool:
         long = len(self.texts) > self.scorer.policy.sieve.texts
-        if self.by_confidence or not (long and self._only_safe(threshold)):
-            return np.ones(len(pairs), bool)
-        function = functools.partial(sieve.hopeful, self.scorer)
-        return work.by_pairs("Sifting", function, self.texts, pairs, vectors=self.prepared.vectors)
+        return long and self._only_safe(threshold) and not self.by_confidence
+
+    def _hopeful(
+        self, threshold: float, pairs: IndexPairs, spare: np.ndarray
+    ) -> tuple[IndexPairs, np.ndarray]:
+        """The candidates that are worth the model's time."""
+        if not (self._sifts(threshold) and len(pairs)):
+            return pairs, spare
+        function, vectors = functools.partial(sieve.hopeful, self.scorer), self.prepared.vectors
+        kept = work.by_pairs("Sifting", function, self.texts, pairs, vectors=vectors)
+        return pairs[kept], spare[kept]
 
     def _by_meaning(self, probes: int) -> Iterable[tuple[Indices, np.ndarray, np.ndarray]]:
         prepared, k, cells = self.prepared, min(self._k + 1, len(self.texts)), self.prepared.cells
@@ -214,8 +251,8 @@ class Linker:
         asked = job.call(_nearest_among, job.take(self.prepared.vectors, texts), self._k + 1)
         [(cosines, indices)] = job.results([asked])
         rows, ranks = np.nonzero((cosines >= self._floors(cosines, threshold)) & (indices >= 0))
-        pairs, _ = _distinct(_coded(texts[rows], texts[indices[rows, ranks]], False))
-        return pairs[self._hopeful(pairs, threshold)]
+        found = _distinct(_coded(texts[rows], texts[indices[rows, ranks]]))
+        return self._hopeful(threshold, found.pairs, found.spare)[0]
 
     def _floors(self, cosines: np.ndarray, threshold: float) -> np.ndarray:
         """A text's nearest has none: a lone word with a typo has a low cosine with any text."""
@@ -240,13 +277,17 @@ def _nearest_among(vectors: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]
     return nearest(vectors, vectors, min(k, len(vectors)))
 
 
-def _coded(left: Indices, right: Indices, spare: np.ndarray | bool) -> Indices:
+def _coded(left: Indices, right: Indices, spare: Any = False, far: Any = False) -> Indices:
     """A number for each pair of different texts."""
-    return ((np.minimum(left, right) << 31 | np.maximum(left, right)) << 1 | spare)[left != right]
+    both = np.minimum(left, right) << 30 | np.maximum(left, right)
+    return (both << 2 | far * 2 | spare)[left != right]
 
 
-def _distinct(codes: Indices) -> tuple[IndexPairs, np.ndarray]:
-    """Each pair once, with the lower text first. It is spare only if it always was."""
+def _distinct(codes: Indices) -> Candidates:
+    """Each pair once, with the lower text first. It is spare or far only if it always was."""
     codes.sort()
-    codes = codes[opens(codes >> 1)]
-    return np.stack([codes >> 32, codes >> 1 & 2**31 - 1], axis=1), codes & 1 > 0
+    firsts = np.flatnonzero(opens(codes >> 2))
+    flags = np.bitwise_and.reduceat(codes.astype(np.int8), firsts) if len(codes) else codes
+    pairs, codes = np.empty((len(firsts), 2), np.int64), codes[firsts]
+    pairs[:, 0], pairs[:, 1] = codes >> 32, codes >> 2 & 2**30 - 1
+    return Candidates(pairs, flags & 1 > 0, flags & 2 > 0)

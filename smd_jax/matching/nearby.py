@@ -20,7 +20,7 @@ from smd_jax.matching.work import Held, Later, Work
 from smd_jax.text.postings import IndexPairs, Indices
 
 _QUERIES_AT_ONCE, _SHELF = 32_768, 65_536
-_MOST_SHELVES = 128
+_MOST_SHELVES, _VECTORS_ON_A_SHELF = 128, 2**20
 
 
 def by_meaning(
@@ -31,11 +31,12 @@ def by_meaning(
     size = max(_QUERIES_AT_ONCE, 0 if cells is None else 32 * len(cells.centres))
     parts = [rows[some] for some in works.slices(len(rows), size)]
     found: Iterator[Found]
-    if len(ranges := work.shelves(len(vectors))) == 1:
+    if work is works.HERE:
         found = (neighbours.search(queries[x], vectors, k, cells, probes) for x in parts)
     else:
         order = np.arange(len(vectors)) if cells is None else cells.members
         ask = functools.partial(_with_cells, None if cells is None else cells.centres, probes)
+        ranges = works.slices(len(vectors), min(-(-len(vectors) // 4), _VECTORS_ON_A_SHELF))
         shelves = (
             (work.take(vectors, order[x]), order[x], cells and cells.between(x.start, x.stop))
             for x in ranges
@@ -75,10 +76,8 @@ def _of_texts(
     shelf: Any,
 ) -> IndexPairs:
     """`shelf` is that of the whole list, or a function that makes one of some texts."""
-    work, parts = (
-        works.of(queries),
-        [rows[x] for x in works.slices(len(rows), _QUERIES_AT_ONCE // 4)],
-    )
+    size, work = max(_QUERIES_AT_ONCE // 4, len(rows) // _MOST_SHELVES), works.of(queries)
+    parts = [rows[some] for some in works.slices(len(rows), size)]
     if callable(shelf):
         texts = prepared.records.texts()
         ranges = works.slices(len(texts), max(_SHELF, len(texts) // _MOST_SHELVES))

@@ -4,12 +4,12 @@ import dataclasses
 import functools
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from smd_jax.base import InputError, option
+from smd_jax.base import InputError, option, parallel
 from smd_jax.base.progress import progress
 from smd_jax.data.text_lists import TextList
 from smd_jax.inference import neighbours
@@ -22,8 +22,9 @@ from smd_jax.matching.statistics import Statistics
 from smd_jax.matching.work import Held
 from smd_jax.text import input_warnings
 from smd_jax.text.passages import check_length
+from smd_jax.text.readings import Readings, ReadTexts
 
-_LARGE = 200_000  # Texts. To know which of more have each spelling takes more room than they do.
+_MANY = 50_000  # Texts.
 
 
 class Groups(NamedTuple):
@@ -86,7 +87,8 @@ class Rule(NamedTuple):
 class Prepared(NamedTuple):
     """The arrays are of its different texts. Only a long list has `cells`.
 
-    One that is `for_one_job` is never stored, so it takes less room.
+    One that is `for_one_job` is never stored, so it takes less room, and keeps its texts as the
+    pretrained model has `read` them.
     """
 
     records: Records = Records()
@@ -97,6 +99,10 @@ class Prepared(NamedTuple):
     rule: Rule = Rule()
     columns: Columns = Columns(Records())
     for_one_job: bool = False
+    read: ReadTexts | None = None
+
+    def texts(self) -> Held:
+        return self.read or self.records.texts()
 
     def added(self, listed: TextList, scorer: ListScorer) -> "Prepared":
         if listed.typed is None and len(self.rule.columns or ()) == len(listed.names) == 1:
@@ -130,12 +136,14 @@ class Prepared(NamedTuple):
             kept = np.ones(self.statistics.size, bool)
         else:
             vectors, groups = vectors[kept], groups.only(kept, scorer)
-        job = work.of(texts)
-        if job is not work.HERE or (self.for_one_job and len(texts) > _LARGE):
-            statistics = Statistics.counted(texts, scorer.policy)
-        else:
+        job, readings = work.of(texts), None
+        if not self.for_one_job:
             statistics = self.statistics.changed(texts, kept, scorer.policy)
-        if len(new := texts[len(vectors) :]):
+        elif job is work.HERE and scorer.policy.vocabulary and len(texts) and not len(vectors):
+            statistics, readings = _counted_and_read(texts, scorer)
+        else:
+            statistics = Statistics.counted(texts, scorer.policy)
+        if len(new := readings or texts[len(vectors) :]):
             more = embedded(new, scorer, small=self.for_one_job)
             vectors = job.joined(vectors, more) if len(vectors) else more
         if len(texts) <= neighbours.EXACT:
@@ -148,7 +156,7 @@ class Prepared(NamedTuple):
             cells = _cells(cells.centres, cells.homes()[kept], vectors)
         groups = groups.added(len(texts) - len(groups.ids), scorer)
         given = records, statistics, vectors, cells, groups, self.rule
-        return Prepared(*given, Columns(records), self.for_one_job)
+        return Prepared(*given, Columns(records), self.for_one_job, readings)
 
 
 def embedded(texts: Held, scorer: ListScorer, small: bool = False) -> Held:
@@ -161,6 +169,22 @@ def embedded(texts: Held, scorer: ListScorer, small: bool = False) -> Held:
         )
         total.cut = total.empty = 0  # A long text is compared piece by piece, to its end.
     return found
+
+
+def _counted_and_read(texts: list[str], scorer: ListScorer) -> tuple[Statistics, ReadTexts]:
+    """In a long list, other processes count while this one reads."""
+    calls: list[Any] = [functools.partial(Statistics.counted, texts, scorer.policy)]
+    calls.append(functools.partial(_read, texts, scorer))
+    statistics, readings = parallel.in_threads(calls, 1 + (len(texts) > _MANY))
+    return statistics, readings
+
+
+def _read(texts: list[str], scorer: ListScorer) -> ReadTexts:
+    assert scorer.network is not None
+    check_length(max(texts, key=len))
+    with input_warnings.gathered() as total:
+        readings, total.empty = Readings.of(reader := scorer.network.reader, texts), 0
+    return ReadTexts.of(texts, reader, readings, np.arange(len(texts)))
 
 
 def rounded(vectors: UnitVectors) -> UnitVectors:

@@ -34,8 +34,9 @@ class _Confident:
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the answers, and not the list or the model that give them."""
-        names = (x for x in ("confidences", "evidence", "columns", "likely") if hasattr(self, x))
-        return vars(self) | {"_doubts": SimpleNamespace(**{x: getattr(self, x) for x in names})}
+        names, doubts = ("confidences", "evidence", "columns", "likely", "parts"), self._doubts
+        known = {name: getattr(doubts, name) for name in names if hasattr(doubts, name)}
+        return vars(self) | {"_doubts": doubts and SimpleNamespace(**known)}
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -56,7 +57,6 @@ class Duplicates(_Confident):
             with an id of its own. From an index the ids last, and a blank or removed row has None.
         merged: The ids of earlier groups that new rows have joined to others, and their new ids.
         bridges: The new rows that duplicate rows of groups which stay apart, and those groups' ids.
-        parts: What the scores are made of, by name, each laid out as `scores` is.
         confidence: That from which two rows were joined, if the score did not decide.
     """
 
@@ -69,7 +69,6 @@ class Duplicates(_Confident):
     ids: list[int | None] | None = None
     merged: dict[int, int] = dataclasses.field(default_factory=dict)
     bridges: dict[int, list[int]] = dataclasses.field(default_factory=dict)
-    parts: dict[str, list[list[Any]]] = dataclasses.field(default_factory=dict)
     confidence: float | None = None
     _doubts: Any = dataclasses.field(default=None, compare=False)
     _shown: bool = False  # Whether its table has the confidences.
@@ -89,6 +88,11 @@ class Duplicates(_Confident):
         return np.delete(np.arange(self.rows), [*self.drop, *self._removed]).tolist()
 
     @property
+    def parts(self) -> dict[str, list[list[Any]]]:
+        """What the scores are made of, by name, each laid out as `scores` is."""
+        return self._doubts.parts
+
+    @property
     def likely(self) -> int:
         """About how many of the rows that are kept are more likely than not to be duplicates."""
         return self._doubts.likely
@@ -101,7 +105,7 @@ class Duplicates(_Confident):
         """
         merge = merge or self._merge
         return stored_rows.to_frame(
-            *merging.merged(self) if merge else lines.of_groups(self, parts)
+            *merging.merged(self) if merge else lines.of_groups(self, parts).filled()
         )
 
     def __repr__(self) -> str:
@@ -135,7 +139,7 @@ class Matches(_Confident):
 
     def to_frame(self, *, parts: bool = False) -> Any:
         """The table that `smd match` writes, as a pandas frame, and with any `parts`."""
-        return stored_rows.to_frame(*lines.of_matches(self, parts))
+        return stored_rows.to_frame(*lines.of_matches(self, parts).filled())
 
     def __repr__(self) -> str:
         return f"<{sum(map(len, self.rows)):,} matches for {len(self.rows):,} rows>"
@@ -158,4 +162,4 @@ class Overlaps(Matches):
 
     def to_frame(self, *, parts: bool = False) -> Any:
         """The table that `smd match --overlap` writes, as a pandas frame."""
-        return stored_rows.to_frame(*lines.of_overlaps(self))
+        return stored_rows.to_frame(*lines.of_overlaps(self).filled())

@@ -37,7 +37,7 @@ Scores = Float[np.ndarray, " pairs"]
 # pairs that are not duplicates.
 _KEPT_APART, _SAMPLE_PAIRS = 0.97, 300
 _PAIRS_FOR_SCORER = 65_536
-_PROBES = [
+PROBES = [
     *("Where is my parcel?", "My delivery has not come", "Where was the parcel sent?"),
     *("Steel kettle 1.7 l", "Kettle, steel, 1.5 l", "A man is not playing a guitar"),
 ]
@@ -196,7 +196,11 @@ class ListScorer:
 
     def probes(self) -> list[float]:
         """Scores by which any scorer is known, whatever it is called and wherever it is kept."""
-        return self.score_texts(list(itertools.combinations(_PROBES, 2))).tolist()
+        return self.score_texts(list(itertools.combinations(PROBES, 2))).tolist()
+
+    def identity(self) -> tuple[Any, ...]:
+        """What a job's results depend on."""
+        return np.round(self.probes(), 4).tolist(), self.threshold, self.blend
 
     def gives(self, probes: list[float]) -> bool:
         gaps = np.abs(np.subtract(self.probes(), probes))

@@ -3,7 +3,6 @@
 import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 from jaxtyping import Bool, Float
@@ -14,6 +13,7 @@ from smd_jax.inference.scoring import terms_among
 from smd_jax.matching import boilerplate, guard, work
 from smd_jax.matching.confidence.network import probability
 from smd_jax.matching.scorer import ListScorer, Scores
+from smd_jax.matching.spelling import Spellings
 from smd_jax.matching.statistics import Statistics
 from smd_jax.matching.work import Held
 from smd_jax.models.encoders.spelt import cosines_of
@@ -105,10 +105,13 @@ def _over_pairs(
     texts: Held,
     pairs: IndexPairs,
     vectors: Held | None,
-    *options: Any,
+    wanted: int | slice,
+    query: bool,
+    only_safe: bool,
 ) -> np.ndarray:
     vectors = vectors if statistics.keywords.say else None
-    function = functools.partial(_rounded, scorer, statistics, *options)
+    spellings = None if only_safe or not scorer.default else statistics.spellings
+    function = functools.partial(_rounded, scorer, statistics, wanted, query, spellings)
     with input_warnings.gathered():
         return work.by_pairs("Comparing", function, texts, pairs, vectors=vectors)
 
@@ -118,7 +121,7 @@ def _rounded(
     statistics: Statistics,
     wanted: int | slice,
     query: bool,
-    only_safe: bool,
+    spellings: Spellings | None,
     texts: list[str],
     pairs: IndexPairs,
     vectors: UnitVectors | None = None,
@@ -126,7 +129,7 @@ def _rounded(
     advance: Advance,
 ) -> np.ndarray:
     """Float32's last digit would fail equal texts at a threshold of 1."""
-    given = scorer, statistics, texts, pairs, vectors, query, only_safe, advance
+    given = scorer, statistics, texts, pairs, vectors, query, spellings, advance
     return (_parts(*given) if len(pairs) else of_repeats(scorer, 0))[:, wanted].round(6)
 
 
@@ -137,9 +140,10 @@ def _parts(
     pairs: IndexPairs,
     vectors: UnitVectors | None,
     query: bool,
-    only_safe: bool,
+    spellings: Spellings | None,
     advance: Advance,
 ) -> Parts:
+    """With no `spellings`, the default model's own score stands."""
     found, policy, blend = np.full((len(pairs), len(PARTS)), np.nan), scorer.policy, scorer.blend
     found[:, COPY] = 0
     if scorer.network is None:
@@ -167,9 +171,9 @@ def _parts(
         terms = cores(functools.partial(terms_among, scorer.default), once)
         found[read, DEFAULT if blend else MODEL], found[read, TOPIC] = terms[..., 0].T
     score = model = found[:, DEFAULT if blend else MODEL]
-    if not only_safe:
+    if spellings:
         share = policy.target_share + wordy * (0.5 - policy.target_share) if query else 0.5
-        spelt = statistics.spellings.overlap(texts, pairs, policy, share)
+        spelt = spellings.overlap(texts, pairs, policy, share)
         found[:, OVERLAP] = spelt + wordy * policy.keyword_share * (keywords - spelt)
         weights, trusted = statistics.weights(policy), np.interp(wordy, [0, 1], policy.trusted)
         score = weighed(model, found[:, TOPIC], found[:, OVERLAP], weights, float(trusted))

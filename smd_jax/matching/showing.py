@@ -26,7 +26,7 @@ def write_review(
     if threshold is None:
         pairs, chances = doubts.to_review()
     else:
-        pairs = linker.candidates(-math.inf)[0]
+        pairs = linker.candidates(-math.inf)
         pairs = pairs[linker.constraints.said(pairs) == 0]
         pairs = pairs[review.around(linker.scores(pairs), threshold)]
         chances = doubts.judge(pairs).chances

@@ -19,10 +19,11 @@ from smd_jax.models.network import Network
 from smd_jax.text import input_warnings
 from smd_jax.text.characters import SPELLING_SIZE
 from smd_jax.text.postings import IndexPairs, Indices, numbered
+from smd_jax.text.readings import Readings
 from smd_jax.text.spellings import NUMBER, PUNCTUATION
 from smd_jax.text.tokens import Tokens
 
-_MOST_WORDS = 24  # A text with more that weigh is left to the model.
+_USUAL_WORDS, _MOST_WORDS = 16, 128  # Of those that weigh. A text with more is left to the model.
 _WORDS_AT_ONCE, _PAIRS_AT_ONCE = 1024, 8192  # So that their vectors stay in the processor's cache.
 
 
@@ -34,8 +35,12 @@ def hopeful(
     marks, parts = scorer.policy.sieve, work.slices(len(pairs), 16 * _PAIRS_AT_ONCE)
     calls = (functools.partial(cosines_of, vectors, pairs[rows]) for rows in parts)
     meaning, spelling = np.hstack(list(parallel.in_threads(calls)))
-    found = np.fromiter(map(len, texts), int, len(texts))[pairs].min(axis=1) <= marks.short
-    rows = np.flatnonzero(~found & ((meaning >= marks.meaning) | (spelling >= marks.spelling)))
+    sizes = np.fromiter(map(len, texts), np.float32, len(texts))[pairs.T]
+    found = np.maximum(*sizes) <= marks.short
+    more = np.interp(np.minimum(*sizes), marks.sizes, [0, marks.rise])
+    rows = np.flatnonzero(
+        ~found & ((meaning >= marks.meaning + more) | (spelling >= marks.spelling + more))
+    )
     used, local = numbered(pairs[rows])
     cost = unmoved(scorer.network, work.taken(texts, used), local, marks.light) @ marks.costs
     found[rows] = np.maximum(meaning, spelling)[rows] - cost >= marks.least
@@ -46,14 +51,14 @@ def hopeful(
 def unmoved(
     network: Network, texts: Sequence[str], pairs: IndexPairs, light: float
 ) -> Float[np.ndarray, "pairs 2"]:
-    """The most that one word of a pair leaves behind, and what all of them do.
+    """The most that one word of a pair leaves behind, and what all do, or a usual number.
 
     That is its vector's length, times the square of how unlike its best partner is. Numbers, marks
     and words that are as `light` as `the` take no part.
     """
     reader, table = network.reader, np.asarray(network.params["embedding"]["table"])
     with input_warnings.gathered(silent=True):
-        encoded = reader.encode(list(map(reader.prepare, texts)))
+        encoded = Readings.of(reader, texts).encoded()
     assert encoded.distinct is not None
     states, size = encoded.distinct.vectors(table), table.shape[1]
     masses = np.sqrt(np.einsum("ij,ij->i", states[:, :size], states[:, :size]))
@@ -74,6 +79,7 @@ def unmoved(
         best = np.vstack([likeness.max(axis=1), likeness.max(axis=0)])
         left_behind = masses[np.hstack(ids).T] * (1 - best) ** 2
         found[rows, 0], found[rows, 1] = left_behind.max(axis=0), left_behind.sum(axis=0)
+        found[rows, 1] *= min(_USUAL_WORDS / sizes[1], 1)
 
     rows = np.flatnonzero((fewer > 0) & (more <= _MOST_WORDS))
     shapes = (fewer * (_MOST_WORDS + 1) + more)[rows].astype(np.int16)

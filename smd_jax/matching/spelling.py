@@ -56,8 +56,6 @@ class Spellings(NamedTuple):
     @classmethod
     def of(cls, postings: Postings, size: int, policy: Policy) -> Self:
         found = cls(postings, size=size)
-        if postings.only_counts:
-            return found
         return found._replace(totals=found._totals(postings, size, policy))
 
     @property

@@ -1,8 +1,9 @@
 """What a list shows: which spellings are rare, what is boilerplate, and whether it is prose."""
 
+import dataclasses
 import functools
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Bool
@@ -16,19 +17,31 @@ from smd_jax.text.postings import Postings, tally
 from smd_jax.text.vocabulary import split
 
 _SAMPLE = 2000
+_LARGE = 400_000  # Texts. To know which of more have each spelling takes gigabytes.
+
+
+class _Once:
+    """A value that is made when it is first asked for. It does not travel with its maker."""
+
+    def __init__(self, make: Callable[[], Spellings]) -> None:
+        self.get = functools.cache(make)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Spellings, ()
 
 
 class Statistics(NamedTuple):
-    """Of a list's different texts. `prose` runs from 0 for records to 1."""
+    """Of a list's `size` different texts. `prose` runs from 0 for records to 1."""
 
-    spellings: Spellings = Spellings()
+    spelt: Spellings | _Once = Spellings()
     runs: Postings = Postings()
     prose: float = 1.0
     keywords: Keywords = Keywords([].__getitem__, 0)
+    size: int = 0
 
     @property
-    def size(self) -> int:
-        return self.spellings.size
+    def spellings(self) -> Spellings:
+        return self.spelt.get() if isinstance(self.spelt, _Once) else self.spelt
 
     def changed(
         self, texts: Sequence[str], kept: Bool[np.ndarray, " earlier"], policy: Policy
@@ -42,18 +55,19 @@ class Statistics(NamedTuple):
             spelt = spelt.added(pieces, new, first)
         keywords = Keywords(texts.__getitem__, len(texts))
         spellings = Spellings.of(spelt, len(texts), policy)
-        return Statistics(spellings, runs, _prose(texts, policy), keywords)
+        return Statistics(spellings, runs, _prose(texts, policy), keywords, len(texts))
 
     @classmethod
     def counted(cls, texts: Held, policy: Policy) -> "Statistics":
-        """Summed over blocks, with only the counts. That takes little room, but cannot change."""
-        runs = functools.partial(tally, functools.partial(boilerplate.runs, policy=policy))
-        common = Postings.summed(work.by_blocks(runs, texts), policy.run_texts)
-        spelt = Postings.summed(work.by_blocks(functools.partial(tally, pieces), texts))
+        """Summed over blocks, for one job. They take less time and room, but cannot change."""
+        plain = dataclasses.replace(policy, vocabulary=None, least_cosine=None)
+        runs = functools.partial(tally, functools.partial(boilerplate.runs, policy=plain))
+        common = Postings.summed(work.by_blocks(runs, texts, light=True), policy.run_texts)
         keywords = Keywords(functools.partial(work.taken, texts), len(texts))
         if work.of(texts) is not work.HERE and keywords.say:
             keywords.counted()
-        return cls(Spellings.of(spelt, len(texts), policy), common, _prose(texts, policy), keywords)
+        spelt = _Once(functools.partial(_spellings, texts, policy))
+        return cls(spelt, common, _prose(texts, policy), keywords, len(texts))
 
     def weights(self, policy: Policy) -> Weights:
         """A short list shows too little to go by."""
@@ -63,6 +77,13 @@ class Statistics(NamedTuple):
         found, wordy = [(1 - say) * alone + say * x for alone, x in mixed], self.keywords.say
         both = zip(found, policy.in_wordy, strict=True)
         return Weights(*((1 - wordy) * x + wordy * y for x, y in both))
+
+
+def _spellings(texts: Held, policy: Policy) -> Spellings:
+    if work.of(texts) is work.HERE and len(texts) <= _LARGE:
+        return Spellings.of(Postings().added(pieces, texts, 0), len(texts), policy)
+    tallies = work.by_blocks(functools.partial(tally, pieces), texts, light=True)
+    return Spellings(Postings.summed(tallies), size=len(texts))
 
 
 def _prose(texts: Sequence[str], policy: Policy) -> float:

@@ -47,7 +47,8 @@ def save(path: StrPath, prepared: Prepared, scorer: ListScorer, last: Stored | N
     if last and again and folders.open_folder(path, KIND, VERSION).get("checksum") != last.checksum:
         advice = "and saving would undo that. Load it again, or save to another folder."
         raise InputError(f"{path} has changed since this index was opened, {advice}")
-    records, (spellings, runs, prose, _), vectors, cells, groups, rule, *_ = prepared
+    records, (_, runs, prose, *_), vectors, cells, groups, rule, *_ = prepared
+    spellings = prepared.statistics.spellings
     arrays = {"of_row": records.of_row, "firsts": records.firsts, "totals": spellings.totals}
     parts: dict[str, Any] = {"repeats": records.repeats, "spellings": spellings.postings}
     parts |= {"runs": runs, "groups": groups} | ({"cells": cells} if cells else {})
@@ -138,7 +139,9 @@ def _mapped(folder: Path, manifest: dict[str, Any]) -> Prepared:
     records = Records(table, texts, array("of_row"), array("firsts"), part(Postings, "repeats"))
     spellings = Spellings(part(Postings, "spellings"), array("totals"), len(records.firsts))
     keywords = Keywords(records.texts, len(records.firsts))
-    statistics = Statistics(spellings, part(Postings, "runs"), manifest["prose"], keywords)
+    statistics = Statistics(
+        spellings, part(Postings, "runs"), manifest["prose"], keywords, spellings.size
+    )
     cells = part(Cells, "cells") if "cells-centres.npy" in manifest["files"] else None
     groups = part(Groups, "groups")
     return Prepared(records, statistics, array("vectors"), cells, groups, columns=Columns(records))

@@ -14,18 +14,23 @@ from smd_jax.base import parallel
 from smd_jax.base.progress import Advance, progress
 from smd_jax.models import compiling
 from smd_jax.text.postings import IndexPairs, Indices, numbered
+from smd_jax.text.readings import ReadTexts
 
 Held = Any  # Texts or their vectors: a sequence, an array, or their like on a cluster.
 Later = Any  # What stands for a value in a `Work.call`. On this machine it is the value.
 Call = Any
 
-_BLOCK, _MOST_BLOCKS = 16_384, 4096
+_BLOCK, _MANY_BLOCKS, _MOST_BLOCKS = 16_384, 4, 256
 # Each text is read once for a part of the pairs, so parts are as large as memory allows.
 _PAIRS_AT_ONCE, _CHARACTERS_AT_ONCE = 2_000_000, 8_000_000
 
 
 class Work:
     def take(self, held: Held, rows: Indices | slice) -> Later:
+        if isinstance(held, ReadTexts):
+            return held.only(
+                np.arange(*rows.indices(len(held))) if isinstance(rows, slice) else rows
+            )
         if isinstance(held, np.ndarray) or (isinstance(rows, slice) and isinstance(held, list)):
             return held[rows]
         return [
@@ -58,10 +63,6 @@ class Work:
 
     def joined(self, first: Held, second: Held) -> Held:
         return joined([first, second])
-
-    def shelves(self, count: int) -> list[slice]:
-        """The parts in which so many vectors are searched."""
-        return [slice(0, count)]
 
     def by_pairs(
         self,
@@ -103,8 +104,12 @@ def blocks(count: int) -> list[slice]:
     return slices(count, max(_BLOCK, count // _MOST_BLOCKS))
 
 
-def by_blocks(function: Callable[[Any], Any], held: Held) -> Iterator[Any]:
-    work = of(held)
+def by_blocks(function: Callable[[Any], Any], held: Held, light: bool = False) -> Iterable[Any]:
+    """A `light` function is plain Python that imports no JAX, so processes may share it."""
+    if (work := of(held)) is HERE and light:
+        return parallel.in_processes(
+            function, [(held[x],) for x in blocks(len(held))], _MANY_BLOCKS
+        )
     return work.results(work.call(function, work.take(held, x)) for x in blocks(len(held)))
 
 

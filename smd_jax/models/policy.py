@@ -20,19 +20,25 @@ class Sieve(NamedTuple):
 
     Attributes:
         texts: A list of no more is not sieved.
-        short: A pair with a text of no more characters is always read, which costs little.
+        near: A text's further candidates are read only if either text of them has a safe score.
+        short: A pair whose texts have no more characters is always read, which costs little.
         meaning, spelling: Any other needs one of these two cosines.
+        sizes, rise: Those rise by so much as its shorter text grows from the one size to the other,
+            since all long texts are a little alike.
         light, costs, least: The higher cosine must also reach the `least`, after the `costs` of
             what `sieve.unmoved` finds with this `light`.
     """
 
     texts: int = 2000
-    short: int = 20
+    near: int = 8
+    short: int = 16
     meaning: float = 0.68
     spelling: float = 0.75
+    sizes: tuple[int, int] = (60, 180)
+    rise: float = 0.12
     light: float = 0.45
     costs: tuple[float, float] = (0.075, 0.112)
-    least: float = 0.47
+    least: float = 0.49
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

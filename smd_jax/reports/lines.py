@@ -2,19 +2,36 @@
 
 import itertools
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from smd_jax.tables import names
-from smd_jax.tables.stored_rows import Rows
 
 Lines = tuple[list[str], Iterator[list[Any]]]  # A header, and what `write_table` takes.
 
 _LINES_AT_ONCE = 16_384
 
 
-def of_groups(found: Any, parts: bool) -> Lines:
+class Bare(NamedTuple):
+    """Lines without their cells. `tables` has, for places in a line, those whose rows they name."""
+
+    header: list[str]
+    lines: Iterator[list[Any]]
+    tables: dict[int, Any]
+
+    def filled(self) -> Lines:
+        def lines() -> Iterator[list[Any]]:
+            while some := list(itertools.islice(self.lines, _LINES_AT_ONCE)):
+                for place, table in self.tables.items():
+                    rows = table.take([line[place] for line in some if line[place] is not None])
+                    with_cells(some, place, len(table.names), rows)
+                yield from some
+
+        return self.header, lines()
+
+
+def of_groups(found: Any, parts: bool) -> Bare:
     """Of `Duplicates`. With `parts`, those of each score and confidence follow them."""
     values, ids = {"score": found.scores} | _details(found, parts), found.ids or []
     grouped = {
@@ -29,17 +46,17 @@ def of_groups(found: Any, parts: bool) -> Lines:
     )
     lines = ([ids[row], row, *grouped.get(row, [True, *[None] * len(values)])] for row in rows)
     header = names.beside(["group", "row", "keep", *values], found._table.names, str.lower)
-    return header, _with_cells(lines, {1: found._table})
+    return Bare(header, lines, {1: found._table})
 
 
-def of_matches(found: Any, parts: bool) -> Lines:
+def of_matches(found: Any, parts: bool) -> Bare:
     """Likewise, of `Matches`."""
     values: dict[str, Any] = {"match_row": found.rows, "score": found.scores}
     values |= ({} if found.ids is None else {"match_group": found.ids}) | _details(found, parts)
     return _of_pairs(found, values)
 
 
-def of_overlaps(found: Any) -> Lines:
+def of_overlaps(found: Any) -> Bare:
     """Likewise, of `Overlaps`. A text's spans are written as in `[0, 120) [300, 415)`."""
     values = {"match_row": found.rows, "score": found.scores}
     values |= {"share": found.shares, "match_share": found.match_shares}
@@ -49,7 +66,7 @@ def of_overlaps(found: Any) -> Lines:
     return _of_pairs(found, values)
 
 
-def _of_pairs(found: Any, values: dict[str, Any]) -> Lines:
+def _of_pairs(found: Any, values: dict[str, Any]) -> Bare:
     (left, right), unmatched = found._tables, set(found._unmatched)
 
     def lines() -> Iterator[list[Any]]:
@@ -59,9 +76,8 @@ def _of_pairs(found: Any, values: dict[str, Any]) -> Lines:
                 yield [row, None, *[None] * len(values)]
 
     others = [*left.names, *(f"match_{name}" for name in right.names)]
-    return names.beside(["row", "rank", *values], others, str.lower), _with_cells(
-        lines(), {0: left, 2: right}
-    )
+    header = names.beside(["row", "rank", *values], others, str.lower)
+    return Bare(header, lines(), {0: left, 2: right})
 
 
 def _details(found: Any, parts: bool) -> dict[str, Any]:
@@ -71,11 +87,8 @@ def _details(found: Any, parts: bool) -> dict[str, Any]:
     return values | ({f"evidence_{name}": x for name, x in found.evidence.items()} if parts else {})
 
 
-def _with_cells(lines: Iterator[list[Any]], tables: dict[int, Rows]) -> Iterator[list[Any]]:
-    """After each line, the cells of the rows that these of its places name."""
-    while some := list(itertools.islice(lines, _LINES_AT_ONCE)):
-        for place, table in tables.items():
-            cells = iter(table.take([line[place] for line in some if line[place] is not None]))
-            for line in some:
-                line += [None] * len(table.names) if line[place] is None else next(cells)
-        yield from some
+def with_cells(lines: list[list[Any]], place: int, width: int, rows: list[list[str]]) -> None:
+    """Adds the next of the `rows` to each line that names one at this place."""
+    cells = iter(rows)
+    for line in lines:
+        line += [None] * width if line[place] is None else next(cells)

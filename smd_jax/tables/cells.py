@@ -40,6 +40,9 @@ class Typed(str):
         cell.value = value
         return cell
 
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return "ABSENT" if self is ABSENT else super().__reduce_ex__(protocol)
+
 
 class NotText(Typed):
     """Empty, in place of a list, an object or bytes, or of a key that a record lacks."""

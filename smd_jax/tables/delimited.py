@@ -14,7 +14,15 @@ from smd_jax.base import InputError, option
 from smd_jax.tables import grids, headers, names
 from smd_jax.tables.cells import AsWritten
 from smd_jax.tables.layout import Layout, each_of
-from smd_jax.tables.rows import SAMPLE_CHARACTERS, Row, Table, Tally, characters, take_sample
+from smd_jax.tables.rows import (
+    SAMPLE_CHARACTERS,
+    NoRows,
+    Row,
+    Table,
+    Tally,
+    characters,
+    take_sample,
+)
 from smd_jax.tables.streams import MAX_ROW_CHARACTERS, Source, table_suffix
 
 _SEPARATORS = "\t;|,"  # Ties go to the one that is least likely to be part of a text.
@@ -66,7 +74,7 @@ def _one_column(source: Source, layout: Layout) -> Table:
             rows = _read(source, dialect)
     rows = _without_last_blanks(rows)
     if not (start := list(itertools.islice(rows, 200))):
-        raise InputError(f"{source.name} is empty.")
+        raise NoRows(f"{source.name} is empty.")
     top = headers.find_top_of_column([cells for _, cells in start], layout, guess=is_table)
     header, body = grids.split_top(start + take_sample(rows), top, source.name)
     sample = [cells for _, cells in take_sample(iter(body))]

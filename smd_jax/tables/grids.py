@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from smd_jax.base import InputError, option
 from smd_jax.tables import headers
 from smd_jax.tables.layout import Layout
-from smd_jax.tables.rows import Row, Table, Tally, check_width, take_sample
+from smd_jax.tables.rows import NoRows, Row, Table, Tally, check_width, take_sample
 from smd_jax.tables.spelling import show
 from smd_jax.tables.streams import MAX_ROW_CHARACTERS
 
@@ -43,7 +43,7 @@ def read_grid(
     """Takes the rows that are not blank."""
     sample = take_sample(rows)
     if not sample:
-        raise InputError(f"{source} is empty.")
+        raise NoRows(f"{source} is empty.")
     check_width(commonest([len(cells) for _, cells in sample]), source)
     top = headers.find_top([cells for _, cells in sample[:SNIFFED_ROWS]], layout, texts)
     header, body = split_top(sample, top, source)
@@ -67,7 +67,7 @@ def split_top(
         _log.warning("%s, line %d: %s. If not, pass %s.", source, line, taken, other)
     if not (body := sample[top.titles + top.header :]):
         other = option("Layout.header", False)
-        raise InputError(f"{source} has a header but no rows. If that is data, pass {other}.")
+        raise NoRows(f"{source} has a header but no rows. If that is data, pass {other}.")
     return (first if top.header else None), body
 
 

@@ -12,7 +12,7 @@ from smd_jax.base import InputError
 from smd_jax.tables.cells import ABSENT, NULL, NotText, Number, Typed, bounded
 from smd_jax.tables.layout import Layout
 from smd_jax.tables.names import is_text_name
-from smd_jax.tables.rows import Row, Table, Tally, take_sample
+from smd_jax.tables.rows import NoRows, Row, Table, Tally, take_sample
 from smd_jax.tables.streams import BLOCK, MAX_ROW_CHARACTERS, Source
 
 _SPACE = re.compile(r"[\s\ufeff]*")
@@ -37,7 +37,7 @@ def read_records(file: Source, layout: Layout, texts: int) -> Table:
     records = itertools.chain(start, records)
     start = take_sample(records, _size)
     if not start:
-        raise InputError(f"{source} is empty.")
+        raise NoRows(f"{source} is empty.")
     records = itertools.chain(start, records)
     header: list[str] | None
     if isinstance(start[0][1], dict):

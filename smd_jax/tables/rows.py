@@ -18,6 +18,10 @@ SAMPLE_CHARACTERS = 1 << 22
 _log = logging.getLogger(__name__)
 
 
+class NoRows(InputError):
+    """A table is empty, as one shard of many may well be."""
+
+
 @dataclasses.dataclass(frozen=True)
 class Table:
     """An open table.
@@ -44,7 +48,7 @@ class Table:
     def of(cls, source: str, header: list[str] | None, rows: Iterator[Row], fault: str) -> "Table":
         """`fault` says what is wrong if there are no rows."""
         if not (start := take_sample(rows)):
-            raise InputError(f"{source} {fault}.")
+            raise NoRows(f"{source} {fault}.")
         check_width(len(start[0][1]), source)
         return cls(source, header, [cells for _, cells in start], itertools.chain(start, rows))
 

@@ -15,7 +15,7 @@ from typing import IO, Any
 from smd_jax.base import InputError, option
 from smd_jax.tables import cells, grids, headers
 from smd_jax.tables.layout import Layout
-from smd_jax.tables.rows import Row, Tally
+from smd_jax.tables.rows import NoRows, Row, Tally
 from smd_jax.tables.sheet_scan import NumberFormats, Scanner
 from smd_jax.tables.spelling import show
 from smd_jax.tables.streams import Source
@@ -113,7 +113,7 @@ def _choose(
     tops = {n: [row for _, row in itertools.islice(read(n), grids.SNIFFED_ROWS)] for n in names}
     filled = [name for name in names if tops[name]]
     if not filled:
-        raise InputError(f"{source} is empty.")
+        raise NoRows(f"{source} is empty.")
     if len(filled) == 1:
         return filled[0]
     known = [name for name in filled if headers.find_named_header(tops[name], layout) is not None]

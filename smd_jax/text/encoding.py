@@ -28,6 +28,7 @@ class DistinctWords:
 
     pieces: Tokens
     spelling: Float[np.ndarray, "words more"] | None = None
+    names: Sequence[str] = ()  # Such a model's, which tell equal words in two readings.
 
     def vectors(self, table: Float[np.ndarray, "ids size"]) -> Float[np.ndarray, "words width"]:
         """The sum of each word's pieces, and then its `spelling`. There is at least one row."""

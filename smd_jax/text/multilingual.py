@@ -162,7 +162,8 @@ class Multilingual(Vocabulary):
         added = _ADDED * ((listed < 0) & (first >= english))
         ranks = np.where(first < english, first, (first - english) // _ROWS_IN_A_RANK)
         strangeness = np.where(self.is_hashed(first), 1, added)
-        return Words(found.tokens, written, plain, spelt, pieces, ranks, strangeness, strange)
+        each = found.words, written, plain, spelt, pieces, ranks, strangeness
+        return Words(found.tokens, *each, strange)
 
     def plain_names(self, text: str) -> list[str] | None:
         """The names that `read` gives to one text's words, for `entry` and `standing`.

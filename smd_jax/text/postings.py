@@ -61,10 +61,6 @@ class Postings(NamedTuple):
         starts = np.cumsum(np.concatenate([[0], sums[kept], [0]]), dtype=np.int64)
         return cls(np.append(keys[firsts[kept]], np.uint32(_LAST)), starts)
 
-    @property
-    def only_counts(self) -> bool:
-        return len(self.texts) < self.starts[-1]
-
     def only(self, kept: Bool[np.ndarray, " texts"]) -> Self:
         """With some of its texts, which are numbered anew."""
         stay, numbers = kept[self.texts], np.cumsum(kept, dtype=np.int32) - 1
@@ -114,13 +110,13 @@ def distinct(values: np.ndarray) -> np.ndarray:
     return (ordered := np.sort(values))[opens(ordered)]
 
 
-def numbered(pairs: IndexPairs) -> tuple[Indices, IndexPairs]:
-    """The texts that the pairs hold, and the pairs as indices into those."""
-    if 8 * len(pairs) < (count := pairs.max(initial=-1) + 1):
-        return (used := distinct(pairs.ravel())), used.searchsorted(pairs)
+def numbered(indices: Int[np.ndarray, "*shape"]) -> tuple[Indices, Int[np.ndarray, "*shape"]]:
+    """The different ones in order, and the place of each among those."""
+    if 4 * indices.size < (count := indices.max(initial=-1) + 1):
+        return (used := distinct(indices.ravel())), used.searchsorted(indices)
     present = np.zeros(count, bool)
-    present[pairs] = True
-    return np.flatnonzero(present), (np.cumsum(present) - 1)[pairs]
+    present[indices] = True
+    return np.flatnonzero(present), (np.cumsum(present) - 1)[indices]
 
 
 def ranks(ordered: Indices) -> Indices:

@@ -65,6 +65,7 @@ class Words:
     """Texts as indices into their distinct words, and what a vocabulary knows of each of those.
 
     Attributes:
+        names: What tells it from every other word.
         written: The word as it stands.
         plain: A form that equal words share.
         spelt: The letters by which a word is compared with others.
@@ -76,6 +77,7 @@ class Words:
     """
 
     tokens: Tokens
+    names: list[str]
     written: list[str]
     plain: list[str]
     spelt: list[str]
@@ -161,7 +163,9 @@ class Vocabulary:
         spelt = [x if x.isascii() and x[-1].isalpha() else y for x, y in both]
         first, strange = pieces.ids[pieces.offsets[:-1]], np.zeros(len(texts), int)
         hashed = self.is_hashed(first)
-        return Words(found.tokens, found.words, plain, spelt, pieces, first, hashed, strange)
+        return Words(
+            found.tokens, found.words, found.words, plain, spelt, pieces, first, hashed, strange
+        )
 
     def tokens(self, texts: Sequence[str]) -> Tokens:
         return self.read(texts).rows()

@@ -68,7 +68,7 @@ class WordReader(TextReader):
         effect = "rest mostly on spelling"
         InputWarnings(cut, self.room, empty, len(unreadable), example, effect=effect).report()
         words, kinds = characters.hashes(plain)[tokens.ids], kinds.astype(np.int32)[tokens.ids]
-        return EncodedTexts(tokens, words, kinds, DistinctWords(pieces, spelling))
+        return EncodedTexts(tokens, words, kinds, DistinctWords(pieces, spelling, found.names))
 
     def word(self, name: str) -> tuple[Sequence[int], list[float], int, int] | None:
         """What `encode` gives a word from `plain_names`: its pieces, spelling, hash and kind.

@@ -8,7 +8,7 @@ import pytest
 
 from smd_jax import Index, PairModel, find_duplicates, match
 from smd_jax.base import progress
-from smd_jax.matching import scoring
+from smd_jax.matching import work
 from smd_jax.matching.keywords import Keywords
 
 CLAUSES = (
@@ -157,7 +157,7 @@ def test_progress_adds_up_to_the_whole(prose, model, monkeypatch):
 
     totals, steps = [], []
     monkeypatch.setattr(
-        scoring, "progress", lambda _, x, y: totals.append(x) or nullcontext(steps.append)
+        work, "progress", lambda _, x, y: totals.append(x) or nullcontext(steps.append)
     )
     with progress.quiet():
         match([prose(0, 30)], [prose(1, 30), prose(2), "A short one"], model)

@@ -127,7 +127,7 @@ def _measure(method: str, model: Name, cut: float, test: Questions) -> records.R
 def _candidates(questions: Questions, model: Name, cut: float) -> dict[str, float]:
     """The share of duplicates that are exact repeats, or that the search hands to the model."""
     linker, rows = linker_of(questions.texts, model)
-    pairs, _ = linker.candidates(cut)
+    pairs = linker.candidates(cut)
     found = set(map(tuple, pairs.tolist()))
     wanted = np.sort(rows.of_row[np.array(questions.labelled)[questions.gold]]).tolist()
     kept = np.mean([a == b or (a, b) in found for a, b in wanted])

@@ -131,7 +131,7 @@ def within(
 
     If only some texts are `wanted`, a long list gives theirs, a sample's, and their rivals.
     """
-    texts = prepared.records.texts()
+    texts = prepared.texts()
     sampled = np.full(len(texts), wanted is None or len(texts) <= _WHOLE)
     sampled[np.random.default_rng(0).permutation(len(texts))[:_SAMPLED]] = True
     rows = np.union1d(np.flatnonzero(sampled), more[:0] if wanted is None else wanted)

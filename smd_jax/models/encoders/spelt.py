@@ -1,7 +1,6 @@
 """The pretrained model's encoder: a word's state is its vector, and then its spelling."""
 
 import dataclasses
-import sys
 from collections.abc import Sequence
 
 import flax.linen as nn
@@ -14,6 +13,7 @@ from smd_jax.models.encoders.static import StaticVectors
 from smd_jax.models.settings import Settings
 from smd_jax.text.characters import SPELLING_SIZE
 from smd_jax.text.encoding import TextReader
+from smd_jax.text.readings import Readings
 from smd_jax.text.vocabulary import Vocabulary
 from smd_jax.text.word_reader import WordReader
 
@@ -31,10 +31,10 @@ class SpeltVectors(StaticVectors):
 
     def embedder(self, module: nn.Module, params: Params, reader: TextReader) -> Embed:
         """It holds the spelling too, or a text would not be found from its copy with a typo."""
-        table, whole = np.asarray(params["embedding"]["table"]), self.reader(sys.maxsize)
+        table = np.asarray(params["embedding"]["table"])
 
         def embed(texts: Sequence[str]) -> np.ndarray:
-            encoded, size = whole.encode(list(map(whole.prepare, texts))), table.shape[1]
+            encoded, size = Readings.of(reader, texts).encoded(), table.shape[1]
             assert encoded.distinct is not None
             words = encoded.distinct.vectors(table)[:, : size + SPELLING_SIZE]
             words[:, size:] *= np.linalg.norm(words[:, :size], axis=1, keepdims=True)

@@ -1,0 +1,179 @@
+"""A table that lies in many files: a folder of them, or a pattern such as `logs/*.jsonl`."""
+
+import dataclasses
+import glob
+import logging
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from smd_jax.base import InputError, StrPath, option
+from smd_jax.data import columns, discovery, text_lists
+from smd_jax.data.named import NAMED
+from smd_jax.data.nesting import flattened
+from smd_jax.data.text_lists import TextList
+from smd_jax.storage import folders, job_folder
+from smd_jax.tables import cells, names, opening
+from smd_jax.tables.layout import Chosen, Layout, each_of
+from smd_jax.tables.rows import NoRows, Table
+from smd_jax.tables.streams import table_suffix
+
+_log = logging.getLogger(__name__)
+
+_IN_A_FOLDER = (".parquet", ".pq", ".jsonl", ".ndjson")
+_HIDDEN = (".", "_")  # As Spark, Hadoop and Arrow have it.
+
+
+class Shard(NamedTuple):
+    """`name` is its path below the folder that all the shards share."""
+
+    path: Path
+    name: str
+
+    @property
+    def stamp(self) -> tuple[str, int, int]:
+        """It changes if the file does."""
+        return os.fspath(self.path), (status := self.path.stat()).st_size, status.st_mtime_ns
+
+
+class Outline(NamedTuple):
+    """A shard's number of rows, and the names of its columns."""
+
+    rows: int
+    names: list[str]
+
+
+def are_shards(source: Any) -> bool:
+    """Whether a name is that of shards, and not of one file, a data set's splits or an index."""
+    if not isinstance(source, str | os.PathLike) or source in NAMED:
+        return False
+    if not os.path.isdir(source):
+        return not os.path.exists(source) and glob.has_magic(os.fspath(source))
+    tables = list(_tables(Path(source), opening.SUFFIXES))
+    own = [file for file in tables if table_suffix(file) in _IN_A_FOLDER]
+    top = [file for file in tables if file.parent == Path(source)]
+    return bool(own) and "test" not in discovery.by_split(top) and not _is_saved(Path(source))
+
+
+def is_folder(out: str | None, source: str | None, scheduler: str | None) -> bool:
+    """Whether a command's `out` is to hold shards. So is a new name with no suffix."""
+    if not out or out == "-" or (scheduler is None and not are_shards(source)):
+        return False
+    unnamed = out.endswith(os.sep) or not (table_suffix(out) or os.path.exists(out))
+    return os.path.isdir(out) or unnamed
+
+
+def find(source: StrPath) -> list[Shard]:
+    """Those of a folder or a pattern, in the order of their paths. One file is one shard."""
+    given = os.fspath(source)
+    if os.path.exists(given) and not (os.path.isdir(given) or os.path.isfile(given)):
+        raise InputError(f"{given} can be read only once, so it cannot be a shard. Give a file.")
+    paths = [given] if os.path.exists(given) else glob.glob(given, recursive=True)
+    files: list[Path] = []
+    for path in (Path(os.path.abspath(path)) for path in paths):
+        if path.is_dir() and not (glob.has_magic(given) and "**" in given):
+            files += _in_folder(path)
+        elif path.is_file() and (len(paths) == 1 or not path.name.startswith(_HIDDEN)):
+            files.append(path)
+    if not files:
+        what = "holds no Parquet or JSON Lines file" if os.path.isdir(given) else "matches no file"
+        raise InputError(f"{given} {what}. For other tables, give a pattern such as 'lists/*.csv'.")
+    top = Path(os.path.commonpath([file.parent for file in files]))
+    top = Path(os.path.abspath(given)) if os.path.isdir(given) else top
+    for folder in {parent for file in files for parent in file.parents}:
+        if job_folder.is_unfinished(folder):
+            raise InputError(f"The job that writes {folder} has not finished. Run it again first.")
+    return [Shard(file, file.relative_to(top).as_posix()) for file in sorted(set(files))]
+
+
+def list_columns(
+    shards: Sequence[Shard], column: Chosen, layout: Layout, **options: Any
+) -> list[str]:
+    """The columns of the texts, as the first shard shows them, so that all read the same."""
+    if len(chosen := [str(x) for x in each_of(column)]) > 1:
+        return chosen
+    for shard in shards:
+        try:
+            first = next(text_lists.read_in_parts(shard.path, column, layout, **options))
+        except NoRows:
+            continue
+        return [_name_of(first.header, field) for field in first.fields]
+    raise InputError(f"{shards[0].path} and any other shards have no rows.")
+
+
+def pair_layout(shards: Sequence[Shard], layout: Layout) -> Layout:
+    """Likewise, for pairs."""
+    for shard in shards:
+        try:
+            with opening.open_table(shard.path, layout) as opened:
+                found = columns.find_columns(table := flattened(opened), layout, labelled=False)
+        except NoRows:
+            continue
+        left, right = ([_name_of(table.header, i) for i in x] for x in (found.left, found.right))
+        return (
+            layout if table is not opened else dataclasses.replace(layout, left=left, right=right)
+        )
+    raise InputError(f"{shards[0].path} and any other shards have no rows.")
+
+
+def read(
+    chosen: list[str], layout: Layout, shard: Shard, original: bool = False
+) -> tuple[TextList, Outline]:
+    """It may have no rows. A key of a record that none of its JSON objects has is blank."""
+    try:
+        found = text_lists.read_file(shard.path, chosen, layout, original=original, sparse=True)
+    except NoRows:
+        return TextList([], [], [0], os.fspath(shard.path)), Outline(0, [])
+    if len(found.fields) < len(chosen):
+        keys, places = list(map(names.name_key, found.names)), iter(found.fields)
+        fields = [next(places) if names.name_key(x) in keys else len(keys) for x in chosen]
+        rows = [[*row, cells.ABSENT] for row in found.rows]
+        vars(found)["texts"] = TextList(None, rows, fields).texts
+    return found, Outline(len(found.rows), found.names)
+
+
+def header(
+    source: str, chosen: list[str], outlines: Sequence[Outline]
+) -> tuple[list[str], list[int]]:
+    """The columns that any shard has, and the places of the `chosen` among them."""
+    found = list(dict.fromkeys(x for one in outlines for x in names.distinct(one.names)))
+    if not found:
+        raise InputError(f"{source} has no rows.")
+    table = Table(source, found, [found], iter(()))
+    return found, columns.resolve_each(table, chosen, option("column"))
+
+
+def _name_of(header: list[str] | None, column: int) -> str:
+    """By its number, unless its name is its own."""
+    keys = list(map(names.name_key, header or []))
+    named = header and keys[column] and keys.count(keys[column]) == 1
+    return (
+        header[column] if header and named and not header[column].isdecimal() else str(column + 1)
+    )
+
+
+def _in_folder(folder: Path) -> list[Path]:
+    tables = list(_tables(folder, (".csv", ".tsv", ".xlsx", *_IN_A_FOLDER)))
+    found = [file for file in tables if table_suffix(file) in _IN_A_FOLDER]
+    if found and (others := [file for file in tables if file not in set(found)]):
+        message = (
+            "%s table(s) in %s, such as %s, are not read: its shards are Parquet or JSON Lines."
+        )
+        _log.warning(message, len(others), folder, others[0].name)
+    return found or tables
+
+
+def _tables(folder: Path, suffixes: Sequence[str]) -> Iterator[Path]:
+    """A folder of results may lie within that of the input, and is no part of it."""
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith(_HIDDEN):
+            continue
+        if not path.is_dir():
+            yield from [path] * (table_suffix(path) in suffixes)
+        elif not (_is_saved(path) or job_folder.is_one(path)):
+            yield from _tables(path, suffixes)
+
+
+def _is_saved(folder: Path) -> bool:
+    return (folder / folders.MANIFEST).is_file()
