@@ -4,7 +4,9 @@ import collections
 import contextlib
 import contextvars
 import itertools
+import math
 import os
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -12,6 +14,8 @@ from typing import Any, TypeVar
 Result = TypeVar("Result")
 
 _MOST_WORKERS = 16
+_IDLE_SECONDS = 60  # After which a process ends.
+_last_shared = -math.inf
 _alone = contextvars.ContextVar("alone", default=False)
 
 
@@ -62,16 +66,18 @@ def in_processes(
     """`function(*each)` for each of the `arguments`. From so many up, processes share the calls.
 
     A process takes a moment to start, and imports the function's module, so that must be light.
+    While they are running, far fewer calls are worth sharing.
     """
-    if (count := min(cores(), _MOST_WORKERS)) < 2 or len(arguments) < least:
+    global _last_shared
+    running = time.monotonic() < _last_shared + _IDLE_SECONDS / 2
+    if (count := min(cores(), _MOST_WORKERS)) < 2 or len(arguments) < max(least / (1 + 15 * running), 2):
         return _each(function, arguments)
     from joblib import Parallel, delayed
 
-    size = max(least // 16, 1)
+    size = max(min(least // 16, len(arguments) // (2 * count)), 1)
     parts = (arguments[start : start + size] for start in range(0, len(arguments), size))
-    found = Parallel(count, batch_size=1, max_nbytes=None)(
-        delayed(_each)(function, x) for x in parts
-    )
+    pool = Parallel(count, "loky", batch_size=1, max_nbytes=None, idle_worker_timeout=_IDLE_SECONDS)
+    found, _last_shared = pool(delayed(_each)(function, x) for x in parts), time.monotonic()
     return list(itertools.chain.from_iterable(found))
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import difflib
+import functools
 import itertools
 from collections.abc import Iterator
 
@@ -27,9 +28,12 @@ from smd_jax.text.passages import is_long
 
 MANY_PAIRS = 5000  # To account for so many takes longer than to start processes that share them.
 _SHORT = 4  # Items. So short a text is a name or a title, unless it is a sentence itself.
-# Characters. The first tell a long text's language, and a longer change is a conflict by itself.
+# Characters. A longer change is a conflict by itself, and the first of the rest show it.
 _TELLING, _MOST_READ = 2000, 10_000
 _AROUND = 2  # The items on each side of a change that go to the model with it.
+_SHORT_CELLS = 24  # Characters.
+
+Tongues = tuple[foreign.Tongue, foreign.Tongue]
 
 
 @dataclasses.dataclass
@@ -58,8 +62,9 @@ class Account:
         self.stuck += items
 
     def include(self, part: "Account", field: int | None = None) -> None:
-        self.conflicts += (conflict._replace(field=field) for conflict in part.conflicts)
-        self.passages += (passage._replace(field=field) for passage in part.passages)
+        for ours, theirs in (self.conflicts, part.conflicts), (self.passages, part.passages):
+            for kind, left, right, _ in theirs:
+                ours.append(Conflict(kind, left, right, field))
         self.size += part.size
         self.stuck += part.stuck
         self.reworded += part.reworded
@@ -72,28 +77,40 @@ def account(left: str, right: str, multilingual: bool = False) -> Account:
     The common words of English prose are left to the model. If that is `multilingual`, so are the
     ordinary words of other languages.
     """
-    ours, theirs, rows = fields_of(left), fields_of(right), (str(left), str(right))
+    ours, theirs = fields_of(left), fields_of(right)
+    tongues = foreign.tongue_of(str(left)), foreign.tongue_of(str(right))
     if len(ours) != len(theirs) or len(ours) == 1:
-        return _of_any(*rows, rows, multilingual)
+        return _of_any(str(left), str(right), tongues, multilingual)
     total = Account(same=True)
     for field, (a, b) in enumerate(zip(ours, theirs, strict=True)):
-        found = _of_any(a, b, rows, multilingual)
-        if bool(a) != bool(b):
-            found = Account([Conflict(FIELD, a, b)], size=found.size, stuck=found.size)
-        total.include(found, field)
+        of_cells = _of_short_cells if len(a) + len(b) <= _SHORT_CELLS else _of_cells
+        total.include(of_cells(a, b, tongues, multilingual), field)
     return total
 
 
-def _of_any(a: str, b: str, rows: tuple[str, str], multilingual: bool) -> Account:
+def _of_cells(a: str, b: str, tongues: Tongues, multilingual: bool) -> Account:
+    if bool(a) == bool(b):
+        return _of_any(a, b, tongues, multilingual)
+    if is_long(a + b):
+        size = _of_any(a, b, tongues, multilingual).size
+    else:
+        size = len(read(a + b, tongues[not a]).items)
+    return Account([Conflict(FIELD, a, b)], size=size, stuck=size)
+
+
+_of_short_cells = functools.lru_cache(maxsize=16_384)(_of_cells)  # Such as years, they recur.
+
+
+def _of_any(a: str, b: str, tongues: Tongues, multilingual: bool) -> Account:
     """Long texts are read only where they differ."""
     if not (is_long(a) or is_long(b)):
-        return _of_texts(a, b, rows, multilingual)
-    total, starts = Account(same=a == b), (rows[0][:_TELLING], rows[1][:_TELLING])
+        return _of_texts(a, b, tongues, multilingual)
+    total = Account(same=a == b)
     changed, moved = ([], None) if total.same else changes(a, b)
     for change in changed:
         some = change[0][:_MOST_READ], change[1][:_MOST_READ]
         mended = without_typos(some, (a, b))
-        found = _of_texts(*mended, starts, multilingual, within=True)
+        found = _of_texts(*mended, tongues, multilingual, within=True)
         if any(rest := [x[_MOST_READ:] for x in change]):
             ours, theirs = (x[:_TELLING] for x in rest)
             found.add(Conflict(PASSAGE, ours, theirs), len(" ".join(rest).split()))
@@ -108,19 +125,19 @@ def _of_any(a: str, b: str, rows: tuple[str, str], multilingual: bool) -> Accoun
 
 
 def _of_texts(
-    a: str, b: str, rows: tuple[str, str], multilingual: bool, within: bool = False
+    a: str, b: str, tongues: Tongues, multilingual: bool, within: bool = False
 ) -> Account:
     """They may lie `within` long texts."""
-    first, second = read(a, rows[0]), read(b, rows[1])
+    first, second = read(a, tongues[0]), read(b, tongues[1])
     found = Account(size=len(first.items) + len(second.items), same=a == b)
     if found.same:
         return found
     prose = _is_prose(first, second)
     left, right = move(first, second, prose)
-    same = not left.guessed and _written(left) == _written(right)
-    ours, theirs = left.content(), right.content()
-    if len(ours) == len(theirs) == 1 and len(left.unmoved) + len(right.unmoved) <= 4:
-        found.swapped = relation(ours[0].key, theirs[0].key, prose) != SYNONYM
+    if left.unmoved and right.unmoved and len(left.unmoved) + len(right.unmoved) <= 4:
+        ours, theirs = left.content(), right.content()
+        if len(ours) == len(theirs) == 1:
+            found.swapped = relation(ours[0].key, theirs[0].key, prose) != SYNONYM
     roles = order.conflict(left, right, prose)
 
     for kind, here, there in list(substitutes(left, right, prose)):
@@ -130,8 +147,9 @@ def _of_texts(
         else:
             found.add(Conflict(kind, *words), 2)
     trusted = multilingual and (first.foreign or second.foreign)
-    _add_negations(found, left, right, foreign.NEGATIONS if trusted else english.NEGATIONS)
-    _add_leftovers(found, left, right, prose, trusted)
+    if left.unmoved or right.unmoved:
+        _add_negations(found, left, right, foreign.NEGATIONS if trusted else english.NEGATIONS)
+        _add_leftovers(found, left, right, prose, trusted)
     if roles:
         found.add(roles, 4)
     if spellings := recased(a, b):
@@ -140,16 +158,16 @@ def _of_texts(
         found.add(Conflict(SYMBOL, a.rstrip()[-1], b.rstrip()[-1]), 1)
     if not found.size and a.strip() and b.strip():  # Both are mere punctuation.
         found.add(Conflict(SYMBOL, a, b), 0)
-    found.same = same and not found.conflicts
+    found.same = not (found.conflicts or left.guessed) and _written(left) == _written(right)
     if not found.conflicts and (within or min(len(first.items), len(second.items)) > LONG):
         found.passages = list(_passages(left, right, within))
     return found
 
 
 def _is_prose(first: Reading, second: Reading) -> bool:
-    return (first.prose or second.prose) and all(
-        reading.prose or len(reading.items) > _SHORT for reading in (first, second)
-    )
+    if first.prose == second.prose:
+        return first.prose
+    return len((second if first.prose else first).items) > _SHORT
 
 
 def _written(side: Side) -> list[str]:
@@ -158,10 +176,8 @@ def _written(side: Side) -> list[str]:
 
 
 def _add_negations(found: Account, left: Side, right: Side, words: frozenset[str]) -> None:
-    ours, theirs = (
-        [side.reading.shown(x) for x in side.unmoved.values() if x.key in words]
-        for side in (left, right)
-    )
+    ours = [left.reading.shown(x) for x in left.unmoved.values() if x.key in words]
+    theirs = [right.reading.shown(x) for x in right.unmoved.values() if x.key in words]
     if surplus := len(ours) - len(theirs):
         shown = (ours[0], "") if surplus > 0 else ("", theirs[0])
         found.add(Conflict(NEGATION, *shown), abs(surplus))
@@ -173,7 +189,8 @@ def _add_leftovers(found: Account, left: Side, right: Side, prose: bool, trusted
     found.conflicts += leftovers.named(sides, both)
     for side, stuck in zip(sides, both, strict=True):
         found.stuck += len(stuck)
-        found.reworded += sum(x.kind in (WORD, NAME) for x in side.content(besides=stuck))
+        if len(stuck) < len(side.unmoved):
+            found.reworded += len([x for x in side.content(stuck) if x.kind in (WORD, NAME)])
 
 
 def _passages(left: Side, right: Side, within: bool) -> Iterator[Conflict]:

@@ -50,15 +50,13 @@ IN_STATEMENTS = _senses(
 )
 
 
+_STOPS = frozenset(".。।")
 _ASKING = AUXILIARIES | words("what which who whom whose when where why how am may")
 
 
 def asks_and_states(left: str, right: str) -> bool:
     """Whether one ends as a question and the other as a statement, and only that mark says so."""
-    asks, states = (
-        [x.rstrip().endswith(y) for x in (left, right)]
-        for y in (("?", "？", "؟"), (".", "。", "।"))
-    )
-    if not (any(asks) and any(states)):
+    ends = left.rstrip()[-1:], right.rstrip()[-1:]
+    if {"?", "？", "؟"}.isdisjoint(ends) or _STOPS.isdisjoint(ends):
         return False
-    return (left, right)[states[1]].lower().split()[0].removesuffix("'s") not in _ASKING
+    return (left, right)[ends[1] in _STOPS].lower().split()[0].removesuffix("'s") not in _ASKING

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from typing import NamedTuple
 
 from smd_jax.conflicts import english, lexicon
 from smd_jax.text import numbers
@@ -17,23 +18,35 @@ _OTHER_SCRIPT = re.compile("[\u0530-\u1dff\u3040-\ud7a3]")  # Not Latin, Greek o
 _ENOUGH = 400  # The characters that are read to tell.
 
 
-def is_foreign(text: str) -> bool:
-    """Whether more of its words speak for another language than for English."""
-    return _lead(text) > 0
+class Tongue(NamedTuple):
+    """All that the rules ask of a text's language.
 
+    Attributes:
+        lead: How many more of its words speak for another language than for English: 0, 1 or 2.
+        european: Whether it is then all in Latin, Greek or Cyrillic letters.
+    """
 
-def number(digits: str, text: str, measured: bool) -> str:
-    """As `numbers.number`. Nearly all other languages in European letters have a decimal comma."""
-    if numbers.EITHER_WAY.fullmatch(digits) and is_foreign(text) and not _OTHER_SCRIPT.search(text):
-        if _lead(text) == 1:  # That word may be a name, so the number equals no other.
-            return digits + "?"
-        digits = numbers.with_marks_swapped(digits)
-    return numbers.number(digits, measured or "," in digits)
+    lead: int = 0
+    european: bool = False
 
 
 @functools.lru_cache(maxsize=1024)
-def _lead(text: str) -> int:
-    return sum(map(_vote, _WORD.findall(text[:_ENOUGH].lower())))
+def tongue_of(text: str) -> Tongue:
+    lead = min(sum(map(_vote, _WORD.findall(text[:_ENOUGH].lower()))), 2)
+    return Tongue(lead, not _OTHER_SCRIPT.search(text)) if lead > 0 else Tongue()
+
+
+def is_foreign(text: str) -> bool:
+    return tongue_of(text).lead > 0
+
+
+def number(digits: str, tongue: Tongue, measured: bool) -> str:
+    """As `numbers.number`. Nearly all other languages in European letters have a decimal comma."""
+    if tongue.european and numbers.EITHER_WAY.fullmatch(digits):
+        if tongue.lead == 1:  # That word may be a name, so the number equals no other.
+            return digits + "?"
+        digits = numbers.with_marks_swapped(digits)
+    return numbers.number(digits, measured or "," in digits)
 
 
 @functools.lru_cache(maxsize=16_384)

@@ -5,9 +5,10 @@ import html
 import re
 import unicodedata
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from smd_jax.conflicts import english, foreign, lexicon
+from smd_jax.conflicts.foreign import Tongue
 from smd_jax.conflicts.kinds import ADDRESS, CODE, MARK, NAME, NUMBER, SYMBOL, WORD
 from smd_jax.text import numbers
 from smd_jax.text.markup import TAG, TARGET, without_escapes
@@ -75,10 +76,13 @@ class Item(NamedTuple):
     clause: int
 
 
+_item: Any = functools.partial(tuple.__new__, Item)  # Far quicker than `Item` itself.
+
+
 class Reading(NamedTuple):
     """`prose` says that the text is English sentences, and `code` that it has operators.
 
-    `row` is the whole text or record of which it is a part, and which tells its language.
+    Its `tongue` is that of the whole text or record of which it is a part.
     """
 
     text: str
@@ -86,11 +90,11 @@ class Reading(NamedTuple):
     keys: list[str]
     prose: bool
     code: bool
-    row: str
+    tongue: Tongue
 
     @property
     def foreign(self) -> bool:
-        return foreign.is_foreign(self.row)
+        return self.tongue.lead > 0
 
     def shown(self, first: Item, last: Item | None = None) -> str:
         return self.text[first.start : (last or first).end]
@@ -105,26 +109,32 @@ def spelt_out(text: str) -> str:
     return " ".join((_AREA.sub(r"\1", text) if "^" in text else text).split())
 
 
-def read(text: str, row: str = "") -> Reading:
-    """`row` is the record of which the text is a field, if it is one."""
-    return _read(text, row or text)
+def read(text: str, tongue: Tongue | None = None) -> Reading:
+    """`tongue` is that of the record of which the text is a field, if it is one."""
+    return _read(text, tongue or foreign.tongue_of(text))
 
 
 @functools.lru_cache(maxsize=1024)
-def _read(text: str, row: str) -> Reading:
+def _read(text: str, tongue: Tongue) -> Reading:
     text = spelt_out(without_escapes(text))
     text = _EMPHASIS.sub(r"\2", text) if "*" in text or "`" in text or "~" in text else text
-    items = list(_items(text, row))
-    if not numbers.NUMERALS.keys().isdisjoint([item.key for item in items]):
+    items = _items(text, tongue)
+    if not numbers.NUMERALS.keys().isdisjoint(keys := [item[0] for item in items]):
         items = _with_numerals(items, text)
-    words = [item.key for item in items if item.kind == WORD]
-    grammar = sum(2 * (x in english.OF_SENTENCES) + (x in english.ARTICLES) for x in words)
+        keys = [item.key for item in items]
+    words = [item[0] for item in items if item[1] == WORD]
+    return Reading(text, items, keys, _is_prose(text, words), _is_code(text), tongue)
+
+
+def _is_prose(text: str, words: list[str]) -> bool:
     ends = text.endswith((".", "?", "!"))
+    articles = sum(map(english.ARTICLES.__contains__, words))
+    if english.OF_SENTENCES.isdisjoint(words) and articles + ends < 2:
+        return False
     # One word may be a part of a name, unless the text starts with it.
-    small = [word in english.OF_GRAMMAR for word in words]
-    prose = grammar + ends >= 2 and (ends or small[0] or sum(small) > 1)
-    prose = prose and 2 * sum(map(is_common, words)) > len(words)
-    return Reading(text, items, [item.key for item in items], prose, _is_code(text), row)
+    small = english.OF_GRAMMAR.__contains__
+    is_sentence = ends or small(words[0]) or sum(map(small, words)) > 1
+    return is_sentence and 2 * sum(map(is_common, words)) > len(words)
 
 
 @functools.lru_cache(maxsize=16_384)
@@ -132,37 +142,40 @@ def is_common(word: str) -> bool:
     return word in english.FUNCTION_WORDS or lexicon.has(lexicon.COMMON, word)
 
 
-def _items(text: str, row: str) -> Iterator[Item]:
+def _items(text: str, tongue: Tongue) -> list[Item]:
     clause, opens, shouted, last = 0, True, text.isupper(), ""
+    items: list[tuple[str, str, int, int, int]] = []
     for found in _ITEM.finditer(text):
-        group = str(found.lastgroup)
+        group: Any = found.lastgroup
         (start, end), part = found.span(group), found[group]
         if group == "plain" and part not in english.CONTRACTIONS:
-            yield Item(part, WORD, start, end, clause)
-        elif group in ("plain", "word"):
+            items.append((part, WORD, start, end, clause))
+            opens, last = False, part
+            continue
+        if group in ("plain", "word"):
             key = english.SHORTENED.get(part.lower(), part) if part[0] in "'&" else part.lower()
             kind = _kind_of_word(text, start, end, opens, shouted)
             for word in english.CONTRACTIONS.get(key, (key,)):
-                yield Item(word, kind, start, end, clause)
+                items.append((word, kind, start, end, clause))
         elif group != "symbol":
-            yield from (Item(*x, start, end, clause) for x in _others(found, group, text, row))
+            items += [(*x, start, end, clause) for x in _others(found, group, text, tongue)]
         elif of_symbol := _kind_of_symbol(text, start, end):
-            yield Item(
-                part.replace("'", '"') if _is_code(text) else part, of_symbol, start, end, clause
-            )
+            key = part.replace("'", '"') if _is_code(text) else part
+            items.append((key, of_symbol, start, end, clause))
         elif part in _PAUSES:
-            if last.lower() in foreign.NEGATIONS and _may_be_denied(text, end, row):
-                yield Item(",", SYMBOL, start, end, clause)
+            if last.lower() in foreign.NEGATIONS and _may_be_denied(text, end, tongue):
+                items.append((",", SYMBOL, start, end, clause))
             clause += not (part == "." and _is_initial(text, start))
         opens, last = (opens and group in ("markup", "symbol")) or part in ".?!:", part
+    return list(map(_item, items))
 
 
-def _may_be_denied(text: str, start: int, row: str) -> bool:
+def _may_be_denied(text: str, start: int, tongue: Tongue) -> bool:
     """Whether a pause here keeps a negation from the next word, as in `No, quiero pagar`."""
     word = _NEXT_WORD.match(text, start)
     if word is None:
         return False
-    return word[1].lower() not in english.FUNCTION_WORDS or foreign.is_foreign(row)
+    return word[1].lower() not in english.FUNCTION_WORDS or tongue.lead > 0
 
 
 def _kind_of_word(text: str, start: int, end: int, opens: bool, shouted: bool) -> str:
@@ -181,11 +194,10 @@ def _kind_of_word(text: str, start: int, end: int, opens: bool, shouted: bool) -
     if shouted or word == word.lower():
         return WORD
     # As in `Correction: ...` and in `Hope Walker`.
-    is_name = (
-        re.match(": | [A-Z][a-z]", text[end : end + 3])
-        and word.lower() not in english.FUNCTION_WORDS
-    )
-    return WORD if opens and word.istitle() and not is_name else NAME
+    if not (opens and word.istitle()):
+        return NAME
+    is_small = word.lower() in english.FUNCTION_WORDS
+    return NAME if not is_small and re.match(": | [A-Z][a-z]", text[end : end + 3]) else WORD
 
 
 def _is_initial(text: str, end: int) -> bool:
@@ -231,14 +243,19 @@ def _is_code(text: str) -> bool:
     return bool(_OF_CODE.search(text) and _OPERATION.search(re.sub(TAG, " ", text)))
 
 
-def _others(found: re.Match[str], group: str, text: str, row: str) -> Iterator[tuple[str, str]]:
+def _others(
+    found: re.Match[str], group: str, text: str, tongue: Tongue
+) -> Iterator[tuple[str, str]]:
     """The key and the kind of each item in a match that is no plain word or symbol."""
     part = found[group]
     if group == "amount":
         measured = bool(found["currency"] or _UNIT.match(text, found.end()))
         sign = "-" * bool(found["sign"] or found["inner_sign"] or found["last_sign"])
         is_version = _VERSION.search(text, max(found.start(group) - 12, 0), found.start(group))
-        yield sign + foreign.number(found["digits"], "" if is_version else row, measured), NUMBER
+        yield (
+            sign + foreign.number(found["digits"], Tongue() if is_version else tongue, measured),
+            NUMBER,
+        )
         yield from [(found["currency"], SYMBOL)] if found["currency"] else ()
     elif group in ("date", "time"):
         yield numbers.date(part) if group == "date" else numbers.time(part), NUMBER

@@ -31,12 +31,14 @@ _FAMILIES = [(NUMBER,), (WORDING, WORD, NAME, CODE), (MARK, SYMBOL), (ADDRESS,)]
 
 def stuck(side: Side, other: Side, *, prose: bool, trusted: bool) -> Stuck:
     """If the model is `trusted` with other languages, their ordinary words are left to it."""
+    if not side.unmoved:
+        return {}
     rivals = list(other.unmoved.values())
     near = rivals[:MOST_TRIES]
     # Across two languages, words that are spelt alike are more likely to mean the same.
     confusable = near if trusted and side.reading.foreign == other.reading.foreign else []
     marks = {_sort_of_mark(item) for item in rivals if item.kind in (MARK, SYMBOL)}
-    has_number = any(item.kind == NUMBER for item in rivals)
+    has_number = NUMBER in [item.kind for item in rivals]
 
     def is_free(item: Item) -> bool:
         if item.kind == MARK:
@@ -61,26 +63,35 @@ def stuck(side: Side, other: Side, *, prose: bool, trusted: bool) -> Stuck:
 
 def named(sides: Sequence[Side], both: Sequence[Stuck]) -> Iterator[Conflict]:
     """Each run of stuck items, against the next such run of the other text."""
-    for family in _FAMILIES if any(both) else ():
-        runs = (_runs(side, kinds, family) for side, kinds in zip(sides, both, strict=True))
-        for (kind, a), (other, b) in itertools.zip_longest(*runs, fillvalue=(family[0], "")):
-            yield Conflict(max(kind, other, key=family.index), a, b)
+    present = {*both[0].values(), *both[1].values()}
+    for family in _FAMILIES if present else ():
+        if not present.isdisjoint(family):
+            runs = _runs(sides[0], both[0], family), _runs(sides[1], both[1], family)
+            for (kind, a), (other, b) in itertools.zip_longest(*runs, fillvalue=(0, "")):
+                yield Conflict(family[max(kind, other)], a, b)
 
 
-def _runs(side: Side, kinds: Stuck, family: Sequence[str]) -> Iterator[tuple[str, str]]:
-    places = [place for place, kind in kinds.items() if kind in family]
-    for _, group in itertools.groupby(enumerate(places), lambda x: x[1] - x[0]):
-        run = [place for _, place in group]
-        shown = side.reading.shown(side.unmoved[run[0]], side.unmoved[run[-1]])
-        yield max((kinds[place] for place in run), key=family.index), shown
+def _runs(side: Side, kinds: Stuck, family: Sequence[str]) -> list[tuple[int, str]]:
+    """Each one's highest kind, by its place in the family, and its text."""
+    runs: list[list[int]] = []
+    for place, kind in kinds.items():
+        if kind not in family:
+            continue
+        if runs and runs[-1][2] == place - 1:
+            runs[-1][::2] = max(runs[-1][0], family.index(kind)), place
+        else:
+            runs.append([family.index(kind), place, place])
+    return [(kind, side.reading.shown(side.unmoved[a], side.unmoved[b])) for kind, a, b in runs]
 
 
 def _is_left_to_model(item: Item, side: Side, rivals: Sequence[Item]) -> bool:
     """In prose: a common word, or a rare one for which the other text has a synonym."""
     if item.kind == NAME:
         return item.key in english.FUNCTION_WORDS
+    if is_common(item.key):
+        return True
     alike = (lexicon.has(lexicon.ALIKE, item.key, rival.key) for rival in rivals)
-    return is_common(item.key) or (side.reading.shown(item).islower() and any(alike))
+    return side.reading.shown(item).islower() and any(alike)
 
 
 def _is_ordinary(item: Item, rivals: Sequence[Item]) -> bool:

@@ -2,14 +2,13 @@
 
 import collections
 import difflib
-import functools
 import itertools
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 from smd_jax.conflicts.english import FILLERS, OF_GRAMMAR
 from smd_jax.conflicts.items import Item, Reading
 from smd_jax.conflicts.kinds import MARK, NUMBER
-from smd_jax.conflicts.spelling import spelt_alike, written_otherwise
+from smd_jax.conflicts.spelling import are_far_apart, spelt_alike, written_otherwise
 
 LONG = 14  # Items. In a longer text, a model hardly notices one word.
 MOSTLY = 0.8  # The share of two long texts that is the same, if one is a copy of the other.
@@ -24,16 +23,14 @@ class Side:
         keys: Each item's key, which is the same as its partner's. Of several items that have one
             partner, all but the first have none.
         unmoved: The items that have no partner, by their places.
+        said: The keys that it was read with.
         guessed: Whether a partner was taken to be a typo, another form or initials.
     """
 
     def __init__(self, reading: Reading, unmoved: Sequence[int]) -> None:
         self.reading, self.keys, self.guessed = reading, list(reading.keys), False
+        self.said = set(reading.keys)
         self.unmoved = {place: reading.items[place] for place in sorted(unmoved)}
-
-    @functools.cached_property
-    def said(self) -> set[str]:
-        return set(self.reading.keys)
 
     def content(self, besides: Container[int] = ()) -> list[Item]:
         """The items that have no partner, but for words of grammar."""
@@ -47,6 +44,8 @@ class Side:
 
     def moved(self) -> list[Item]:
         """The items that have a partner, under the keys that they share."""
+        if self.keys == self.reading.keys:
+            return [x for place, x in enumerate(self.reading.items) if place not in self.unmoved]
         both = enumerate(zip(self.reading.items, self.keys, strict=True))
         return [
             item if item.key == key else item._replace(key=key)
@@ -58,13 +57,16 @@ class Side:
 def move(first: Reading, second: Reading, prose: bool) -> tuple[Side, Side]:
     """Equal items go first, then those that are written apart, then those spelt alike."""
     left, right = map(Side, (first, second), _unequal(first.keys, second.keys))
+    if not (left.unmoved and right.unmoved):
+        return left, right
     _move_runs(left, right)
     for rank, (place, item) in enumerate(list(left.unmoved.items())):
-        skipped = max(min(rank - MOST_TRIES // 2, len(right.unmoved) - MOST_TRIES), 0)
-        for other, partner in itertools.islice(
-            right.unmoved.items(), skipped, skipped + MOST_TRIES
-        ):
-            if item.key == partner.key:
+        partners: Iterable[tuple[int, Item]] = right.unmoved.items()
+        if (extra := len(right.unmoved) - MOST_TRIES) > 0:
+            skipped = max(min(rank - MOST_TRIES // 2, extra), 0)
+            partners = itertools.islice(partners, skipped, skipped + MOST_TRIES)
+        for other, partner in partners:
+            if item.key == partner.key or are_far_apart(item.key, partner.key):
                 continue
             plainly = written_otherwise(item, first, partner, second)
             if plainly or spelt_alike(item, first, partner, second, prose):
@@ -82,9 +84,10 @@ def _unequal(ours: list[str], theirs: list[str]) -> tuple[list[int], list[int]]:
     have in the same order goes first.
     """
     start, end, shift = 0, len(ours), len(theirs) - len(ours)
-    while start < min(end, end + shift) and ours[start] == theirs[start]:
+    fewer = min(end, end + shift)
+    while start < fewer and ours[start] == theirs[start]:
         start += 1
-    while start < min(end, end + shift) and ours[end - 1] == theirs[end + shift - 1]:
+    while start < end and start < end + shift and ours[end - 1] == theirs[end + shift - 1]:
         end -= 1
     changed: tuple[list[int], list[int]] = [*range(start, end)], [*range(start, end + shift)]
     replaced: tuple[list[int], list[int]] = [], []
@@ -104,7 +107,11 @@ def _unequal(ours: list[str], theirs: list[str]) -> tuple[list[int], list[int]]:
 
 
 def _surplus(keys: list[str], places: list[int], others: list[str]) -> list[int]:
-    room, found = collections.Counter(others), []
+    if not (places and others):
+        return places
+    room, found = dict.fromkeys(others, 0), []
+    for key in others:
+        room[key] += 1
     for place in places:
         if room.get(keys[place]):
             room[keys[place]] -= 1

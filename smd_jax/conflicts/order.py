@@ -21,12 +21,14 @@ _MOST_ITEMS = 40  # Between the ends of a swap. Further apart, they are passages
 def conflict(left: Side, right: Side, prose: bool) -> Conflict | None:
     """Two items must keep their order, unless one text is in the passive: then they must not."""
     ours, theirs = left.moved(), right.moved()
-    articles = ARTICLES - {item.key for item in (*ours, *theirs) if item.kind == CODE}
-    ours, theirs = ([x for x in side if x.key not in articles] for side in (ours, theirs))
-    changed = [i for i, (a, b) in enumerate(zip(ours, theirs, strict=True)) if a.key != b.key]
+    changed: list[int] = []
+    if [item.key for item in ours] != [item.key for item in theirs]:
+        articles = ARTICLES - {item.key for item in (*ours, *theirs) if item.kind == CODE}
+        ours, theirs = ([x for x in side if x.key not in articles] for side in (ours, theirs))
+        changed = [i for i, (a, b) in enumerate(zip(ours, theirs, strict=True)) if a.key != b.key]
     code = left.reading.code and right.reading.code and not prose
     kind, swap = ORDER, _swapped(ours, theirs, changed, prose=prose, code=code) if changed else None
-    passives = [_passive(side) if prose else "" for side in (left, right)]
+    passives = [_passive(left), _passive(right)] if prose else []
     if any(passives):
         excused = swap or all(passives) or left.content() or right.content()
         return None if excused else Conflict(ORDER, passives[0], passives[1])
@@ -41,8 +43,7 @@ def conflict(left: Side, right: Side, prose: bool) -> Conflict | None:
 def _passive(side: Side) -> str:
     """Such as `was chased by`, if the other text lacks its first and last words."""
     for place, item in side.unmoved.items():
-        verb = side.unmoved.get(place - 2)
-        if item.key == "by" and verb and verb.key in AUXILIARIES:
+        if item.key == "by" and (verb := side.unmoved.get(place - 2)) and verb.key in AUXILIARIES:
             return side.reading.shown(verb, item)
     return ""
 

@@ -27,18 +27,24 @@ class Slip(NamedTuple):
     doubled: bool
 
 
+def are_far_apart(a: str, b: str) -> bool:
+    """A quick sign that two keys are neither `written_otherwise` nor `spelt_alike`."""
+    return _start_otherwise(a, b) and a[:2] != b[1::-1]
+
+
+def _start_otherwise(a: str, b: str) -> bool:
+    """Words that do can be one only as a unit is with its sign, such as `lb`."""
+    if a[0] == b[0] or not ((both := a + b).isascii() and both.isalpha()):
+        return False
+    return (len(a) > 3 and len(b) > 3) or a in FUNCTION_WORDS or b in FUNCTION_WORDS
+
+
 def written_otherwise(first: Item, left: Reading, second: Item, right: Reading) -> bool:
     """Whether one is a numeral for the other, a short form of it, or it without its accents."""
     a, b = first.key, second.key
     if NUMBER in (first.kind, second.kind):
         return str(numbers.ROMAN.get(a, a)) == str(numbers.ROMAN.get(b, b))
-    # Words that start otherwise can be one only as a unit is with its sign, such as `lb`.
-    apart = a[0] != b[0] and (a + b).isascii()
-    if (
-        apart
-        and (a + b).isalpha()
-        and (min(len(a), len(b)) > 3 or a in FUNCTION_WORDS or b in FUNCTION_WORDS)
-    ):
+    if _start_otherwise(a, b):
         return False
     if lexicon.has(lexicon.SAME, a, b):
         short, reading = min((first, left), (second, right), key=lambda x: len(x[0].key))
@@ -46,7 +52,7 @@ def written_otherwise(first: Item, left: Reading, second: Item, right: Reading) 
         is_own_word = len(short.key) > 2 and lexicon.has(lexicon.COMMON, short.key)
         is_marked = re.search(r"\d", reading.text) or reading.text.startswith(".", short.end)
         return abs(len(a) - len(b)) < 2 or not is_own_word or bool(is_marked)
-    if apart:
+    if a[0] != b[0] and (a + b).isascii():
         return False
     if _lost_accents(a, left, b, right) or _lost_accents(b, right, a, left):
         return True
@@ -85,9 +91,12 @@ def is_within(short: str, full: str) -> bool:
 
 def _shared(a: str, b: str) -> int:
     """The number of letters with which both start."""
-    return next(
-        (i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b))
-    )
+    count = 0
+    for x, y in zip(a, b, strict=False):
+        if x != y:
+            break
+        count += 1
+    return count
 
 
 def _lost_accents(word: str, accented: Reading, plain: str, other: Reading) -> bool:

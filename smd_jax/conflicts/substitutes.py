@@ -20,14 +20,18 @@ def substitutes(left: Side, right: Side, prose: bool) -> Iterator[tuple[str, int
     """Words with no partner that stand beside the same word: what they are, and their places."""
     if not (left.unmoved and right.unmoved):
         return
-    asks = any(map(_QUESTION.search, (left.reading.text, right.reading.text)))
-    senses = english.IN_QUESTIONS if asks else english.IN_STATEMENTS
     rivals, taken = collections.defaultdict(list), set()
     for place, item in right.unmoved.items():
         for beside in _beside(right, place) if item.kind in (WORD, NAME) else ():
             rivals[beside].append(place)
+    if not rivals:
+        return
+    texts = left.reading.text, right.reading.text
+    asks = texts[0].endswith("?") or any(map(_QUESTION.search, texts))
+    senses = english.IN_QUESTIONS if asks else english.IN_STATEMENTS
     for here in left.unmoved:
-        for there in (x for key in _beside(left, here) for x in rivals[key][:MOST_TRIES]):
+        before, after = _beside(left, here)
+        for there in rivals[before][:MOST_TRIES] + rivals[after][:MOST_TRIES]:
             if there not in taken and (kind := _kind(left, here, right, there, prose, senses)):
                 taken.add(there)
                 yield kind, here, there
@@ -75,9 +79,10 @@ def _kind(
 
 def _beside(side: Side, place: int) -> list[tuple[int, str]]:
     """The word on each side, beyond any article."""
-    keys, found = side.keys, []
-    for step in -1, 1:
-        at = place + step
-        at += step * (0 <= at < len(keys) and keys[at] in english.ARTICLES)
-        found.append((step, keys[at] if 0 <= at < len(keys) else ""))
-    return found
+    keys, before, after = side.keys, place - 1, place + 1
+    before -= before >= 0 and keys[before] in english.ARTICLES
+    after += after < len(keys) and keys[after] in english.ARTICLES
+    return [
+        (-1, keys[before] if before >= 0 else ""),
+        (1, keys[after] if after < len(keys) else ""),
+    ]
