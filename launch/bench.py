@@ -55,7 +55,7 @@ _MAX_PAIRS = flags.DEFINE_integer(
     "max_pairs",
     None,
     "Time a seeded part of a larger set. If unset, 4,096 pairs for epoch and fast, 2,048 for "
-    "embedding, 64 for cross, 1,500 for scoring and 1,000 for wmd.",
+    "embedding, 64 for cross, 1,500 for scoring and 1,000 for wmd. For lists, it counts rows.",
     lower_bound=1,
 )
 _BATCH_SIZES = flags.DEFINE_list(
@@ -83,6 +83,12 @@ _JSON = flags.DEFINE_bool("json", False, "Print one JSON object, not a table.")
 _OUT = flags.DEFINE_string("out", None, "A .json file to write the report to.")
 _PLOT = flags.DEFINE_string("plot", None, "A .png, .svg or .pdf file to draw it in.")
 _TRACE = flags.DEFINE_string("trace", None, "A folder for a profiler trace of each workload.")
+
+_LISTS = flags.DEFINE_string(
+    "lists",
+    None,
+    "For the lists suite, the public data's folder, with records, names and languages.",
+)
 
 _MOST_INPUTS = 2**27  # The LSTM keeps a dozen arrays of this many numbers for its gradient.
 
@@ -150,6 +156,7 @@ def _options() -> Options:
         vectors=_VECTORS.value,
         encoder=_ENCODER.value,
         trace=_TRACE.value,
+        lists=_LISTS.value,
     )
 
 

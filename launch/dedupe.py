@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING
 from absl import flags
 
 from launch import list_flags, loading, report, runner
-from smd_jax.base import InputError
+from smd_jax.base import InputError, heap
 
 if TYPE_CHECKING:
     from smd_jax.data.text_lists import TextList
@@ -50,6 +50,7 @@ def main() -> None:
         raise InputError("Give the list with --data=FILE.")
     if _DROP.value and _MERGE.value:
         raise InputError("--merge leaves the duplicates out too. Give it without --drop.")
+    heap.share_one()
     writes_table = list_flags.check_outputs(_JSON.value, _DROP.value, _MERGE.value)
 
     truth, folder = list_flags.TRUTH.value, list_flags.folder()

@@ -17,6 +17,7 @@ from typing import Any
 from absl import flags
 
 from launch import list_flags, loading, report, runner
+from smd_jax.base import heap
 from smd_jax.base.errors import InputError, naming_flags
 from smd_jax.tables.layout import Layout
 
@@ -59,6 +60,7 @@ def main() -> None:
     unused = list_flags.GUARDS, list_flags.PARTS, list_flags.PRECISION
     if _OVERLAP.value and (given := [flag.name for flag in unused if flag.present]):
         raise InputError(f"--overlap goes by shared words alone. Leave --{given[0]} out.")
+    heap.share_one()
     writes_table = list_flags.check_outputs(_JSON.value)
 
     from smd_jax.data.datasets import read_list_in_parts

@@ -8,7 +8,6 @@ Examples:
 
 import codecs
 import collections
-import ctypes
 import json
 import shutil
 import sys
@@ -18,7 +17,7 @@ from typing import Any
 from absl import flags
 
 from launch import cluster_flags, data_flags, loading, runner
-from smd_jax.base import InputError
+from smd_jax.base import InputError, heap
 
 _MODEL = flags.DEFINE_string("model", None, loading.MODEL_HELP)
 _DATA = flags.DEFINE_string(
@@ -50,7 +49,7 @@ def main(words: list[str]) -> None:
         raise InputError("Give either two texts, each in quotes, or --data=FILE.")
     if _JSON.value and _OUT.value == "-":
         raise InputError("--json and --out=- would both write to standard output. Give one.")
-    _share_one_heap()
+    heap.share_one()
     if _SCHEDULER.value is not None and (words or cluster_flags.are_given()):
         raise InputError("--scheduler shares out the files of --data, and needs no other process.")
     writes = cluster_flags.join(_DATA.value)
@@ -97,12 +96,6 @@ def main(words: list[str]) -> None:
             [(_, _, score, *label)] = rows
             shown = (str(name) if str(name).isprintable() else ascii(name) for name in label)
             print(f"{score:.4f}", *shown, sep="\t")
-
-
-def _share_one_heap() -> None:
-    """glibc gives each thread a heap, and as chunks pass through them their free space adds up."""
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(-8, 1)  # M_ARENA_MAX
 
 
 def _print_json(header: list[str], rows: Iterable[Row], has_labels: bool) -> None:

@@ -50,7 +50,7 @@ _METHODS = flags.DEFINE_list(
 _PARTS = flags.DEFINE_list(
     "parts",
     "defaults,quora,questions,index,copies,search",
-    "For duplicates: any of these, names and million.",
+    "For duplicates: any of these, names, recall, million and cluster.",
 )
 _CORPUS = flags.DEFINE_string(
     "corpus", None, "For reproduce and lists of a million: Wikipedia, as for `smd prepare`."
@@ -216,11 +216,22 @@ def _duplicates(folder: Path) -> Results:
     _check(
         "--parts",
         parts or [""],
-        ["defaults", "names", "quora", "questions", "million", "index", "copies", "search"],
+        [
+            "defaults",
+            "names",
+            "quora",
+            "questions",
+            "million",
+            "cluster",
+            "recall",
+            "index",
+            "copies",
+            "search",
+        ],
     )
     if "names" in parts and not _LISTS.value:
         raise InputError("Give the folder that holds names/ with --lists.")
-    if "million" in parts and not _CORPUS.value:
+    if {"million", "cluster"} & set(parts) and not _CORPUS.value:
         raise InputError("The million texts come from Wikipedia: give it with --corpus.")
 
     from baselines.studies import duplicate_scale, searches
@@ -236,7 +247,16 @@ def _duplicates(folder: Path) -> Results:
     if "quora" in parts:
         runs = duplicates.run(methods, _SEEDS.value, folder)
         yield "quora", runs, duplicates.table(runs)
-    if lists := [part for part in parts if part in ("questions", "million")]:
+    if "recall" in parts:
+        found = duplicate_scale.recall(duplicate_scale.questions(100_000))
+        share = f"{found['both'] / found['full']:.2%} of the {found['full']:,} pairs"
+        yield "recall", [found], f"{share} that a full search joins, and {found['more']:,} others."
+    if "cluster" in parts:
+        runs = duplicate_scale.run_cluster(_CORPUS.value, folder)
+        yield "cluster", runs, duplicate_scale.table(runs)
+    if lists := ["questions"] * ("questions" in parts) + ["tenth", "million"] * (
+        "million" in parts
+    ):
         runs = duplicate_scale.run(lists, methods, _CORPUS.value, folder)
         yield "scale", runs, duplicate_scale.table(runs)
     if "search" in parts:

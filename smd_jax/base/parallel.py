@@ -70,7 +70,9 @@ def in_processes(
     """
     global _last_shared
     running = time.monotonic() < _last_shared + _IDLE_SECONDS / 2
-    if (count := min(cores(), _MOST_WORKERS)) < 2 or len(arguments) < max(least / (1 + 15 * running), 2):
+    if (count := min(cores(), _MOST_WORKERS)) < 2 or len(arguments) < max(
+        least / (1 + 15 * running), 2
+    ):
         return _each(function, arguments)
     from joblib import Parallel, delayed
 

@@ -14,6 +14,7 @@ SUITES = (
     "wmd",
     "startup",
     "streaming",
+    "lists",
 )
 USUAL_SIZES = ((64, 32), (8, 256))
 # What holds our kernels, PyTorch and its two libraries to AVX2.
@@ -29,7 +30,7 @@ XLA_ONLY_AVX2 = "--xla_cpu_max_isa=AVX2 --xla_cpu_experimental_ynn_fusion_type="
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Options:
-    """The flags of `smd bench`. `sizes` holds (pairs, tokens), and `trace` is a folder."""
+    """The flags of `smd bench`. `sizes` holds (pairs, tokens). `trace` and `lists` are folders."""
 
     suites: Sequence[str] = SUITES
     sizes: Sequence[tuple[int, int]] | None = None
@@ -46,3 +47,4 @@ class Options:
     vectors: str | None = None
     encoder: str | None = None
     trace: str | None = None
+    lists: str | None = None

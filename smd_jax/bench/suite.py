@@ -16,7 +16,17 @@ from smd_jax.bench import machine
 from smd_jax.bench.contest import Contest
 from smd_jax.bench.measuring import Disagreement, measure
 from smd_jax.bench.options import Options
-from smd_jax.bench.suites import commands, cross, fast, lstm, relation, scoring, training, wmd
+from smd_jax.bench.suites import (
+    commands,
+    cross,
+    fast,
+    lists,
+    lstm,
+    relation,
+    scoring,
+    training,
+    wmd,
+)
 from smd_jax.bench.workloads import Workloads
 from smd_jax.models import compiling
 
@@ -36,6 +46,7 @@ _SUITES: dict[str, Callable[[Workloads], Iterator[Contest]]] = {
     "wmd": wmd.contests,
     "startup": commands.startup,
     "streaming": commands.streaming,
+    "lists": lists.contests,
 }
 # GPUs and TPUs add in another order, and some of their libraries round more coarsely.
 _TOLERANCE_OF_ACCELERATORS = 2e-2

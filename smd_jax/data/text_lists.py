@@ -57,8 +57,10 @@ class TextList:
     @functools.cached_property
     def names(self) -> list[str]:
         """The header, or names for a table that has none."""
+        if self.header:
+            return self.header
         width = range(len(self.rows[0]) if self.rows else 1)
-        return self.header or ["text" if [i] == self.fields else f"column{i + 1}" for i in width]
+        return ["text" if [i] == self.fields else f"column{i + 1}" for i in width]
 
     def only(self, rows: list[int]) -> "TextList":
         typed = self.typed and self.typed.only(rows)

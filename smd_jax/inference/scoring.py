@@ -1,18 +1,16 @@
 """Computes a network's terms for many pairs, by the quickest way that the devices allow."""
 
-import ctypes
 import dataclasses
 import functools
 import itertools
 import math
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from jaxtyping import Int
 
-from smd_jax.base import TextPairs, parallel
+from smd_jax.base import TextPairs, heap, parallel
 from smd_jax.base.progress import Advance, progress
 from smd_jax.batching.encoded import Batch, EncodedPairs, Rows, in_parts, scoring_batches
 from smd_jax.inference import (
@@ -55,7 +53,7 @@ def terms_of_texts(network: Network, pairs: TextPairs) -> Terms:
             lambda texts, long: passages_of(network).terms(texts, long, advance),
         )
     if characters > _LARGE_JOB:
-        _give_back_pages()
+        heap.give_back_pages()
     return finite(found)
 
 
@@ -95,12 +93,6 @@ def passages_of(network: Network) -> PassageFlow:
     layer = np.asarray(start["kernel"]), np.asarray(start["bias"])
     of_words = functools.partial(terms, network)
     return PassageFlow(network.reader, np.asarray(table), layer, of_words, network.module.topic)
-
-
-def _give_back_pages() -> None:
-    """glibc would hold on to the 100 MB or so that reading long texts has freed."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
 
 
 def _terms_in_parts(network: Network, pairs: TextPairs, advance: Advance) -> Terms:

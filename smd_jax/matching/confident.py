@@ -7,11 +7,12 @@ import numpy as np
 
 from smd_jax.base import option
 from smd_jax.matching import hierarchy
+from smd_jax.matching.candidates import Candidates
 from smd_jax.matching.confidence import gathering
 from smd_jax.matching.confidence.excuses import Excuses
 from smd_jax.matching.confidence.judge import LIKELY
 from smd_jax.matching.grouping import Group
-from smd_jax.matching.linking import Candidates, Linker
+from smd_jax.matching.linking import Linker
 from smd_jax.matching.scorer import Scores
 from smd_jax.models.readout import SAFE_SCORE
 from smd_jax.text.postings import IndexPairs, owners, ranks
@@ -31,7 +32,7 @@ class StrictLinker(Linker):
     def _candidates(self, threshold: float) -> Candidates:
         pairs = self.judge.pairs[self.judge.judged.chances >= threshold]
         pairs = pairs[~self.prepared.groups.settled[pairs].all(axis=1)]
-        return Candidates(pairs, *np.zeros((2, len(pairs)), bool))
+        return Candidates.of(*pairs.T)
 
     def grouped(self, threshold: float) -> list[Group]:
         found, names = super().grouped(threshold), self.prepared.rule.columns or []

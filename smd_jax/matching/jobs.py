@@ -3,6 +3,7 @@
 import functools
 import importlib.metadata
 import logging
+import operator
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -114,7 +115,7 @@ class Job:
         """Each line goes to the shard that its row came from. A shard with none is not written."""
         starts, place = self._starts(), next(iter(table.tables))
         by_shard: list[list[list[Any]]] = [[] for _ in self._names]
-        lines = list(table.lines)
+        lines = sorted(table.lines, key=operator.itemgetter(place))
         homes = starts.searchsorted(np.array([x[place] for x in lines], np.int64), "right") - 1
         for home, line in zip(homes.tolist(), lines, strict=True):
             by_shard[home].append(line)

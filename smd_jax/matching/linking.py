@@ -5,13 +5,13 @@ import copy
 import functools
 import itertools
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from jaxtyping import Bool
 
 from smd_jax.inference.neighbours import nearest
 from smd_jax.matching import nearby, scoring, sieve, work
+from smd_jax.matching.candidates import Candidates
 from smd_jax.matching.confidence import judge as judges
 from smd_jax.matching.constraints import Constraints
 from smd_jax.matching.grouping import Group, Grouping
@@ -21,19 +21,11 @@ from smd_jax.matching.scorer import ListScorer, Scores
 from smd_jax.matching.scoring import SCORE
 from smd_jax.matching.spelling import Search
 from smd_jax.models.readout import SAFE_SCORE
-from smd_jax.text.postings import IndexPairs, Indices, opens
+from smd_jax.text.postings import IndexPairs, Indices
 
 _SETTLED = 4  # The size of a group whose texts need no spare candidates.
 _MOST_SEARCHES = 4
 _DEMANDED = 1e30  # Above any score, so that labelled pairs are joined first.
-
-
-class Candidates(NamedTuple):
-    """The further ones of a text in a crowd are `spare`. Where a sieve is used, any are `far`."""
-
-    pairs: IndexPairs
-    spare: Bool[np.ndarray, " pairs"]
-    far: Bool[np.ndarray, " pairs"]
 
 
 class Linker:
@@ -78,25 +70,24 @@ class Linker:
         links, before = functools.partial(self.links, threshold=threshold), self.prepared.groups
         grouping = Grouping(len(self.texts), links, self.constraints.clash)
         grouping.add(self.constraints.pairs[self.constraints.same])
-        pairs, spare, far = self._candidates(threshold)
-        crowded = np.bincount(pairs[spare].ravel(), minlength=len(self.texts)) > 0
-        further = pairs[far], spare[far]
-        pairs, spare = self._hopeful(threshold, pairs[~far], spare[~far])
-        old = pairs[before.settled[pairs].any(axis=1)]
+        found, crowded = self._candidates(threshold), np.zeros(len(self.texts), bool)
+        crowded[found.only(found.spare).pairs] = True
+        far, found = found.only(found.far), found.only(~found.far)
+        found = self._hopeful(found, threshold)
+        old = found.touching(before.settled).pairs
         self.touched = old[np.isfinite(links(old))]
         for group in self._earlier(self.touched):
             grouping.take_up(group)
-        grouping.add(pairs[~spare])
-        pairs = pairs[spare]
-        if far.any():  # Hardly any text has a link among its further candidates alone.
+        grouping.add(found.only(~found.spare).pairs)
+        spare = found.only(found.spare).pairs
+        if len(far.codes):  # Hardly any text has a link among its further candidates alone.
             alike = grouping.sizes() > 1
             alike[np.array(list(self._guard.apart), np.int64)] = True
-            chosen = alike[further[0]].any(axis=1)
-            more, spare = self._hopeful(threshold, further[0][chosen], further[1][chosen])
-            grouping.add(more[~spare])
-            pairs = np.concatenate([pairs, more[spare]])
-        if len(pairs):  # Texts that are in groups by now need no more links.
-            grouping.add(pairs[grouping.sizes()[pairs].min(axis=1) < _SETTLED])
+            found = self._hopeful(far.touching(alike), threshold)
+            grouping.add(found.only(~found.spare).pairs)
+            spare = np.concatenate([spare, found.only(found.spare).pairs])
+        if len(spare):  # Texts that are in groups by now need no more links.
+            grouping.add(spare[grouping.sizes()[spare].min(axis=1) < _SETTLED])
         # A large group fills its texts' lists of neighbours, and may so hide a part of itself.
         for _ in range(_MOST_SEARCHES):
             centres = np.array(grouping.centres(least=min(_SETTLED, self._k // 2)), int)
@@ -143,11 +134,11 @@ class Linker:
 
     def candidates(self, threshold: float) -> IndexPairs:
         """The pairs that may be scored."""
-        return self._candidates(threshold)[0]
+        return self._candidates(threshold).pairs
 
     def _candidates(self, threshold: float) -> Candidates:
         if len(self.texts) < 2 or not len(self._new):
-            return _distinct(np.zeros(0, np.int64))
+            return Candidates()
         policy, codes, crowded = self.scorer.policy, [], np.zeros(len(self.texts), bool)
         probes = policy.safe_probes if self._only_safe(threshold) else policy.probes[0]
         # A link to a settled text must be found from the new one alone.
@@ -157,19 +148,13 @@ class Linker:
             rows, ranks = np.nonzero((cosines >= self._floors(cosines, threshold)) & (indices >= 0))
             crowded[texts] = (cosines[:, -1] >= policy.crowd) & (len(self.texts) > self._k)
             spare = crowded[texts[rows]] & (ranks >= _SETTLED)
-            codes.append(_coded(texts[rows], indices[rows, ranks], spare, ranks > near))
+            codes.append(Candidates.of(texts[rows], indices[rows, ranks], spare, ranks > near))
         # Safe duplicates have near vectors: by a bound, or because those hold the spelling too.
         least = policy.least_cosine if threshold >= SAFE_SCORE else None
         if not (self._only_safe(threshold) or (least and least(threshold) > 0)):
             texts = self._new[self._by_spelling[:, 0]]
-            codes.append(_coded(texts, self._by_spelling[:, 1], crowded[texts]))
-        found = _distinct(work.joined(codes))
-        if (cells := self.prepared.cells) is None:
-            return found
-        # Cell by cell, a part of the pairs holds few texts, and so few are read again.
-        homes = cells.homes().astype(np.uint16)
-        order = np.argsort(np.minimum(*homes[found.pairs.T]), kind="stable")
-        return Candidates(*(values[order] for values in found))
+            codes.append(Candidates.of(texts, self._by_spelling[:, 1], crowded[texts]))
+        return Candidates.merged(codes)
 
     def scores(self, pairs: IndexPairs, only_safe: bool = False) -> Scores:
         if (seen := self._seen) is None:
@@ -218,15 +203,15 @@ class Linker:
         long = len(self.texts) > self.scorer.policy.sieve.texts
         return long and self._only_safe(threshold) and not self.by_confidence
 
-    def _hopeful(
-        self, threshold: float, pairs: IndexPairs, spare: np.ndarray
-    ) -> tuple[IndexPairs, np.ndarray]:
-        """The candidates that are worth the model's time."""
-        if not (self._sifts(threshold) and len(pairs)):
-            return pairs, spare
+    def _hopeful(self, found: Candidates, threshold: float) -> Candidates:
+        """Those that are worth the model's time."""
+        found = found.by_cells(self.prepared.cells)
+        if not (self._sifts(threshold) and len(found.codes)):
+            return found
         function, vectors = functools.partial(sieve.hopeful, self.scorer), self.prepared.vectors
-        kept = work.by_pairs("Sifting", function, self.texts, pairs, vectors=vectors)
-        return pairs[kept], spare[kept]
+        return found.only(
+            work.by_pairs("Sifting", function, self.texts, found.pairs, vectors=vectors)
+        )
 
     def _by_meaning(self, probes: int) -> Iterable[tuple[Indices, np.ndarray, np.ndarray]]:
         prepared, k, cells = self.prepared, min(self._k + 1, len(self.texts)), self.prepared.cells
@@ -251,8 +236,8 @@ class Linker:
         asked = job.call(_nearest_among, job.take(self.prepared.vectors, texts), self._k + 1)
         [(cosines, indices)] = job.results([asked])
         rows, ranks = np.nonzero((cosines >= self._floors(cosines, threshold)) & (indices >= 0))
-        found = _distinct(_coded(texts[rows], texts[indices[rows, ranks]]))
-        return self._hopeful(threshold, found.pairs, found.spare)[0]
+        found = Candidates.merged([Candidates.of(texts[rows], texts[indices[rows, ranks]])])
+        return self._hopeful(found, threshold).pairs
 
     def _floors(self, cosines: np.ndarray, threshold: float) -> np.ndarray:
         """A text's nearest has none: a lone word with a typo has a low cosine with any text."""
@@ -275,19 +260,3 @@ def rows_by_group(ids: Indices, of_row: Indices, least: Indices | int = 2) -> li
 
 def _nearest_among(vectors: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     return nearest(vectors, vectors, min(k, len(vectors)))
-
-
-def _coded(left: Indices, right: Indices, spare: Any = False, far: Any = False) -> Indices:
-    """A number for each pair of different texts."""
-    both = np.minimum(left, right) << 30 | np.maximum(left, right)
-    return (both << 2 | far * 2 | spare)[left != right]
-
-
-def _distinct(codes: Indices) -> Candidates:
-    """Each pair once, with the lower text first. It is spare or far only if it always was."""
-    codes.sort()
-    firsts = np.flatnonzero(opens(codes >> 2))
-    flags = np.bitwise_and.reduceat(codes.astype(np.int8), firsts) if len(codes) else codes
-    pairs, codes = np.empty((len(firsts), 2), np.int64), codes[firsts]
-    pairs[:, 0], pairs[:, 1] = codes >> 32, codes >> 2 & 2**30 - 1
-    return Candidates(pairs, flags & 1 > 0, flags & 2 > 0)

@@ -20,6 +20,7 @@ from smd_jax.matching.work import Held, Later, Work
 from smd_jax.text.postings import IndexPairs, Indices
 
 _QUERIES_AT_ONCE, _SHELF = 32_768, 65_536
+_TIES = 3  # So many more are sought, so that the order of the search does not choose among equals.
 _MOST_SHELVES, _VECTORS_ON_A_SHELF = 128, 2**20
 
 
@@ -32,7 +33,7 @@ def by_meaning(
     parts = [rows[some] for some in works.slices(len(rows), size)]
     found: Iterator[Found]
     if work is works.HERE:
-        found = (neighbours.search(queries[x], vectors, k, cells, probes) for x in parts)
+        found = (neighbours.search(queries[x], vectors, k + _TIES, cells, probes) for x in parts)
     else:
         order = np.arange(len(vectors)) if cells is None else cells.members
         ask = functools.partial(_with_cells, None if cells is None else cells.centres, probes)
@@ -41,12 +42,16 @@ def by_meaning(
             (work.take(vectors, order[x]), order[x], cells and cells.between(x.start, x.stop))
             for x in ranges
         )
-        answer = functools.partial(_by_meaning, k)
+        answer = functools.partial(_by_meaning, k + _TIES)
         found = _across(work, ask, queries, parts, answer, shelves)
     with progress("Finding neighbours", len(rows), "texts") as advance:
         for some, (cosines, indices) in zip(parts, found, strict=True):
             advance(len(some))
-            yield some, cosines, indices
+            tied = np.flatnonzero(
+                ((cosines[:, 1:] == cosines[:, :-1]) & (indices[:, 1:] >= 0)).any(axis=1)
+            )
+            cosines[tied], indices[tied] = _in_order(cosines[tied], indices[tied], k + _TIES)
+            yield some, cosines[:, :k], indices[:, :k]
 
 
 def by_spelling(prepared: Prepared, queries: Held, rows: Indices, search: Search) -> IndexPairs:
@@ -114,7 +119,12 @@ def _better(first: Found | None, second: Found) -> Found:
     if first is None:
         return second
     values, indices = (np.hstack(both) for both in zip(first, second, strict=True))
-    best = np.lexsort((indices, -values))[:, : first[0].shape[1]]
+    return _in_order(values, indices, first[0].shape[1])
+
+
+def _in_order(values: np.ndarray, indices: np.ndarray, k: int) -> Found:
+    """The best `k`. Of equals, the earlier text comes first."""
+    best = np.lexsort((indices, -values))[:, :k]
     return np.take_along_axis(values, best, 1), np.take_along_axis(indices, best, 1)
 
 

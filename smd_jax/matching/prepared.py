@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from smd_jax.base import InputError, option, parallel
+from smd_jax.base import InputError, heap, option, parallel
 from smd_jax.base.progress import progress
 from smd_jax.data.text_lists import TextList
 from smd_jax.inference import neighbours
@@ -155,6 +155,8 @@ class Prepared(NamedTuple):
         else:
             cells = _cells(cells.centres, cells.homes()[kept], vectors)
         groups = groups.added(len(texts) - len(groups.ids), scorer)
+        if self.for_one_job and len(texts) > _MANY:
+            heap.give_back_pages()
         given = records, statistics, vectors, cells, groups, self.rule
         return Prepared(*given, Columns(records), self.for_one_job, readings)
 

@@ -64,6 +64,7 @@ def unmoved(
     masses = np.sqrt(np.einsum("ij,ij->i", states[:, :size], states[:, :size]))
     meanings = states[:, :size] / masses[:, None].clip(1e-9)
     spellings = np.ascontiguousarray(states[:, size : size + SPELLING_SIZE])
+    del states
     heavy = (masses[encoded.tokens.ids] > light) & (encoded.kinds & (NUMBER | PUNCTUATION) == 0)
     words = Tokens(encoded.tokens.ids[heavy], np.append(0, heavy.cumsum())[encoded.tokens.offsets])
     found, lengths = np.zeros((len(pairs), 2), np.float32), words.lengths[pairs]

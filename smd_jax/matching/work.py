@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from smd_jax.base import parallel
+from smd_jax.base import heap, parallel
 from smd_jax.base.progress import Advance, progress
 from smd_jax.models import compiling
 from smd_jax.text.postings import IndexPairs, Indices, numbered
@@ -22,7 +22,7 @@ Call = Any
 
 _BLOCK, _MANY_BLOCKS, _MOST_BLOCKS = 16_384, 4, 256
 # Each text is read once for a part of the pairs, so parts are as large as memory allows.
-_PAIRS_AT_ONCE, _CHARACTERS_AT_ONCE = 2_000_000, 8_000_000
+_PAIRS_AT_ONCE, _CHARACTERS_AT_ONCE = 1_000_000, 8_000_000
 
 
 class Work:
@@ -79,6 +79,8 @@ class Work:
             near = () if vectors is None else (vectors[used],)
             given = self.take(texts, used), local, *near, *(x[rows] for x in beside)
             found.append(function(*given, advance=advance))
+            if len(local) < len(pairs):
+                heap.give_back_pages()
         return joined(found)
 
 

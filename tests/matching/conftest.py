@@ -1,3 +1,5 @@
+import itertools
+import json
 import random
 
 import numpy as np
@@ -66,3 +68,37 @@ def people():
         return dict(zip(names, map(list, zip(*rows, strict=True)), strict=True))
 
     return make
+
+
+@pytest.fixture(scope="session")
+def questions(sample):
+    """The bundled texts, with exact repeats, copies that have a slip, and blanks among them."""
+    splits = sample.train, sample.dev, sample.test
+    rng, texts = random.Random(0), [x for split in splits for pair in split.texts for x in pair]
+    texts += [text.upper() for text in texts[::40]] + ["", "N/A"]
+    texts += [text.replace("the ", "teh ", 1) + " " for text in texts[::7]]
+    rng.shuffle(texts)
+    return texts
+
+
+@pytest.fixture
+def shards(tmp_path):
+    """Writes a table's columns as a folder of shards, with an empty one and Spark's marks."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    def write(columns, name="shards", suffix=".parquet", count=3):
+        (folder := tmp_path / name).mkdir()
+        table = pa.table(columns)
+        ends = [len(table) * part // count for part in range(count + 1)]
+        for part, (start, end) in enumerate(itertools.pairwise([*ends[:2], *ends[1:]])):
+            file, rows = folder / f"part-{part}{suffix}", table.slice(start, end - start)
+            if suffix == ".parquet":
+                pq.write_table(rows, file)
+            else:
+                file.write_text("".join(json.dumps(row) + "\n" for row in rows.to_pylist()))
+        (folder / "_SUCCESS").touch()
+        (folder / f".part-0{suffix}.crc").write_bytes(b"crc")
+        return folder
+
+    return write

@@ -52,9 +52,9 @@ def run(methods: Sequence[str], data: Path, folder: Path) -> list[records.Record
 
 def one_lists(data: Path) -> Iterator[tuple[str, Table, Groups]]:
     for name in LISTS:
-        groups: Any = _read(data / "records" / name / "truth.csv")["group"]
-        yield name, _read(data / "records" / name / "records.csv"), Groups(groups, groups)
-    table = _read(data / "cora/cora.csv", "|")
+        groups: Any = read_table(data / "records" / name / "truth.csv")["group"]
+        yield name, read_table(data / "records" / name / "records.csv"), Groups(groups, groups)
+    table = read_table(data / "cora/cora.csv", "|")
     groups = [*(ids := table.pop("Entity Id"))]
     for pair in (data / "cora/cora_gt.csv").read_text().split():  # It lists every pair of a group.
         rows = list(map(ids.index, pair.split("|")))
@@ -66,9 +66,9 @@ def two_lists(data: Path) -> Iterator[tuple[str, list[Any]]]:
     """Each has some cases of two tables, their true pairs, and whether those are one to one."""
     for name in "abt-buy", "amazon-google":
         folder = data / "products" / name
-        tables = [_read(folder / f"table{x}.csv") for x in "AB"]
+        tables = [read_table(folder / f"table{x}.csv") for x in "AB"]
         splits = (
-            zip(*_read(folder / f"{x}.csv").values(), strict=True)
+            zip(*read_table(folder / f"{x}.csv").values(), strict=True)
             for x in ("train", "valid", "test")
         )
         pairs = {(int(a), int(b)) for rows in splits for a, b, label in rows if label == "1"}
@@ -78,7 +78,7 @@ def two_lists(data: Path) -> Iterator[tuple[str, list[Any]]]:
         )
     for name in "imdb-tmdb", "fodors-zagats":
         first, second, truth = (
-            _read(data / "records" / name / f"{x}.csv") for x in ("a", "b", "truth")
+            read_table(data / "records" / name / f"{x}.csv") for x in ("a", "b", "truth")
         )
         yield (
             name,
@@ -98,7 +98,7 @@ def ours(table: Table, truth: Groups) -> records.Record:
         default = find_duplicates(
             table, column=column, review=(file := Path(scratch, "review.csv"))
         )
-        review = _read(file)
+        review = read_table(file)
     rows = np.array([review["row"], review["match_row"]], int).T[:_LABELS].tolist()
     labels = [(a, b, int(bool(truth.says(a, b)))) for a, b in rows]
     taught = find_duplicates(table, column=column, confidence=LIKELY, labels=labels)
@@ -197,7 +197,7 @@ def _bands(found: Duplicates, truth: Groups) -> list[list[float]]:
 def _names(folder: Path) -> tuple[Table, Table, set[tuple[int, int]], bool]:
     """With every third target removed."""
     [names], [queries], truth = (
-        list(_read(folder / f"{x}.csv").values()) for x in ("a", "b", "truth")
+        list(read_table(folder / f"{x}.csv").values()) for x in ("a", "b", "truth")
     )
     targets, asked = np.array(truth, int)
     kept = np.setdiff1d(np.arange(len(names)), np.unique(targets)[::3]).tolist()
@@ -214,7 +214,7 @@ def _means(figures: Sequence[dict[str, float]]) -> dict[str, float]:
     return {name: float(np.mean([x[name] for x in figures])) for name in figures[0]}
 
 
-def _read(file: Path, separator: str = ",") -> Table:
+def read_table(file: Path, separator: str = ",") -> Table:
     with file.open(encoding="utf-8-sig", newline="") as lines:
         return {
             name: cells

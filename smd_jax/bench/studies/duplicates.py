@@ -148,8 +148,8 @@ def linker_of(texts: list[str], model: Name) -> tuple[Linker, Records]:
     return Linker(prepared, scorer, True, None, remember=True), prepared.records
 
 
-def _semhash() -> Callable[[list[str], float], Sweep]:
-    semhash = require("semhash", "This study")
+def semhash() -> Callable[[list[str], float], Sweep]:
+    library = require("semhash", "This study")
 
     class BuiltIn:
         """The same vectors as our own search has, from the same lower-cased text."""
@@ -159,7 +159,7 @@ def _semhash() -> Callable[[list[str], float], Sweep]:
 
     def start(texts: list[str], lowest: float) -> Sweep:
         row = {text: i for i, text in enumerate(texts)}
-        result = semhash.SemHash.from_records(texts, model=BuiltIn()).self_deduplicate(lowest)
+        result = library.SemHash.from_records(texts, model=BuiltIn()).self_deduplicate(lowest)
 
         def sweep(cut: float) -> Joined:
             if cut > lowest:
@@ -185,7 +185,7 @@ def _mining() -> Callable[[list[str], float], Sweep]:
     return start
 
 
-_PEERS = {"semhash": _semhash, "minilm-mining": _mining}
+_PEERS = {"semhash": semhash, "minilm-mining": _mining}
 
 
 def table(runs: Sequence[records.Record]) -> str:

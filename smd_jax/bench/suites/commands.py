@@ -18,9 +18,11 @@ _WARMING_ROWS = 1000
 def startup(workloads: Workloads) -> Iterator[Contest]:
     model = workloads.fast_model
     contenders = [
-        process("with no model", _score("a", "b"), "ours"),
+        process("with no model", command("score", "a", "b"), "ours"),
         process(
-            f"with the {model.name} model", _score(f"--model={model.folder}", "a", "b"), "ours"
+            f"with the {model.name} model",
+            command("score", f"--model={model.folder}", "a", "b"),
+            "ours",
         ),
         process('python -c "import jax"', [sys.executable, "-c", "import jax"], "peer"),
     ]
@@ -35,7 +37,9 @@ def streaming(workloads: Workloads) -> Iterator[Contest]:
     for count in (10 * rows, rows, min(rows, _WARMING_ROWS)):
         file, out = workloads.scratch / f"{count}.csv", workloads.scratch / "scores.csv"
         write_rows(file, workloads.all_texts, count)
-        commands[count] = _score(f"--model={model.folder}", f"--data={file}", f"--out={out}")
+        commands[count] = command(
+            "score", f"--model={model.folder}", f"--data={file}", f"--out={out}"
+        )
     of_command(commands[min(commands)])  # Fills the compilation cache, as a first call would.
     contenders = [
         process(f"{count:,} rows", commands[count], role, check=list)
@@ -53,10 +57,10 @@ def streaming(workloads: Workloads) -> Iterator[Contest]:
     yield Contest(work, contenders, calls=1)
 
 
-def process(name: str, command: Sequence[str], role: Any, **fields: Any) -> Contender:
+def process(name: str, words: Sequence[str], role: Any, **fields: Any) -> Contender:
     peaks: list[int] = []
     fields |= {"role": role, "peak_bytes": lambda: peaks[-1]}
-    return Contender(name, lambda: peaks.append(of_command(command)[1]), **fields)
+    return Contender(name, lambda: peaks.append(of_command(words)[1]), **fields)
 
 
 def write_rows(file: Path, texts: TextPairs, count: int) -> None:
@@ -68,8 +72,8 @@ def write_rows(file: Path, texts: TextPairs, count: int) -> None:
             writer.writerow([f"{text} {number:07}" for text in pair])
 
 
-def _score(*arguments: str) -> list[str]:
+def command(name: str, *arguments: str) -> list[str]:
     script = Path(sys.executable).with_name("smd")
     if script.is_file():
-        return [str(script), "score", *arguments]
-    return [sys.executable, "-m", "launch.score", *arguments]
+        return [str(script), name, *arguments]
+    return [sys.executable, "-m", f"launch.{name}", *arguments]

@@ -78,7 +78,7 @@ class ClusterWork(work.Work):
                 raise InputError(f"The worker at {worker} has {has}. Install {ours} everywhere.")
 
     def take(self, held: Held, rows: Indices | slice) -> Later:
-        return held[rows].later()
+        return held[rows].later() if isinstance(held, Scattered) else super().take(held, rows)
 
     def call(self, function: Callable[..., Any], *arguments: Later) -> _Call:
         self._trail.update(getattr(function, "func", function).__qualname__.encode())
@@ -161,9 +161,9 @@ class ClusterWork(work.Work):
     def _task(self, call: _Call, saved: bool) -> Delayed:
         """One that was saved is only read, so Dask drops all that led to it."""
         file = self.steps / call.key if self.steps and saved else None
-        named = {"dask_key_name": f"{_name(call.function)}-{call.key}{self._run}"}
         if file and file.exists():
-            return _delayed(job_folder.load_step)(file, **named)
+            return _delayed(job_folder.load_step)(file)
+        named = {"dask_key_name": f"{_name(call.function)}-{call.key}{self._run}"}
         given = (x if isinstance(x, Delayed) else _literal(x) for x in call.arguments)
         flags = _literal(errors.named_flags())
         return _delayed(tasks.run)(file, flags, self._sent(call.function), *given, **named)
