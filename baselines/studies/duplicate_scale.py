@@ -103,7 +103,7 @@ def _kept(file: Path, method: str) -> Path:
 
 
 def _groups(file: Path) -> list[frozenset[str]]:
-    found, table = collections.defaultdict(set), read_table(file)
+    found, table = collections.defaultdict[str, set[str]](set), read_table(file)
     for group, row, score in zip(table["group"], table["row"], table["score"], strict=True):
         found[group] |= {row} if score else set()
     return [frozenset(rows) for rows in found.values() if rows]

@@ -62,12 +62,12 @@ class Grouping:
         self._clusters.update(dict.fromkeys(group.members, cluster))
         self._known.update((self._code(group.keeper, m), x) for m, x in group.scores.items())
 
-    def add(self, candidates: IndexPairs) -> int:
-        """Scores these pairs, merges what it can, and returns the number of merges."""
-        if self._known:
+    def add(self, candidates: IndexPairs, scores: Scores | None = None) -> int:
+        """Scores these pairs if need be, merges what it can, and returns the number of merges."""
+        if self._known and scores is None:
             fresh = [self._score(*pair) is None for pair in candidates.tolist()]
             candidates = candidates[np.array(fresh, bool)]
-        scores = self._compare(candidates)
+        scores = self._compare(candidates) if scores is None else scores
         is_link = np.isfinite(scores)
         linked = np.zeros(self._count, bool)
         linked[candidates[is_link]] = linked[list(self._clusters)] = True

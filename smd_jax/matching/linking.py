@@ -78,14 +78,19 @@ class Linker:
         self.touched = old[np.isfinite(links(old))]
         for group in self._earlier(self.touched):
             grouping.take_up(group)
-        grouping.add(found.only(~found.spare).pairs)
-        spare = found.only(found.spare).pairs
+        pairs, spare = found.only(~found.spare).pairs, found.only(found.spare).pairs
         if len(far.codes):  # Hardly any text has a link among its further candidates alone.
-            alike = grouping.sizes() > 1
-            alike[np.array(list(self._guard.apart), np.int64)] = True
+            scores, alike = links(pairs), np.zeros(len(self.texts), bool)
+            alike[pairs[np.isfinite(scores)]] = alike[np.array([*self._guard.apart], int)] = True
             found = self._hopeful(far.touching(alike), threshold)
-            grouping.add(found.only(~found.spare).pairs)
-            spare = np.concatenate([spare, found.only(found.spare).pairs])
+            more, spare = (
+                found.only(~found.spare).pairs,
+                np.vstack([spare, found.only(found.spare).pairs]),
+            )
+            # In one go, since the order of the links decides the groups.
+            grouping.add(np.vstack([pairs, more]), np.append(scores, links(more)))
+        else:
+            grouping.add(pairs)
         if len(spare):  # Texts that are in groups by now need no more links.
             grouping.add(spare[grouping.sizes()[spare].min(axis=1) < _SETTLED])
         # A large group fills its texts' lists of neighbours, and may so hide a part of itself.

@@ -30,7 +30,7 @@ class Sieve(NamedTuple):
     """
 
     texts: int = 2000
-    near: int = 8
+    near: int = 10
     short: int = 16
     meaning: float = 0.68
     spelling: float = 0.75
