@@ -1,11 +1,14 @@
 """Folders on the Hugging Face Hub, fetched into its cache."""
 
 import contextlib
+import copy
 import logging
 import os
+import posixpath
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Self
 
 from smd_jax.base import InputError, StrPath
 from smd_jax.storage import cache, folders
@@ -22,6 +25,10 @@ class Unavailable(Exception):
     """Neither the hub nor its cache has the files. The message is the cause, in a few words."""
 
 
+class Absent(Unavailable):
+    """The hub says that the model has no such file."""
+
+
 class NoManifest(InputError):
     """The hub knows the name, but not as a folder that we saved."""
 
@@ -36,32 +43,35 @@ def saved_folder(source: StrPath) -> StrPath:
     try:
         return _newest(named["name"], named["revision"] or "main", folders.MANIFEST, _listed)
     except Unavailable as error:
-        raise (NoManifest if folders.MANIFEST in str(error) else InputError)(
-            f"{source}: no such folder, and no saved model on the hub or in its cache ({error})."
+        raise (NoManifest if isinstance(error, Absent) else InputError)(
+            f"{source}: no such folder, and it could not be fetched from the hub ({error})."
         ) from None
 
 
 def find_model(source: StrPath) -> "StrPath | Checkpoint":
     """As `saved_folder`, unless `source` is a model that another library saved."""
     if os.path.lexists(source):
-        has_config = os.path.isfile(Path(source, Checkpoint.CONFIG))
+        theirs = any(os.path.isfile(Path(source, file)) for file in Checkpoint.MARKS)
         ours = os.path.exists(Path(source, folders.MANIFEST))
-        return Checkpoint(os.fspath(source)) if has_config and not ours else source
+        return Checkpoint(os.fspath(source)) if theirs and not ours else source
     if not isinstance(source, str):
         return source
     if not _NAME.fullmatch(source):
         if _NAME.fullmatch(f"owner/{source}") and not folders.set_aside(source):
             raise InputError(f"{source}: no such folder. A name on the hub is OWNER/NAME.")
         return source
-    if cached(source, Checkpoint.CONFIG) and not cached(source, folders.MANIFEST):
+    if _cached_checkpoint(source) and not cached(source, folders.MANIFEST):
         return Checkpoint(source)
     try:
         return saved_folder(source)
-    except NoManifest as error:
-        try:
-            return Checkpoint(source)
-        except Unavailable:
-            raise error from None
+    except NoManifest:
+        pass
+    try:
+        return Checkpoint(source)
+    except Unavailable as cause:
+        raise InputError(
+            f"{source}: no such folder, and it could not be fetched from the hub ({cause})."
+        ) from None
 
 
 class Checkpoint:
@@ -71,31 +81,39 @@ class Checkpoint:
     a second run needs no network.
     """
 
-    CONFIG = "config.json"
+    MARKS = CONFIG, MODULES = "config.json", "modules.json"  # Every model has one or both.
 
     def __init__(self, source: str) -> None:
-        self.source, self._name = source, ""
+        self.source, self._name, self._inside = source, "", ""
         self._folder = Path(source).expanduser()
         if self._folder.is_dir():
             return
         if source.startswith((".", "/", "~")):
             raise InputError(f"{source}: no such folder.")
         self._name, _, revision = source.partition("@")
-        self._folder = cached(source, self.CONFIG) or _newest(
-            self._name, revision or "main", self.CONFIG, lambda _: ()
-        )
+        self._folder = _cached_checkpoint(source) or self._first_fetch(revision or "main")
+
+    def within(self, folder: str) -> Self:
+        """The same model, with files looked for in one of its folders."""
+        inner = copy.copy(self)
+        inner._inside = self.place(folder)
+        return inner
+
+    def place(self, file: str) -> str:
+        """The file's path from the top of the model."""
+        return posixpath.normpath(posixpath.join(self._inside, file))
 
     def require(self, file: str) -> Path:
         if found := self.find(file, certain=True):
             return found
-        raise InputError(f"{self.source} has no {file}, which is needed to run it.")
+        raise InputError(f"{self.source} has no {self.place(file)}, which is needed to run it.")
 
     def find(self, file: str, *, certain: bool = False) -> Path | None:
         """The file, or None if the model lacks it. If the hub cannot say which, that is an error.
 
         With `HF_HUB_OFFLINE` the cache stands for the hub, unless the answer must be `certain`.
         """
-        if not _OUR_FILE.fullmatch(file):
+        if not _OUR_FILE.fullmatch(file := self.place(file)):
             raise InputError(f"{self.source} is damaged: {file!r:.80} is not a file inside it.")
         path = self._folder / file
         if self._name and not path.is_file() and not self._known_absent(file):
@@ -104,6 +122,12 @@ class Checkpoint:
             if certain or not constants.HF_HUB_OFFLINE:
                 self._fetch(file)
         return path if path.is_file() else None
+
+    def _first_fetch(self, revision: str) -> Path:
+        for file in self.MARKS:
+            with contextlib.suppress(Absent):
+                return _newest(self._name, revision, file, lambda _: ())
+        raise Unavailable(f"the hub has no {' or '.join(self.MARKS)} under that name")
 
     def _known_absent(self, file: str) -> bool:
         from huggingface_hub import try_to_load_from_cache
@@ -135,6 +159,10 @@ class Checkpoint:
 _Rest = Callable[[Path], Iterable[str]]  # The other files, given a folder that holds the first.
 
 
+def _cached_checkpoint(source: str) -> Path | None:
+    return next(filter(None, (cached(source, file) for file in Checkpoint.MARKS)), None)
+
+
 def _listed(folder: Path) -> list[str]:
     return [name for name in folders.read_manifest(folder)["files"] if _OUR_FILE.fullmatch(name)]
 
@@ -144,6 +172,7 @@ def _newest(name: str, revision: str, first: str, rest: _Rest) -> Path:
 
     if re.fullmatch("[0-9a-f]{40}", revision) and (old := cached(name, first, rest, revision)):
         return old
+    commit = None
     try:
         commit = _commit(name, first, revision)
         # Every file is of one commit. The cache's name for it moves last, when the folder is whole.
@@ -155,9 +184,9 @@ def _newest(name: str, revision: str, first: str, rest: _Rest) -> Path:
     except InputError:
         raise
     except Exception as error:  # The hub's errors and its HTTP client's share no base class.
-        cause = _reason(error)
+        cause, absent = _reason(error), commit is None and _is_absence(error)
     if not (old := cached(name, first, rest, revision)):
-        raise Unavailable(cause)
+        raise (Absent if absent else Unavailable)(cause)
     if not huggingface_hub.constants.HF_HUB_OFFLINE:
         _log.warning("Using the cached copy of %s, which may be old: %s.", name, cause)
     return old
@@ -172,17 +201,22 @@ def _commit(name: str, file: str, revision: str) -> str | None:
 
 
 def _exists(name: str, file: str, commit: str) -> bool:
-    """False only for a 404 that is about the file. A mirror's has no code to say so."""
-    from huggingface_hub import errors
-
     try:
         _commit(name, file, commit)
-    except errors.HfHubHTTPError as error:
-        of_model = isinstance(error, errors.RepositoryNotFoundError | errors.RevisionNotFoundError)
-        if of_model or error.response is None or error.response.status_code != 404:
+    except Exception as error:  # As in `_newest`.
+        if not _is_absence(error):
             raise
         return False
     return True
+
+
+def _is_absence(error: Exception) -> bool:
+    """True only for a 404 that is about the file. A mirror's has no code to say so."""
+    from huggingface_hub import errors
+
+    of_model = isinstance(error, errors.RepositoryNotFoundError | errors.RevisionNotFoundError)
+    response = error.response if isinstance(error, errors.HfHubHTTPError) else None
+    return not of_model and response is not None and response.status_code == 404
 
 
 def cached(
@@ -218,5 +252,7 @@ def _reason(error: Exception) -> str:
             return reason
     if isinstance(error, errors.HfHubHTTPError) and error.response is not None:
         file = str(error.response.url).rpartition("/")[2]
-        return f"the hub answered {error.response.status_code} for {file}"
+        # Every model is first asked for a manifest, which most do not have and do not need.
+        about = "" if file == folders.MANIFEST and not _is_absence(error) else f" for {file}"
+        return f"the hub answered {error.response.status_code}{about}"
     return "fetching failed: " + (str(error).strip() or type(error).__name__).splitlines()[0]

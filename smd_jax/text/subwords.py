@@ -42,14 +42,16 @@ class SubwordTokenizer:
 
     FILE = "tokenizer.json"
 
-    def __init__(self, file: Path) -> None:
+    def __init__(self, file: Path, description: bytes | None = None) -> None:
+        """A `description` stands in for the file's content."""
         import tokenizers
 
-        self._description = file.read_bytes()
+        self._description = description or file.read_bytes()
         try:
-            self._tokenizer = tokenizers.Tokenizer.from_file(str(file))
+            self._tokenizer = tokenizers.Tokenizer.from_str(self._description.decode())
         except Exception as error:  # The library raises no narrower class.
             raise InputError(f"{file} is not a valid tokeniser file: {error}") from None
+        self.truncation = self._tokenizer.truncation or {}  # What the file asks for. We never cut.
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
         self._tokenizer.encode_special_tokens = True
@@ -96,7 +98,7 @@ class SubwordTokenizer:
 
     def is_void(self, ids: Int[np.ndarray, " tokens"]) -> Bool[np.ndarray, " tokens"]:
         """True for the unknown token and a lone space before it, which say nothing of a word."""
-        if (unknown := self._unknown_token) is None or not (void := ids == unknown).any():
+        if (unknown := self.unknown_token) is None or not (void := ids == unknown).any():
             return np.zeros(len(ids), bool)
         return void | (np.append(void[1:], False) & (ids == self._tokenizer.token_to_id("▁")))
 
@@ -215,9 +217,9 @@ class SubwordTokenizer:
     @functools.cached_property
     def _unknown_ids(self) -> list[int]:
         raw = map(self._tokenizer.token_to_id, (f"<0x{byte:02X}>" for byte in range(256)))
-        return [i for i in (self._unknown_token, *raw) if i is not None]
+        return [i for i in (self.unknown_token, *raw) if i is not None]
 
     @functools.cached_property
-    def _unknown_token(self) -> int | None:
+    def unknown_token(self) -> int | None:
         named = self._tokenizer.token_to_id(str(self._model.get("unk_token")))
         return self._model.get("unk_id", named)

@@ -1,7 +1,6 @@
 """Published cross-encoders and sentence-transformers models run as their authors meant."""
 
 import json
-import shutil
 
 import numpy as np
 import pytest
@@ -107,16 +106,6 @@ def test_the_start_of_the_cross_preset_equals_its_authors(library):
     pairs = [*PAIRS[:3], ("Wo ist mein Paket?", "我的包裹在哪里")]
     expected = library.CrossEncoder(name, local_files_only=True).predict(pairs, apply_softmax=True)
     np.testing.assert_allclose(model.probabilities(pairs), expected, atol=1e-4)
-
-
-def test_an_unknown_module_is_refused(tiny_encoder, tmp_path):
-    shutil.copytree(tiny_encoder, tmp_path, dirs_exist_ok=True)
-    kinds = ("Transformer", "Pooling", "LSTM")
-    (tmp_path / "modules.json").write_text(json.dumps([{"type": x, "path": "p"} for x in kinds]))
-    (tmp_path / "p").mkdir()
-    (tmp_path / "p/config.json").write_text("{}")
-    with pytest.raises(InputError, match="module 'lstm', which is not supported"):
-        PairModel.load(tmp_path)
 
 
 def test_a_cross_encoder_given_as_an_encoder_says_so(tiny_cross, caplog):

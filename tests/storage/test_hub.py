@@ -179,6 +179,39 @@ def test_an_outage_is_never_taken_for_a_missing_file(
     assert PairModel.load("owner/model").score(pairs) == PairModel.load(folder).score(pairs)
 
 
+@pytest.mark.parametrize(
+    ("failing", "cause"),
+    [
+        ("config.json", "the hub answered 503 for config.json"),
+        ("manifest.json", "the hub answered 503"),
+        ("model.safetensors", "the hub answered 503 for model.safetensors"),
+        (None, "the hub has no config.json or modules.json under that name"),
+    ],
+)
+@pytest.mark.parametrize("mirror", [False, True])
+def test_a_failed_fetch_names_its_cause(site, tiny_cross, tmp_path, failing, cause, mirror):
+    site.commits[FIRST] = tiny_cross if failing else tmp_path / "empty"
+    site.mirror, site.failing[failing] = mirror, 0
+    with pytest.raises(InputError, match=rf"\({cause}\)"):
+        PairModel.load("owner/model")
+
+
+def test_a_static_model_needs_no_config(site, tiny_encoder, tmp_path):
+    site.commits[FIRST] = folder = tmp_path / "static"
+    (inner := folder / "0_StaticEmbedding").mkdir(parents=True)
+    shutil.copy(tiny_encoder / "tokenizer.json", inner)
+    table = folders.read_arrays(tiny_encoder / "model.safetensors")
+    table = table["embeddings.word_embeddings.weight"]
+    folders.write_arrays(inner / "model.safetensors", {"embedding.weight": table})
+    module = {"path": inner.name, "type": "sentence_transformers.models.StaticEmbedding"}
+    folders.write_json(folder / "modules.json", [module])
+    pairs = [("a dog", "the car")]
+    assert PairModel.load("owner/model").score(pairs) == PairModel.load(folder).score(pairs)
+    site.asked.clear()
+    PairModel.load("owner/model")
+    assert site.asked == []
+
+
 def test_an_unsupported_model_is_refused_before_its_weights_are_fetched(site, tiny_cross, tmp_path):
     site.commits[FIRST] = shutil.copytree(tiny_cross, tmp_path / "other")
     (tmp_path / "other/config.json").write_text('{"model_type": "t5"}')

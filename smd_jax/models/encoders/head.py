@@ -61,7 +61,7 @@ class Head:
         return jnp.concatenate(list(map(pooled, self.pooling)), axis=-1)
 
     def pool_packed(self, states: Float[np.ndarray, "tokens width"], tokens: Tokens) -> Vectors:
-        """The same in NumPy, for texts that lie end to end. None of them may be empty."""
+        """The same in NumPy, for texts that lie end to end. Only a mean takes empty ones."""
         starts, lengths = tokens.offsets[:-1], tokens.lengths
         places = np.arange(len(states)) - np.repeat(starts, lengths)
 
@@ -69,8 +69,8 @@ class Head:
             weights = self._weights(mode, places, np.repeat(lengths, lengths))[:, None].astype("f4")
             if mode == "max":
                 return np.maximum.reduceat(np.where(weights > 0, states, -1e9), starts)
-            sums = Tokens(np.arange(len(states)), tokens.offsets).sums(weights * states)
-            return _divided(mode, sums, np.add.reduceat(weights, starts))
+            rows = Tokens(np.arange(len(states)), tokens.offsets)
+            return _divided(mode, rows.sums(weights * states), rows.sums(weights))
 
         return np.concatenate(list(map(pooled, self.pooling)), axis=-1)
 

@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from smd_jax.base import InputError, option
+from smd_jax.models.encoders import known_settings, tokenizer_settings
 from smd_jax.models.encoders.bert import BertShape
 from smd_jax.models.encoders.encoder import Params
+from smd_jax.models.encoders.tokenizer_settings import Tokenising
 from smd_jax.storage import folders
 from smd_jax.storage.hub import Checkpoint, Unavailable
 from smd_jax.text.subwords import SubwordTokenizer
@@ -16,6 +18,7 @@ from smd_jax.text.subwords import SubwordTokenizer
 _log = logging.getLogger(__name__)
 
 WEIGHTS = "model.safetensors"
+_SHARDS, _ADAPTER = f"{WEIGHTS}.index.json", "adapter_config.json"
 _FILES = f"{Checkpoint.CONFIG}, {SubwordTokenizer.FILE} and {WEIGHTS}"
 _AFTER_PADDING = ("roberta", "xlm-roberta", "camembert", "mpnet")  # Where their positions start.
 _FAMILY = ("bert", "distilbert", *_AFTER_PADDING)
@@ -34,12 +37,16 @@ _PARTS = {
 
 
 class Arrays(dict[str, np.ndarray]):
-    """A file's arrays, by their names without the prefix of a task model."""
+    """A model's arrays, from one file or its shards, named without a task model's prefix."""
 
-    def __init__(self, checkpoint: Checkpoint, file: str = WEIGHTS) -> None:
-        stored = folders.read_weights(checkpoint.require(file))
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        files = [WEIGHTS]
+        if not checkpoint.find(WEIGHTS) and (index := checkpoint.find(_SHARDS)):
+            files = sorted(set(folders.read_json(index)["weight_map"].values()))
         super().__init__(
-            {_plain_name(k): x.astype(np.float32, copy=False) for k, x in stored.items()}
+            (_plain_name(name), array.astype(np.float32, copy=False))
+            for file in files
+            for name, array in folders.read_weights(checkpoint.require(file)).items()
         )
         self._source = checkpoint.source
 
@@ -69,7 +76,9 @@ def load_encoder(source: str, *, joined: bool = False) -> Loaded:
                 "To fine-tune it, train with %s.",
                 *(source, option("preset", "cross")),
             )
-        return read_encoder(checkpoint, config, joined=joined)
+        with folders.blaming_damage(source):
+            tokenising = tokenizer_settings.read(checkpoint, config)
+            return read_encoder(checkpoint, config, tokenising, joined=joined)
     except Unavailable as cause:
         raise InputError(
             f"{source} is not a folder, and could not be fetched from the model hub ({cause}). "
@@ -83,10 +92,11 @@ def read_config(checkpoint: Checkpoint) -> dict[str, Any]:
     kind = config.get("model_type") if isinstance(config, dict) else None
     if kind not in _FAMILY:
         raise InputError(f"{source} is of type {kind}. The types we read: {', '.join(_FAMILY)}.")
-    needed = {"hidden_act": "gelu", "activation": "gelu", "position_embedding_type": "absolute"}
-    for key, value in needed.items():
-        if config.get(key, value) != value:
-            raise InputError(f"{source} has {key} = {config[key]}, and only {value} is supported.")
+    known_settings.check(checkpoint, Checkpoint.CONFIG, config, known_settings.ENCODER)
+    if checkpoint.find(_ADAPTER):
+        raise InputError(
+            f"{source} has an adapter, in {_ADAPTER}. Merge it into the weights first."
+        )
     return config
 
 
@@ -94,12 +104,12 @@ def is_cross_encoder(config: dict[str, Any]) -> bool:
     return "ForSequenceClassification" in str(config.get("architectures"))
 
 
-def read_encoder(checkpoint: Checkpoint, config: dict[str, Any], *, joined: bool) -> Loaded:
-    tokenizer = SubwordTokenizer(checkpoint.require(SubwordTokenizer.FILE))
+def read_encoder(
+    checkpoint: Checkpoint, config: dict[str, Any], tokenising: Tokenising, *, joined: bool
+) -> Loaded:
     arrays = Arrays(checkpoint)
-    with folders.blaming_damage(checkpoint.source):
-        shape, params = _convert(config, arrays, joined and tokenizer.marks_second_text)
-    return Loaded(tokenizer, shape, params, arrays)
+    shape, params = _convert(config, arrays, joined and tokenising.two_types)
+    return Loaded(tokenising.tokenizer, shape, params, arrays)
 
 
 def _convert(config: dict[str, Any], arrays: Arrays, two_types: bool) -> tuple[BertShape, Params]:

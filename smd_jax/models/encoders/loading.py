@@ -10,6 +10,7 @@ from smd_jax.models.encoders.bert import BertShape
 from smd_jax.models.encoders.encoder import Encoder, Params
 from smd_jax.models.encoders.head import Head
 from smd_jax.models.encoders.hugging_face import load_encoder
+from smd_jax.models.encoders.pooled import PooledVectors
 from smd_jax.models.encoders.spelt import SpeltVectors
 from smd_jax.models.encoders.static import StaticVectors
 from smd_jax.models.encoders.transformer import Transformer
@@ -60,6 +61,7 @@ def saved(
 ) -> Encoder:
     if isinstance(tokenizer, Vocabulary):
         return SpeltVectors(tokenizer)
-    if not shape:
-        return StaticVectors(tokenizer)
-    return Transformer(tokenizer, BertShape(**shape), Head.from_json(head) if head else None)
+    top = Head.from_json(head) if head else None
+    if shape:
+        return Transformer(tokenizer, BertShape(**shape), top)
+    return PooledVectors(tokenizer, head=top) if top else StaticVectors(tokenizer)
