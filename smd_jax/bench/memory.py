@@ -2,6 +2,8 @@
 
 import contextlib
 import ctypes
+import logging
+import os
 import re
 import subprocess
 import sys
@@ -9,6 +11,8 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from smd_jax.base import InputError
+
+_log = logging.getLogger(__name__)
 
 # A child's peak memory starts from its parent's, so a small process stands between them and us.
 _PARENT = """
@@ -20,12 +24,16 @@ sys.exit(status != 0)
 
 
 def of_command(command: Sequence[str], env: dict[str, str] | None = None) -> tuple[str, int]:
-    """What the command printed, and its peak resident memory."""
-    watched = [sys.executable, "-I", "-S", "-c", _PARENT, *command]
+    """What the command printed, and its peak resident memory. Windows cannot tell, and gives 0."""
+    if not (measured := hasattr(os, "wait4")):
+        _log.warning("A command's peak memory is measured only on Linux and macOS. Here it is 0.")
+    watched = [sys.executable, "-I", "-S", "-c", _PARENT, *command] if measured else command
     done = subprocess.run(watched, env=env, capture_output=True, text=True, errors="replace")
     if done.returncode:
         cause = (done.stderr.strip() or "it gave no reason").splitlines()[-1]
         raise InputError(f"`{' '.join(command)}` failed: {cause}")
+    if not measured:
+        return done.stdout.rstrip(), 0
     printed, _, peak = done.stdout.rstrip().rpartition("\n")
     return printed, int(peak)
 
@@ -33,14 +41,14 @@ def of_command(command: Sequence[str], env: dict[str, str] | None = None) -> tup
 @contextlib.contextmanager
 def watch(report: Callable[[int], object]) -> Iterator[None]:
     """Reports how far this process's resident memory rose in the block. It needs Linux."""
-    try:
-        # Freed memory that malloc kept would be used again without any rise.
-        if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-            trim(0)
-        Path("/proc/self/clear_refs").write_text("5")  # Lowers the high-water mark to the present.
-        before = _high_water_mark()
-    except (OSError, TypeError):
-        before = None
+    before = None
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError):
+            # Freed memory that malloc kept would be used again without any rise.
+            if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+                trim(0)
+            Path("/proc/self/clear_refs").write_text("5")  # Lowers the high-water mark to now.
+            before = _high_water_mark()
     yield
     if before is not None:
         report(max(_high_water_mark() - before, 0))

@@ -57,7 +57,7 @@ def verdict(result: Record, ours: Record, peer: Record) -> str:
         ratio = theirs / mine
         return f"{ratio:,.{0 if ratio >= 20 else 1 if ratio >= 2 else 2}f}× as fast"
     growth = f"{mine / theirs:.2f}× the time"
-    if result["op"] == "stream":
+    if result["op"] == "stream" and peer["peak_bytes"]:
         growth += f", {ours['peak_bytes'] / peer['peak_bytes']:.2f}× the memory"
     return growth
 

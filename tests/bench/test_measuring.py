@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from smd_jax.base.errors import InputError
-from smd_jax.bench import measuring, timing
+from smd_jax.bench import measuring, memory, timing
 from smd_jax.bench.contest import Contender, Contest, Work
 from smd_jax.bench.suites import commands
 
@@ -98,6 +98,19 @@ def test_a_commands_peak_memory_leaves_out_that_of_the_benchmark():
     child = commands.process("child", [sys.executable, "-S", "-c", "b'a' * 40_000_000"], "ours")
     child.run()
     assert 40e6 < child.peak_bytes() < 70e6
+
+
+def test_work_is_still_done_where_memory_cannot_be_measured(monkeypatch, caplog):
+    command, peaks = [sys.executable, "-S", "-c", "print('done')"], []
+    child = commands.process("child", command, "ours")
+    with monkeypatch.context() as windows:
+        windows.delattr("os.wait4", raising=False)
+        windows.setattr(sys, "platform", "win32")
+        with memory.watch(peaks.append):
+            assert memory.of_command(command) == ("done", 0)
+        child.run()
+    assert (peaks, child.peak_bytes()) == ([], None)
+    assert "only on Linux and macOS" in caplog.text
 
 
 def test_a_command_that_fails_says_why():

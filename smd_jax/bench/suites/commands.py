@@ -55,7 +55,7 @@ def streaming(workloads: Workloads) -> Iterator[Contest]:
 
 def process(name: str, command: Sequence[str], role: Any, **fields: Any) -> Contender:
     peaks: list[int] = []
-    fields |= {"role": role, "peak_bytes": lambda: peaks[-1]}
+    fields |= {"role": role, "peak_bytes": lambda: peaks[-1] or None}
     return Contender(name, lambda: peaks.append(of_command(command)[1]), **fields)
 
 
