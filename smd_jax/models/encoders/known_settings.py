@@ -73,7 +73,7 @@ TOKENIZER = {"truncation_side": ["right"], "padding_side": ["right"]} | _any(
 )
 
 # An entry of modules.json
-MODULE = {"kwargs": [[]]} | _any("idx name path type")
+MODULE: Config = {"kwargs": [[]]} | _any("idx name path type")
 
 # config_sentence_transformers.json
 _PIPELINE = _any("model_type prompts default_prompt_name requirements")
