@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from smd_jax.base import InputError
 from smd_jax.matching import merging
 from smd_jax.reports import lines
 from smd_jax.tables import stored_rows
@@ -20,17 +21,23 @@ class _Confident:
     @property
     def confidences(self) -> list[list[float]]:
         """The probability that the two rows of each link are one thing, laid out as `scores` is."""
-        return self._doubts.confidences
+        return self._judged.confidences
 
     @property
     def evidence(self) -> dict[str, list[list[Any]]]:
         """What each column adds to each link's log-odds, and then what all else adds."""
-        return self._doubts.evidence
+        return self._judged.evidence
 
     @property
     def columns(self) -> dict[str, dict[str, Any]]:
         """What the list showed of each column: how its likely copies compare, and its weight."""
-        return self._doubts.columns
+        return self._judged.columns
+
+    @property
+    def _judged(self) -> Any:
+        if self._doubts is None:
+            raise InputError("Overlaps go by shared words alone, so they have no confidence.")
+        return self._doubts
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the answers, and not the list or the model that give them."""

@@ -88,3 +88,12 @@ def test_the_report_never_replaces_the_data(smd, tmp_path):
     file.write_text("[]")
     assert "overwrite" in smd("bench", f"--data={file}", f"--out={file}", ok=False).stderr
     assert file.read_text() == "[]"
+
+
+def test_lists_are_timed_as_commands_and_from_python(smd):
+    report = json.loads(smd("bench", "--suites=lists", "--max_pairs=20", "--json").stdout)
+    assert [result["op"] for result in report["results"]] == ["score", "dedupe", "match"]
+    for result in report["results"]:
+        call, command = result["timings"]
+        assert (call["implementation"], command["implementation"]) == ("Python", "command")
+        assert result["pairs"] == 20 and call["median_ms"] > 0 and command["peak_bytes"] > 1e8

@@ -32,3 +32,14 @@ def test_the_inverted_file_finds_nearly_all_and_the_same_on_any_threads(vectors)
     assert (exact[..., None] == found[:, None]).any(axis=2).mean() > 0.97
     with parallel.alone():
         np.testing.assert_array_equal(neighbours.search(vectors, vectors, 5, cells)[1], found)
+
+
+@pytest.mark.parametrize("count", [3, 5000])
+def test_the_search_on_a_device_and_in_16_bits_is_the_exact_one(vectors, count):
+    steps = np.round(vectors[:count] * neighbours.STEPS)
+    plain, small = steps / neighbours.STEPS, steps.astype(np.int16)
+    expected = neighbours.search(plain[:700], plain, 5, None)
+    on_device = neighbours.on_device(small[:700], small, 5, tile=(256, 2048))
+    for found in on_device, neighbours.search(small[:700], small, 5, None):
+        np.testing.assert_array_equal(found[1], expected[1])
+        np.testing.assert_array_equal(found[0][:, :3], expected[0][:, :3])

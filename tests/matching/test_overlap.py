@@ -146,3 +146,10 @@ def test_the_command_reads_the_list_in_parts(smd, train, test, tmp_path, suffix)
     assert found["matches"][1] == [2460] and found["match_spans"][1] == [[[0, len(train[10])]]]
     assert [x["match_id"] for x in lines] == [f"t{2450 + 10 * i}" for i in range(20)] + [""] * 20
     assert lines[1]["match_spans"] == f"[0, {len(train[10])})" and lines[1]["match_share"] == "1.0"
+
+
+def test_overlaps_say_that_they_have_no_confidence():
+    found = match(["A first text"], ["A second text"], overlap=True)
+    for name in "confidences", "evidence", "columns":
+        with pytest.raises(InputError, match="no confidence"):
+            getattr(found, name)

@@ -59,7 +59,7 @@ def streaming(workloads: Workloads) -> Iterator[Contest]:
 
 def process(name: str, words: Sequence[str], role: Any, **fields: Any) -> Contender:
     peaks: list[int] = []
-    fields |= {"role": role, "peak_bytes": lambda: peaks[-1]}
+    fields |= {"role": role, "peak_bytes": lambda: peaks[-1] or None}
     return Contender(name, lambda: peaks.append(of_command(words)[1]), **fields)
 
 
