@@ -4,7 +4,7 @@ import dataclasses
 import difflib
 import functools
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from smd_jax.conflicts import english, foreign, leftovers, order
 from smd_jax.conflicts.changes import changes, without_typos
@@ -71,8 +71,10 @@ class Account:
         self.same &= part.same
 
 
-def account(left: str, right: str, multilingual: bool = False) -> Account:
-    """Compares two texts, or two records column by column.
+def account(
+    left: str, right: str, multilingual: bool = False, fields: Sequence[int] | None = None
+) -> Account:
+    """Compares two texts, or two records column by column, or in these `fields` alone.
 
     The common words of English prose are left to the model. If that is `multilingual`, so are the
     ordinary words of other languages.
@@ -82,7 +84,8 @@ def account(left: str, right: str, multilingual: bool = False) -> Account:
     if len(ours) != len(theirs) or len(ours) == 1:
         return _of_any(str(left), str(right), tongues, multilingual)
     total = Account(same=True)
-    for field, (a, b) in enumerate(zip(ours, theirs, strict=True)):
+    for field in range(len(ours)) if fields is None else fields:
+        a, b = ours[field], theirs[field]
         of_cells = _of_short_cells if len(a) + len(b) <= _SHORT_CELLS else _of_cells
         total.include(of_cells(a, b, tongues, multilingual), field)
     return total

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import Self
+from typing import Any, Self
 
 # As spreadsheets, databases, pandas and R write a missing value. `Nat` and `Nan` are names.
 _PLACEHOLDER = re.compile(r"(?i:#?n/a|n\.a\.|null|\(null\))|NA|<NA>|None|NaN|nan|NaT|\\N|[-–—]*")
@@ -19,8 +19,9 @@ class Record(str):
         record.fields = fields
         return record
 
-    def __getnewargs__(self) -> tuple[tuple[str, ...]]:  # type: ignore[override]
-        return (self.fields,)
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Its fields are clean already, and many records pass between processes."""
+        return _bare, (str(self),), vars(self)
 
     def __eq__(self, other: object) -> bool:
         return self.fields == other.fields if isinstance(other, Record) else str(self) == other
@@ -29,6 +30,10 @@ class Record(str):
         return not self == other
 
     __hash__ = str.__hash__
+
+
+def _bare(text: str) -> Record:
+    return str.__new__(Record, text)
 
 
 def joined(fields: Iterable[str]) -> str:

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import itertools
 import math
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -96,18 +97,20 @@ def passages_of(network: Network) -> PassageFlow:
 
 
 def _terms_in_parts(network: Network, pairs: TextPairs, advance: Advance) -> Terms:
-    """Two threads each take a part at a time, so one reads texts while the other computes."""
-    size = network.encoder.pairs_at_once
-    if len(pairs) <= size // 4:
+    """Threads each take a part at a time, so one reads texts while the others compute."""
+    size, reading = network.encoder.pairs_at_once, threading.Lock()
+    if len(pairs) <= size:
         return terms(network, network.encode(pairs), advance)
-    count = 2 * math.ceil(len(pairs) / size / 2)
+    count = math.ceil(len(pairs) / size)
     ends = itertools.pairwise(len(pairs) * part // count for part in range(count + 1))
-
-    def of_part(start: int, end: int) -> Terms:
-        return terms(network, network.encode(pairs[start:end]), advance)
-
     # Several processes must make their calls in one order.
     threads = 1 if network.encoder.costly or devices.process()[1] > 1 else 2
+
+    def of_part(start: int, end: int) -> Terms:
+        with reading:  # Two at once would only take turns, and then both compute.
+            encoded = network.encode(pairs[start:end])
+        return terms(network, encoded, advance)
+
     calls = (compiling.for_any_thread(of_part, *both) for both in ends)
     return np.concatenate(list(parallel.in_threads(calls, threads)))
 

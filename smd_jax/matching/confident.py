@@ -47,7 +47,7 @@ class StrictLinker(Linker):
         safe = passed & found.safe  # The guard also reads the changed passages of a long text.
         passed[safe] = self._guard.passes(pairs[safe], np.ones(safe.sum()), SAFE_SCORE)
         rows = np.flatnonzero(passed & ~found.safe)
-        unexcused = self._excuses.unexcused(pairs[rows], found.levels[rows])
+        unexcused = self._excuses.unexcused(pairs[rows], found.levels[rows], self.reported)
         for row, (a, b), conflicts in zip(rows, pairs[rows].tolist(), unexcused, strict=True):
             if conflicts:
                 passed[row], self._guard.apart[a, b] = False, (found.chances[row], conflicts)

@@ -58,6 +58,7 @@ def find_groups(
     linker = (StrictLinker if rule.strict else Linker if confidence is None else LikelyLinker)(
         *given
     )
+    linker.reported = request.report is not None
     cut = float(rule.threshold or 0) if confidence is None else float(confidence)
     old, groups = prepared.groups, linker.settled(cut)
     threshold = None if rule.threshold is None else float(rule.threshold)

@@ -15,6 +15,7 @@ from smd_jax.matching.scorer import ListScorer, Scores
 Figures = dict[str, Any]
 
 _SHARES_MEASURED = np.array([*range(20, 90, 5), *range(90, 100, 2)]) / 100
+_SHORT_LIST = 2000
 CONFIDENCES = np.array([5, *range(10, 100, 10), 95, 99]) / 100
 
 
@@ -28,7 +29,8 @@ def of_groups(truth: Truth, linker: Linker, cut: float | None, used: list[list[i
         return over_cuts(measure, CONFIDENCES, cut, "confidence")
     unbounded = math.isinf(linker.scorer.top)
     scores = linker.scores(linker.candidates(-math.inf)) if unbounded else np.zeros(0)
-    return over_cuts(measure, thresholds(linker.scorer, scores), cut)
+    steps = thresholds(linker.scorer, scores)
+    return over_cuts(measure, steps, cut, may_stop=len(linker.texts) > _SHORT_LIST)
 
 
 def of_matches(
@@ -65,16 +67,28 @@ def thresholds(scorer: ListScorer, scores: Scores) -> Scores:
 
 
 def over_cuts(
-    measure: Callable[[Any], Figures], steps: Scores, used: float | None, of: str = "threshold"
+    measure: Callable[[Any], Figures],
+    steps: Scores,
+    used: float | None,
+    of: str = "threshold",
+    may_stop: bool = False,
 ) -> Figures:
-    """The figures at the `used` cut, at each of the `steps`, and at the best."""
+    """The figures at the `used` cut, at each of the `steps`, and at the best.
+
+    Low cuts cost most. It `may_stop` at a precision with which even full recall is not the best.
+    """
     cuts = sorted({*(float(f"{cut:.4g}") for cut in steps), *([] if used is None else [used])})
 
     def best() -> float:
         return max(found, key=lambda cut: (found[cut]["f1"], cut))
 
-    found = {cut: measure(cut) for cut in cuts}
-    middle = best()
+    found, hopeless = dict[float, Figures](), False
+    for cut in (cut for cut in reversed(cuts) if cut == used or not hopeless):
+        found[cut] = measure(cut)
+        precision, recall = found[cut]["precision"], found[cut]["recall"]
+        beaten = precision < recall and 2 * precision / (precision + 1) < found[best()]["f1"]
+        hopeless = hopeless or (may_stop and beaten)
+    middle, cuts = best(), sorted(found)
     for side in cuts[max(cuts.index(middle) - 1, 0) : cuts.index(middle) + 2]:
         finer = {float(f"{middle + share * (side - middle):.4g}") for share in (0.2, 0.4, 0.6, 0.8)}
         found |= {cut: measure(cut) for cut in finer - found.keys()}

@@ -39,6 +39,7 @@ class Linker:
     """
 
     by_confidence = False  # Whether its thresholds and its links' scores are confidences.
+    reported = False  # Whether `apart` is to have all of each pair's conflicts.
 
     def __init__(
         self,

@@ -38,7 +38,7 @@ class WordReader(TextReader):
         """Lower case, but for what follows the host of a web address, which often is an id."""
         text = normalise(without_markup(text))
         text = text if text.isascii() else _DASHES.sub("-", text)
-        if text.endswith((".", "?", "!")) and text[-2:-1].strip():
+        if text[-1:] in ".?!" and text[-2:-1].strip():
             text = f"{text[:-1]} {text[-1]}"  # The same words, however the text was spaced.
         if "/" not in text:
             return text.lower()

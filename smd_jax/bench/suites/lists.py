@@ -86,7 +86,7 @@ def _beside_peers(workloads: Workloads, folder: Path, most: int | None) -> Itera
 
 def _with_peer(contest: Contest, name: str, run: Callable[[], object]) -> Contest:
     contenders = [*contest.contenders, Contender(name, run, check=list)]
-    return Contest(contest.work, contenders, calls=3)
+    return Contest(contest.work, contenders, calls=2)
 
 
 def _kinds(folder: Path) -> Iterator[Listed]:

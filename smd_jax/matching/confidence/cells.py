@@ -1,11 +1,13 @@
 """How two rows compare in each column, as the features that the network weighs."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
+from smd_jax.base import parallel
 from smd_jax.matching.confidence.levels import BLANK, CLOSE, DIFFERENT, PARTLY, SAME, WHOLE, WITHIN
 from smd_jax.matching.confidence.values import TRAITS, Columns, Counts, Values, cells_of
 from smd_jax.matching.spelling import Spellings, pieces
@@ -16,7 +18,7 @@ from smd_jax.text.tokens import Tokens
 FEATURES = 34 + TRAITS
 # The places of some features. `ELSEWHERE` is the share of a value that the other row has anywhere.
 OVERLAP, GAP, ELSEWHERE = 1, 2, 32
-_PIECES_AT_ONCE = 1_000_000
+_PIECES_AT_ONCE, _FEW_PAIRS = 1_000_000, 5000
 _EDITED = 128  # The characters of a value that are compared letter by letter.
 
 Features = Float[np.ndarray, "pairs features"]
@@ -87,17 +89,21 @@ def compare(
         return values, _Weighted.of(found, weights, np.cbrt(weights))
 
     texts, spelt = read(WHOLE, WHOLE)
-    whole, level = _of_column(texts, spelt, texts.of_text[pairs], columns[WHOLE], two)
+    of_whole = functools.partial(
+        _of_column, texts, spelt, texts.of_text[pairs], columns[WHOLE], two
+    )
     if list(aligned) == [(WHOLE, WHOLE)]:
+        whole, level = of_whole()
         return Compared(whole, whole[:, None], level[:, None], np.zeros(len(pairs), np.int8))
     cells = np.zeros((len(pairs), len(aligned), FEATURES), np.float16)
-    levels, lone = np.full(cells.shape[:2], BLANK, np.int8), np.zeros(len(pairs), np.int8)
-    for place, (left, right) in enumerate(aligned):
-        values, own = read(left, right)
-        both = values.of_text[pairs]
-        lone += (both < 0).sum(axis=1) == 1
+    levels = np.full(cells.shape[:2], BLANK, np.int8)
+
+    def fill(place: int) -> Bool[np.ndarray, " pairs"]:
+        """One column. It returns whether only one row of each pair has a value there."""
+        values, own = read(*aligned[place])
+        both, counts = values.of_text[pairs], columns[aligned[place][1]]
         rows = np.flatnonzero(both.min(axis=1, initial=0) >= 0)
-        found, levels[rows, place] = _of_column(values, own, both[rows], columns[right], two)
+        found, levels[rows, place] = _of_column(values, own, both[rows], counts, two)
         # A value may stand in another column of the other row.
         apart = np.flatnonzero(levels[rows, place] < WITHIN)
         ours, theirs = both[rows[apart]], texts.of_text[pairs[rows[apart]]]
@@ -108,7 +114,11 @@ def compare(
         ]
         found[apart, ELSEWHERE : ELSEWHERE + 2] = np.sort(shares, axis=0).T
         cells[rows, place] = found
-    return Compared(whole, cells, levels, lone)
+        return (both < 0).sum(axis=1) == 1
+
+    calls: list[Any] = [of_whole, *(functools.partial(fill, i) for i in range(len(aligned)))]
+    (whole, _), *lone = parallel.in_threads(calls, 4 if len(pairs) > _FEW_PAIRS else 1)
+    return Compared(whole, cells, levels, np.array(lone).sum(axis=0).astype(np.int8))
 
 
 def _of_column(

@@ -1,6 +1,7 @@
 """The kinds of difference between two rows, column by column. It imports no JAX."""
 
 import re
+from collections.abc import Container
 from typing import NamedTuple
 
 from smd_jax.conflicts import kinds
@@ -31,28 +32,44 @@ class Differences(NamedTuple):
     retyped: set[int]
 
 
-def of(left: str, right: str, by_column: dict[int, int]) -> Differences:
-    """Of two rows whose columns agree by these levels."""
-    by_column, found = dict(by_column), Differences([], set())
-    sides = [[str(x)] if WHOLE in by_column else fields_of(x) for x in (left, right)]
-    conflicts = account(left, right, False).conflicts
-    stuck = {conflict.field for conflict in conflicts}
-    for column, (a, b) in enumerate(zip(*sides, strict=False)):
-        if a == b or None in stuck:
-            continue
-        if column in stuck:
-            if column in by_column and _is_mistyped(a, b):
+def of(
+    left: str, right: str, by_column: dict[int, int], excusable: Container[Kind] | None = None
+) -> Differences:
+    """Of two rows whose columns agree by these levels.
+
+    Given the kinds that may be `excusable`, it stops at a column that has any other.
+    """
+    ours, theirs, found = fields_of(left), fields_of(right), Differences([], set())
+    if WHOLE in by_column or len(ours) != len(theirs):
+        if not (conflicts := account(left, right).conflicts) and left != right:
+            if _is_harmless(str(left), str(right), by_column.get(0, DIFFERENT)):
+                found.retyped.add(0)
+            else:
+                conflicts = [Conflict(kinds.WORDING, str(left), str(right))]
+        found.conflicts.extend((None, conflict) for conflict in conflicts)
+        return found
+    columns = [column for column, cell in enumerate(ours) if cell != theirs[column]]
+    if excusable is not None:  # Short cells are soon read.
+        columns.sort(key=lambda i: ((i, by_column.get(i)) in excusable, len(ours[i] + theirs[i])))
+    for column in columns:
+        a, b, level = ours[column], theirs[column], by_column.get(column)
+        if conflicts := account(left, right, False, [column]).conflicts:
+            if level is not None and _is_mistyped(a, b):
                 found.retyped.add(column)
-                by_column[column] = MISTYPED
-            elif column in by_column and not (a and b) and (a or b) in sides[bool(a)]:
-                by_column[column] = MOVED
-        elif _is_harmless(a, b, by_column.get(column, DIFFERENT)):
+                level = MISTYPED
+            elif level is not None and not (a and b) and (a or b) in (ours, theirs)[bool(a)]:
+                level = MOVED
+        elif _is_harmless(a, b, DIFFERENT if level is None else level):
             found.retyped.add(column)
         else:  # Only the score could vouch for another wording, and it did not.
-            conflicts.append(Conflict(kinds.WORDING, a, b, column if sides[0][1:] else None))
-    for x in conflicts:
-        field = x.field if x.field in by_column and not _is_never_excused(x) else None
-        found.conflicts.append((None if field is None else (field, by_column[field]), x))
+            conflicts = [Conflict(kinds.WORDING, a, b, column)]
+        own = [
+            (None if level is None or _is_never_excused(x) else (column, level), x)
+            for x in conflicts
+        ]
+        found.conflicts.extend(own)
+        if excusable is not None and any(kind not in excusable for kind, _ in own):
+            break
     return found
 
 

@@ -37,9 +37,12 @@ class Excuses:
         self._judge, self._texts = judge, judge.witness.texts
         self._columns = [column for _, column in judge.witness.aligned]
 
-    def unexcused(self, pairs: IndexPairs, levels: np.ndarray) -> list[list[Conflict]]:
-        """Of pairs whose columns agree by these `levels`."""
-        return [self._unexcused(*x) for x in self._differences(pairs, levels)] if len(pairs) else []
+    def unexcused(self, pairs: IndexPairs, levels: np.ndarray, every: bool) -> list[list[Conflict]]:
+        """Of pairs whose columns agree by these `levels`. Unless `every` is wanted, one will do."""
+        if not len(pairs):
+            return []
+        excusable = None if every else set.union(*self._kinds)
+        return [self._unexcused(*found) for found in self._differences(pairs, levels, excusable)]
 
     def _unexcused(
         self, conflicts: list[tuple[Kind | None, Conflict]], retyped: set[int]
@@ -101,16 +104,25 @@ class Excuses:
         counts = self._judge.witness.prepared.columns[column]
         return len(counts.keys.keys) < _FEW_VALUES * counts.filled
 
-    def _differences(self, pairs: IndexPairs, levels: np.ndarray) -> list[Differences]:
-        function = functools.partial(_of_pairs, self._columns)
+    def _differences(
+        self, pairs: IndexPairs, levels: np.ndarray, excusable: set[Kind] | None = None
+    ) -> list[Differences]:
+        function = functools.partial(_of_pairs, self._columns, excusable)
         return work.by_pairs("Checking", function, self._texts, pairs, levels, most=_PAIRS_AT_ONCE)
 
 
 def _of_pairs(
-    columns: list[int], texts: list[str], pairs: IndexPairs, levels: np.ndarray, advance: Advance
+    columns: list[int],
+    excusable: set[Kind] | None,
+    texts: list[str],
+    pairs: IndexPairs,
+    levels: np.ndarray,
+    advance: Advance,
 ) -> list[Differences]:
     both = zip(pairs.tolist(), levels.tolist(), strict=True)
-    asked = [(texts[a], texts[b], dict(zip(columns, x, strict=True))) for (a, b), x in both]
+    asked = [
+        (texts[a], texts[b], dict(zip(columns, x, strict=True)), excusable) for (a, b), x in both
+    ]
     found = parallel.in_processes(differences.of, asked, 2 * MANY_PAIRS // (len(columns) + 1))
     advance(len(pairs))
     return found

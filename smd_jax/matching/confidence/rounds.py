@@ -1,11 +1,13 @@
 """The candidate pairs of a list, weighed in rounds. Each round learns from the last one's odds."""
 
+import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
+from smd_jax.base import parallel
 from smd_jax.matching.confidence import cells, context, network
 from smd_jax.matching.confidence.context import NEVER, Learnt
 from smd_jax.matching.confidence.levels import BLANK, WITHIN
@@ -138,10 +140,14 @@ class Web:
         size = params["odds/kernel"].shape[0]
         summary = before.summary if before.summary.shape[1] else np.zeros((len(pairs), size), "f2")
         after = Weighed(*(x.copy() for x in (*before[:3], summary)))
-        for rows in in_parts(np.flatnonzero(before.odds > HOPELESS), found):
+
+        def fill(rows: Indices) -> None:
             inputs = self.inputs(pairs[rows], found.take(rows), before.odds[rows], last)
             for values, new in zip(after, network.weigh(params, inputs), strict=True):
                 values[rows] = new
+
+        parts = in_parts(np.flatnonzero(before.odds > HOPELESS), found)
+        list(parallel.in_threads(functools.partial(fill, rows) for rows in parts))
         return after
 
 
