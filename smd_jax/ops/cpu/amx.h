@@ -6,7 +6,7 @@
 
 #include "targets.h"
 
-#if defined(__x86_64__) && defined(__linux__) && SMD_NEW_INSTRUCTIONS
+#if defined(__x86_64__) && defined(__linux__) && defined(SMD_NEW_INSTRUCTIONS)
 #define SMD_AMX
 #include <sys/syscall.h>
 #include <unistd.h>

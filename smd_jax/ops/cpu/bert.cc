@@ -157,7 +157,9 @@ extern "C" __attribute__((visibility("default"))) int smd_byte_arithmetic(
   if (target == 0 && smd::amx::Available()) return smd::kByteTiles;
   if (target == 0 && __builtin_cpu_supports("avx512vnni")) return smd::kByteQuads;
   if (target == 0 && __builtin_cpu_supports("avx512bw")) return smd::kBytePairs;
-  if (target == 1 && SMD_NEW_INSTRUCTIONS && smd::HasFeature(1, 0, 4)) return smd::kByteQuads;
+#ifdef SMD_NEW_INSTRUCTIONS
+  if (target == 1 && smd::HasFeature(1, 0, 4)) return smd::kByteQuads;  // AVX-VNNI
+#endif
   if (target == 1) return smd::kBytePairs;
 #endif
   return smd::kFloats;

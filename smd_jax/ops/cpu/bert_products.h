@@ -29,7 +29,7 @@ inline void AddByteProducts(Counts& sum, Counts a, const Counts& b) {
         : "+x"(sum), "=&x"(pairs)
         : "x"(a), "m"(b), "x"(Counts{} + 0x10001));
   } else if constexpr (kLanes == 8) {
-#if SMD_NEW_INSTRUCTIONS
+#ifdef SMD_NEW_INSTRUCTIONS
     asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
 #endif
   }

@@ -26,7 +26,9 @@
 #endif
 
 // Whether the assembler knows AMX and AVX-VNNI. Every Clang calls itself GCC 4.
-#define SMD_NEW_INSTRUCTIONS (__GNUC__ >= 12 || __clang_major__ >= 13)
+#if __GNUC__ >= 12 || __clang_major__ >= 13
+#define SMD_NEW_INSTRUCTIONS
+#endif
 
 namespace smd {
 
