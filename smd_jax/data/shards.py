@@ -2,7 +2,6 @@
 
 import dataclasses
 import glob
-import logging
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -18,8 +17,6 @@ from smd_jax.tables import cells, names, opening
 from smd_jax.tables.layout import Chosen, Layout, each_of
 from smd_jax.tables.rows import NoRows, Table
 from smd_jax.tables.streams import table_suffix
-
-_log = logging.getLogger(__name__)
 
 _IN_A_FOLDER = (".parquet", ".pq", ".jsonl", ".ndjson")
 _HIDDEN = (".", "_")  # As Spark, Hadoop and Arrow have it.
@@ -48,20 +45,34 @@ def are_shards(source: Any) -> bool:
     """Whether a name is that of shards, and not of one file, a data set's splits or an index."""
     if not isinstance(source, str | os.PathLike) or source in NAMED:
         return False
-    if not os.path.isdir(source):
-        return not os.path.exists(source) and glob.has_magic(os.fspath(source))
-    tables = list(_tables(Path(source), opening.SUFFIXES))
-    own = [file for file in tables if table_suffix(file) in _IN_A_FOLDER]
-    top = [file for file in tables if file.parent == Path(source)]
-    return bool(own) and "test" not in discovery.by_split(top) and not _is_saved(Path(source))
+    if not os.path.isdir(name := os.fspath(source)):
+        like_files = "*" in name or table_suffix(name) in opening.SUFFIXES  # And not a question.
+        return like_files and glob.has_magic(name) and not os.path.exists(name)
+    if job_folder.is_one(folder := Path(name)):
+        return True
+    tables = list(_tables(folder, opening.SUFFIXES))
+    top = [file for file in tables if file.parent == folder]
+    is_set = "test" in discovery.by_split(top) or _is_saved(folder)
+    return any(map(_is_shard, tables)) and not is_set
 
 
 def is_folder(out: str | None, source: str | None, scheduler: str | None) -> bool:
-    """Whether a command's `out` is to hold shards. So is a new name with no suffix."""
+    """Whether a command's `out` is to hold shards. So is a new name with no suffix.
+
+    It refuses a file that the next job on `source` would take for one of its shards.
+    """
     if not out or out == "-" or (scheduler is None and not are_shards(source)):
         return False
     unnamed = out.endswith(os.sep) or not (table_suffix(out) or os.path.exists(out))
-    return os.path.isdir(out) or unnamed
+    if os.path.isdir(out) or unnamed:
+        return True
+    if (
+        source
+        and Path(out).resolve().is_relative_to(Path(source).resolve())
+        and os.path.isdir(source)
+    ):
+        raise InputError(f"{out} would lie among the shards of {source}. Write somewhere else.")
+    return False
 
 
 def find(source: StrPath) -> list[Shard]:
@@ -71,19 +82,21 @@ def find(source: StrPath) -> list[Shard]:
         raise InputError(f"{given} can be read only once, so it cannot be a shard. Give a file.")
     paths = [given] if os.path.exists(given) else glob.glob(given, recursive=True)
     files: list[Path] = []
+    deep = Path(os.path.abspath(given.partition("**")[0])) if "**" in given else None
     for path in (Path(os.path.abspath(path)) for path in paths):
-        if path.is_dir() and not (glob.has_magic(given) and "**" in given):
+        if path.is_dir() and not deep:
+            _check_finished(path)
             files += _in_folder(path)
         elif path.is_file() and (len(paths) == 1 or not path.name.startswith(_HIDDEN)):
-            files.append(path)
+            below = (x for x in path.parents if deep in x.parents)
+            files += [path] * (not any(map(job_folder.is_one, below)))
     if not files:
         what = "holds no Parquet or JSON Lines file" if os.path.isdir(given) else "matches no file"
         raise InputError(f"{given} {what}. For other tables, give a pattern such as 'lists/*.csv'.")
     top = Path(os.path.commonpath([file.parent for file in files]))
     top = Path(os.path.abspath(given)) if os.path.isdir(given) else top
     for folder in {parent for file in files for parent in file.parents}:
-        if job_folder.is_unfinished(folder):
-            raise InputError(f"The job that writes {folder} has not finished. Run it again first.")
+        _check_finished(folder)
     return [Shard(file, file.relative_to(top).as_posix()) for file in sorted(set(files))]
 
 
@@ -95,10 +108,10 @@ def list_columns(
         return chosen
     for shard in shards:
         try:
-            first = next(text_lists.read_in_parts(shard.path, column, layout, **options))
+            header, fields = text_lists.find_columns(shard.path, column, layout, **options)
         except NoRows:
             continue
-        return [_name_of(first.header, field) for field in first.fields]
+        return [_name_of(header, field) for field in fields]
     raise InputError(f"{shards[0].path} and any other shards have no rows.")
 
 
@@ -120,7 +133,7 @@ def pair_layout(shards: Sequence[Shard], layout: Layout) -> Layout:
 def read(
     chosen: list[str], layout: Layout, shard: Shard, original: bool = False
 ) -> tuple[TextList, Outline]:
-    """It may have no rows. A key of a record that none of its JSON objects has is blank."""
+    """It may have no rows. A key that a JSON object lacks is blank, as Spark leaves out nulls."""
     try:
         found = text_lists.read_file(shard.path, chosen, layout, original=original, sparse=True)
     except NoRows:
@@ -153,15 +166,27 @@ def _name_of(header: list[str] | None, column: int) -> str:
     )
 
 
+def _check_finished(folder: Path) -> None:
+    if job_folder.is_unfinished(folder):
+        raise InputError(f"The job that writes {folder} has not finished. Run it again first.")
+
+
 def _in_folder(folder: Path) -> list[Path]:
-    tables = list(_tables(folder, (".csv", ".tsv", ".xlsx", *_IN_A_FOLDER)))
-    found = [file for file in tables if table_suffix(file) in _IN_A_FOLDER]
-    if found and (others := [file for file in tables if file not in set(found)]):
-        message = (
-            "%s table(s) in %s, such as %s, are not read: its shards are Parquet or JSON Lines."
+    """Other tables beside the shards may be more of the list or not, so we do not guess."""
+    tables = list(_tables(folder, (".csv", ".tsv", ".xlsx", ".json", *_IN_A_FOLDER)))
+    others = [file for file in tables if not _is_shard(file)]
+    if 0 < len(others) < len(tables) and not job_folder.is_one(folder):
+        raise InputError(
+            f"{folder} also holds {others[0].relative_to(folder)}, which is not plain Parquet or "
+            f"JSON Lines. Choose the files with a pattern, such as '{folder}/**/*.parquet'."
         )
-        _log.warning(message, len(others), folder, others[0].name)
-    return found or tables
+    return tables
+
+
+def _is_shard(file: Path) -> bool:
+    """JSON that is compressed, or is named as Spark names it, is no mere note about the data."""
+    in_lines = file.suffix.lower() == ".gz" or file.name.startswith("part-")
+    return table_suffix(file) in (*_IN_A_FOLDER, *[".json"] * in_lines)
 
 
 def _tables(folder: Path, suffixes: Sequence[str]) -> Iterator[Path]:
@@ -170,7 +195,7 @@ def _tables(folder: Path, suffixes: Sequence[str]) -> Iterator[Path]:
         if path.name.startswith(_HIDDEN):
             continue
         if not path.is_dir():
-            yield from [path] * (table_suffix(path) in suffixes)
+            yield from [path] * any(x.lower() in suffixes for x in path.suffixes[-2:])
         elif not (_is_saved(path) or job_folder.is_one(path)):
             yield from _tables(path, suffixes)
 

@@ -14,7 +14,7 @@ from smd_jax.conflicts.records import Record
 from smd_jax.data import columns, in_memory
 from smd_jax.storage.atomic import atomic_file, check_file
 from smd_jax.tables import names, opening
-from smd_jax.tables.cells import NotText, as_written
+from smd_jax.tables.cells import ABSENT, NotText, as_written
 from smd_jax.tables.escaping import escape, restore
 from smd_jax.tables.layout import DETECT, Chosen, Layout, each_of
 from smd_jax.tables.originals import Original
@@ -121,8 +121,8 @@ def read_file(
 
     `column` is a name or a number from 1, or several, and `argument` is what set it. With no
     `column`, those that are named `or_else` come first, and the one named `besides` is passed over.
-    With `original`, the file's own bytes are kept, for `TextList.write`. With `sparse`, keys of a
-    record that no JSON object has are left out of its `fields`.
+    With `original`, the file's own bytes are kept, for `TextList.write`. With `sparse`, a JSON
+    object may lack its text, and keys of a record that no object has are left out of its `fields`.
     """
     named = [*each_of(column or or_else), *each_of(besides)]
     with opening.open_table(path, dataclasses.replace(layout, left=named), 1, whole=True) as table:
@@ -134,11 +134,11 @@ def read_file(
         if original:
             kept = Original.of(table, every := list(table.rows))
             table = dataclasses.replace(table, rows=iter(every))
-        cells = rows(table, *fields, required=not (several or fields[1:]))  # A record may lack any.
+        cells = rows(table, *fields, required=not (several or fields[1:]), sparse=sparse)
         return TextList(table.header, cells, fields, table.source, kept)
 
 
-def read_in_parts(
+def find_columns(
     path: StrPath,
     column: Chosen,
     layout: Layout,
@@ -146,11 +146,20 @@ def read_in_parts(
     argument: str = "column",
     or_else: Chosen = None,
     besides: str | None = None,
+) -> tuple[list[str] | None, list[int]]:
+    """The `header` and the `fields` that `read_file` would give, from the file's first rows."""
+    layout = dataclasses.replace(layout, left=list(each_of(column or or_else)))
+    with opening.open_table(path, layout, 1, whole=True) as table:
+        return table.header, text_columns(table, column, option(argument), or_else, besides)
+
+
+def read_in_parts(
+    path: StrPath, column: Chosen, layout: Layout, *, argument: str, or_else: Chosen
 ) -> Iterator[TextList]:
     """As `read_file`, for a file that may be too large for memory."""
     layout = dataclasses.replace(layout, left=list(each_of(column or or_else)))
     with opening.open_table(path, layout, 1, whole=True) as table:
-        fields = text_columns(table, column, option(argument), or_else, besides)
+        fields = text_columns(table, column, option(argument), or_else)
         while some := take_sample(table.rows):
             part = dataclasses.replace(table, rows=iter(some))
             cells = rows(part, *fields, required=len(fields) == 1)
@@ -187,15 +196,15 @@ def as_list(
     return TextList([header[i] for i in shown], rows, list(map(shown.index, fields)), typed=typed)
 
 
-def rows(table: Table, *texts: int, required: bool = True) -> list[list[str]]:
-    """Every row's cells. If `required`, those in the columns `texts` must be texts."""
+def rows(table: Table, *texts: int, required: bool = True, sparse: bool = False) -> list[list[str]]:
+    """Every row's cells. If `required`, the `texts` must be texts, or with `sparse` be absent."""
     found, ours = [], names.is_own_header(table.header or [])
     guarded = [not ours] * len(table.sample[0])
     for column in texts:
         guarded[column] = False
     for line, cells in table.rows:
         for position in texts if required else ():
-            if isinstance(cells[position], NotText):
+            if isinstance(cell := cells[position], NotText) and not (sparse and cell is ABSENT):
                 name = columns.describe(table, position)
                 raise InputError(f"{table.source}, line {line}: {name} is missing or not a text.")
         found.append(list(map(restore, cells, guarded)) if table.escaped else cells)

@@ -42,7 +42,8 @@ _CHARACTERS_IN_A_TOKEN = 4.5
 def terms_of_texts(network: Network, pairs: TextPairs) -> Terms:
     characters = sum(map(len, itertools.chain.from_iterable(pairs)))
     tokens = characters / _CHARACTERS_IN_A_TOKEN
-    instructions = few_pairs.suits(network, pairs) and kernel_instructions(network, tokens)
+    few = few_pairs.suits(network, pairs) and devices.process()[1] == 1
+    instructions = few and kernel_instructions(network, tokens)
     if instructions and (found := few_pairs.terms(network, pairs, instructions)) is not None:
         return finite(found)
     compiling.expect(network.encoder.seconds(tokens))

@@ -105,7 +105,7 @@ def dedupe_job(
     others = {x: getattr(request, x) for x in ("truth", "review", "report", "labels", "merge")}
     refuse_on_cluster(scheduler, index=index, **others)
     if out is not None and request.merge:
-        raise InputError(f"{option('merge')} gives one table, since a group may span shards.")
+        raise InputError(f"{option('merge')} gives one table. Write it to a file, not to shards.")
     # An index or a file of labels may have changed since, so such a job never goes on.
     fresh = uuid.uuid4() if index is not None or request.labels is not None else None
 

@@ -20,6 +20,7 @@ from smd_jax.data.shards import Outline, Shard
 from smd_jax.data.text_lists import TextList
 from smd_jax.matching import work
 from smd_jax.reports.lines import Bare, with_cells
+from smd_jax.storage.atomic import atomic_file
 from smd_jax.storage.job_folder import JobFolder
 from smd_jax.tables import cells, names
 from smd_jax.tables.layout import Chosen, Layout
@@ -67,6 +68,9 @@ class Job:
         self._names = [_written(x.name, same_names) for x in self._files.get(self._first, ())]
         if out is not None:
             self._check(Path(out), sources)
+        elif keyed := [x for x in self._names if "=" in os.path.dirname(x)]:
+            message = "Folders such as %s are not read as columns. Shards in %s keep those folders."
+            _log.warning(message, os.path.dirname(keyed[0]), option("out"))
         self.work: Any = work.HERE if scheduler is None else _cluster("work").ClusterWork(scheduler)
         self._folder = None
         if out is not None:
@@ -136,21 +140,24 @@ class Job:
         gone = np.split(rows := np.array(dropped, np.int64), rows.searchsorted(starts[1:-1]))
         write, files = functools.partial(_write_without, chosen, layout), self._files[self._first]
         filled = [i for i, outline in enumerate(outlines) if outline.rows]
-        self.write(write, filled, lambda i: (files[i], gone[i] - starts[i]))
+        self.write(write, filled, lambda i: (files[i], gone[i] - starts[i]), as_they_came=True)
 
     def write(
         self,
         function: Callable[..., bool],
         chosen: Iterable[int],
         arguments: Callable[[int], tuple[Any, ...]],
+        as_they_came: bool = False,
     ) -> None:
         """Calls `function(file, *arguments(i))` for each chosen shard that is not yet written.
 
-        That says whether it wrote the file. This ends the job's saving of its steps.
+        That says whether it wrote the file. This ends the job's saving of its steps. A column of
+        Parquet then gets one type in all the shards, unless they are to stay `as_they_came`.
         """
         assert self._folder is not None
-        files = {i: self._folder.path / self._names[i] for i in chosen}
-        files = {i: file for i, file in files.items() if not file.exists()}
+        self._folder.start_writing()
+        every = {i: self._folder.path / self._names[i] for i in chosen}
+        files = {i: file for i, file in every.items() if not file.exists()}
         if self.work is not work.HERE:
             self.work.steps = None
         calls = (self.work.call(function, file, *arguments(i)) for i, file in files.items())
@@ -161,6 +168,11 @@ class Job:
                 if written and not file.exists():
                     raise InputError(f"A worker wrote {file} to a disk that this machine lacks.")
                 advance(1)
+        typed = [x for x in every.values() if x.suffix.lower() == ".parquet" and x.exists()]
+        if typed[1:] and not as_they_came:
+            from smd_jax.tables import parquet
+
+            list(self.work.results(self.work.call(_retype, *x) for x in parquet.misfits(typed)))
         self._folder.finish()
 
     def _starts(self) -> np.ndarray:
@@ -208,6 +220,13 @@ def _write_lines(
         with_cells(lines, place, width, rows)
     write_table(file, header, lines)
     return True
+
+
+def _retype(file: Path, schema: Any) -> None:
+    from smd_jax.tables import parquet
+
+    with atomic_file(file) as draft:
+        parquet.retype(file, draft, schema)
 
 
 def _write_without(

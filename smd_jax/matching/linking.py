@@ -235,7 +235,7 @@ class Linker:
     def _by_spelling(self) -> IndexPairs:
         policy = self.scorer.policy
         search = Search(self._k // 4 + 1, policy, policy.visits, policy.least_overlap)
-        return nearby.by_spelling(self.prepared, self.texts, self._new, search)
+        return nearby.by_letters(self.prepared, self.texts, self._new, search)
 
     def _among(self, texts: Indices, threshold: float) -> IndexPairs:
         job = work.of(self.texts)

@@ -54,7 +54,7 @@ def by_meaning(
             yield some, cosines[:, :k], indices[:, :k]
 
 
-def by_spelling(prepared: Prepared, queries: Held, rows: Indices, search: Search) -> IndexPairs:
+def by_letters(prepared: Prepared, queries: Held, rows: Indices, search: Search) -> IndexPairs:
     """Each of these `rows` of the queries, by its place in them, with its nearest, best first."""
     spellings = prepared.statistics.spellings
     ask = functools.partial(Spellings.asked, spellings, search)
@@ -64,7 +64,7 @@ def by_spelling(prepared: Prepared, queries: Held, rows: Indices, search: Search
 
 
 def by_keywords(prepared: Prepared, queries: Held, rows: Indices, k: int) -> IndexPairs:
-    """As `by_spelling`."""
+    """As `by_letters`."""
     keywords = prepared.statistics.keywords.counted()
     ask = functools.partial(Keywords.vectors, keywords)
     shelve = functools.partial(Keywords.shelf, keywords)

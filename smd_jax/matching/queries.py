@@ -187,7 +187,7 @@ def candidates(
     rows, places = np.nonzero(indices >= 0)
     visits = max(policy.visits, int(policy.visit_share * size))
     search = BySpelling(spelt_alike + own, policy, visits, second_share=policy.target_share)
-    spelt = nearby.by_spelling(prepared, queries, every, search)
+    spelt = nearby.by_letters(prepared, queries, every, search)
     if prepared.statistics.keywords.say:
         worded = nearby.by_keywords(prepared, queries, every, k + spelt_alike)
         spelt = np.concatenate([spelt, worded])

@@ -1,10 +1,12 @@
 """Parquet files, read and written a batch at a time."""
 
+import collections
 import contextlib
 import dataclasses
 import itertools
 import json
 from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
@@ -83,6 +85,30 @@ def write_parquet(path: str, header: Sequence[str], rows: Iterator[Sequence[Any]
             for _ in range(count):
                 columns = pa.ipc.open_stream(waiting).read_all().columns
                 writer.write(pa.table(list(map(_cast, columns, schema.types)), schema=schema))
+
+
+def misfits(files: Sequence[Path]) -> Iterator[tuple[Path, Any]]:
+    """Those of our files that need another schema for a column to have one type in all, with it."""
+    schemas, seen = [], collections.defaultdict[str, set[Any]](set)
+    for about in map(pq.read_metadata, files):
+        schemas.append(schema := about.schema.to_arrow_schema())
+        groups = map(about.row_group, range(about.num_row_groups))
+        nulls = collections.Counter[str]()
+        for part in (group.column(i) for group in groups for i in range(group.num_columns)):
+            nulls[part.path_in_schema] += part.statistics.null_count if part.statistics else 0
+        for field in schema:  # A column of nulls was written as text, for want of a type.
+            if field.type != pa.string() or nulls[field.name] < about.num_rows:
+                seen[field.name].add(field.type)
+    kinds = {name: _common_type(x) if len(x) > 1 else x.pop() for name, x in seen.items()}
+    for file, schema in zip(files, schemas, strict=True):
+        if (wanted := [kinds.get(x.name, x.type) for x in schema]) != schema.types:
+            yield file, pa.schema(zip(schema.names, wanted, strict=True))
+
+
+def retype(source: Path, path: Path, schema: Any) -> None:
+    with pq.ParquetFile(source) as reader, pq.ParquetWriter(path, schema) as writer:
+        for batch in reader.iter_batches(_WRITTEN_ROWS):
+            writer.write(pa.table(list(map(_cast, batch.columns, schema.types)), schema=schema))
 
 
 def _open(file: Any) -> Any:
@@ -176,6 +202,8 @@ def _common_type(types: set[Any]) -> Any:
 def _cast(column: Any, kind: Any) -> Any:
     if column.type == kind:
         return column
+    if column.null_count == len(column):
+        return pa.nulls(len(column), kind)
     if kind == pa.string():
         return as_texts(column.to_pylist())
     nested = pa.types.is_nested(kind)

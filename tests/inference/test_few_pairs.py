@@ -15,7 +15,7 @@ from smd_jax.saving import model_folder
 pytestmark = pytest.mark.skipif(not ops.native_kernel(), reason="needs the CPU kernel")
 
 PLAIN = [
-    ("Call (555) 123-4567 for ice cream", "call 5551234567 for icecream!"),
+    ("Call (555) 123 for ice cream", "call 555123 for icecream!"),
     ("I don't want two cafés", "I do not want 2 cafes"),
     ("Das kostet 1.500 Euro und ist nicht billig", "It costs 1,500 euros"),
     ("Где моя посылка?", "我的包裹在哪里？"),

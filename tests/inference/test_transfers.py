@@ -20,7 +20,7 @@ def sent(monkeypatch):
 
         return count
 
-    monkeypatch.setattr(scoring, "_boost", lambda: scoring._ACCELERATOR_SCALE)
+    monkeypatch.setattr(scoring.compiling, "batch_scale", lambda: 16)
     for name in ("split", "replicate"):
         monkeypatch.setattr(devices.Devices, name, counting(getattr(devices.Devices, name)))
     return arrays

@@ -113,16 +113,15 @@ def test_the_commands_write_the_same_shards(client, shards, questions, smd, tmp_
 
 def test_a_stopped_job_goes_on_from_its_steps(client, shards, questions, tmp_path, monkeypatch):
     folder, out = shards({"text": questions}), tmp_path / "out"
-    with monkeypatch.context() as patch:
+    with monkeypatch.context() as patch, distributed.get_task_stream(client) as first:
         patch.setattr(grouping.Grouping, "groups", lambda _: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             find_duplicates(folder, scheduler=client, out=out, drop=True)
-    with distributed.get_task_stream(client) as stream:
+    with distributed.get_task_stream(client) as second:
         found = find_duplicates(folder, scheduler=client, out=out, drop=True)
-    assert not {"hopeful", "by_meaning", "vectors"} & {
-        str(x["key"]).split("-")[0] for x in stream.data
-    }
-    assert "texts" in {str(x["key"]).split("-")[0] for x in stream.data}
+    before, after = (" ".join(str(task["key"]) for task in x.data) for x in (first, second))
+    for step in "hopeful", "better", "vectors":
+        assert step in before and step not in after
     assert found == find_duplicates(folder) and not (out / "_steps").exists()
     assert pq.read_table(out)["text"].to_pylist() == [questions[row] for row in found.keep]
 

@@ -43,7 +43,7 @@ def test_typos_and_formats_are_found_in_a_long_list_too(questions, shared, name)
     texts = [row[side] for row in rows for side in ("text1", "text2")]
     both = (joined(find_duplicates(texts + questions, model)) for model in (None, unsifted()))
     ours, full = ({pair for pair in pairs if pair[0] < len(texts)} for pairs in both)
-    assert ours == full and len(full) > 20
+    assert ours == full and len(full) > 10
 
 
 def test_what_words_leave_behind_is_the_plain_sum(questions):

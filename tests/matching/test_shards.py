@@ -1,15 +1,17 @@
 """Lists and pairs that lie in many files, on one machine."""
 
 import datetime
+import gzip
 import json
-import pickle
 
+import msgpack
 import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
 from smd_jax import InputError, PairModel, find_duplicates, match, score_files
+from smd_jax.conflicts.kinds import Conflict
 from smd_jax.storage import job_folder
 
 TEXTS = [
@@ -125,12 +127,54 @@ def test_a_folder_of_splits_is_still_a_data_set(write, smd, tmp_path):
     assert "One" not in smd("score", f"--data={tmp_path / 'set'}").stdout
 
 
-def test_a_saved_step_runs_no_code(tmp_path):
-    class Trap:
-        def __reduce__(self):
-            return open, (str(tmp_path / "sprung"), "w")
+def test_a_failed_job_leaves_the_last_result_and_no_input(shards, tmp_path):
+    folder, out = shards({"text": TEXTS}), tmp_path / "out"
+    with pytest.raises(InputError, match="no column"):
+        find_duplicates(folder, column="typo", out=out, drop=True)
+    with pytest.raises(InputError, match="has not finished"):
+        match(TEXTS, out)
+    find_duplicates(folder, out=out, drop=True)
+    with pytest.raises(InputError, match="no column"):
+        find_duplicates(folder, column="typo", out=out, drop=True)
+    assert find_duplicates(out).rows == 4
 
-    (file := tmp_path / "step").write_bytes(pickle.dumps(Trap()))
+
+def test_no_table_in_a_folder_is_passed_over(write, tmp_path):
+    write('{"text": "One"}\n{"id": 2}\n', "in/a.jsonl")
+    write('{"text": "Two"}\n{"text": "One"}\n', "in/part-0001.json")
+    write("What this is", "in/README.md")
+    (tmp_path / "in/z.json.gz").write_bytes(gzip.compress(b'{"text": "Two"}\n{"text": "Six"}\n'))
+    assert find_duplicates(tmp_path / "in").groups == [[0, 3], [2, 4]]
+    for name in "b.jsonl.zst", "b.csv", "b.json":
+        other = write("text\nOne\n", f"in/{name}")
+        with pytest.raises(InputError, match=f"also holds {name}"):
+            find_duplicates(tmp_path / "in")
+        other.unlink()
+
+
+def test_a_result_is_not_read_as_a_shard(shards, smd):
+    folder = shards({"text": TEXTS})
+    failed = smd("dedupe", f"--data={folder}", f"--out={folder}/groups.jsonl", ok=False)
+    assert "among the shards" in failed.stderr
+    for _ in range(2):
+        assert find_duplicates(f"{folder}/**/*.parquet", out=folder / "clean", drop=True).rows == 6
+
+
+def test_shards_of_parquet_agree_on_their_types(shards, write, tmp_path):
+    rows = zip(TEXTS[:3], (5, 7, 9.99), (None, None, {"a": 1}), strict=True)
+    faq = [json.dumps({"text": text, "price": x, "more": y}) for text, x, y in rows]
+    write("\n".join(faq), "faq/a.jsonl")
+    match(shards({"text": TEXTS[:3]}), tmp_path / "faq", top_k=1, out=tmp_path / "out")
+    found = pq.read_table(tmp_path / "out").to_pydict()
+    assert found["match_price"] == [5, 7, 9.99] and found["match_more"] == [None, None, {"a": 1}]
+
+
+def test_a_saved_step_holds_values_and_runs_no_code(tmp_path):
+    value = [Conflict("name", "a\ud800", "b"), (np.eye(2, dtype="f2"), {(1, 2)}, None, 0.5)]
+    job_folder.save_step(file := tmp_path / "step", value)
+    np.testing.assert_equal(found := job_folder.load_step(file), value)
+    assert found[0].left == "a\ud800" and found[1][0].dtype == np.float16
+    file.write_bytes(msgpack.packb({"kind": "io.open", "parts": [str(tmp_path / "sprung"), "w"]}))
     with pytest.raises(InputError, match="damaged"):
         job_folder.load_step(file)
     assert not (tmp_path / "sprung").exists()

@@ -11,6 +11,7 @@ import pytest
 
 from smd_jax import PairModel, find_duplicates, match
 from smd_jax.matching import boilerplate, scoring
+from smd_jax.matching.spelling import Search
 from smd_jax.matching.statistics import Statistics
 from smd_jax.models.policy import Policy, Weights
 
@@ -69,9 +70,10 @@ def test_the_search_finds_the_best_overlaps():
     texts = list(itertools.chain(*catalogue(30)))
     spellings, pairs = statistics(texts).spellings, np.argwhere(np.ones((60, 60)))
     overlaps = spellings.overlap(texts, pairs, POLICY, 0.5).reshape(60, 60)
-    found = spellings.nearest(texts, 3, POLICY, 10_000)
+    search = Search(3, POLICY, 10_000)
+    _, found = spellings.nearest(spellings.whole, spellings.asked(search, texts), search)
     best = np.sort(overlaps, axis=1)[:, :-4:-1]
-    np.testing.assert_allclose(overlaps[*found.T], best.ravel(), atol=1e-5)
+    np.testing.assert_allclose(np.take_along_axis(overlaps, found, 1), best, atol=1e-5)
 
 
 def test_a_rare_code_is_found_and_outweighs_common_words():

@@ -153,6 +153,7 @@ def test_without_the_kernel_auto_warns_once_and_native_raises(
 ):
     def forget():
         _library._load.cache_clear()
+        _library.instruction_sets.cache_clear()
         _library.warn_of_fallback.cache_clear()
         jax.clear_caches()
 

@@ -9,7 +9,6 @@ import functools
 import hashlib
 import logging
 import operator
-import pickle
 import uuid
 import warnings
 import weakref
@@ -18,12 +17,12 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import cloudpickle
 import dask
 import dask.array as da
 import distributed
 import numpy as np
 from dask.delayed import Delayed
+from distributed.protocol import deserialize_bytes, serialize_bytes
 
 from smd_jax.base import InputError, errors
 from smd_jax.base.progress import Advance
@@ -169,7 +168,7 @@ class ClusterWork(work.Work):
         return _delayed(tasks.run)(file, flags, self._sent(call.function), *given, **named)
 
     def _sent(self, value: Any) -> Delayed:
-        """What calls share goes to the cluster once."""
+        """What calls share goes to the cluster once, as bytes that the scheduler passes on."""
         if isinstance(value, functools.partial):
             keywords = {name: self._sent(x) for name, x in value.keywords.items()}
             return _delayed(functools.partial)(
@@ -177,10 +176,10 @@ class ClusterWork(work.Work):
             )
         if id(value) not in self._shared:
             try:
-                content = cloudpickle.dumps(value)
-            except (TypeError, pickle.PicklingError) as error:
+                content = serialize_bytes(value, serializers=["pickle"], on_error="raise")
+            except TypeError as error:
                 raise InputError(f"A cluster needs a model that pickles ({error}).") from None
-            sent = _delayed(pickle.loads)(content)
+            sent = _delayed(deserialize_bytes)(content)
             with self._failures():
                 self._shared[id(value)] = (
                     value,

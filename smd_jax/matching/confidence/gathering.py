@@ -218,7 +218,7 @@ def _neighbours(
     policy, k = scorer.policy, min(_BY_MEANING // fewer + 1, len(texts))
     found = nearby.by_meaning(prepared, prepared.vectors, rows, k, policy.probes[0])
     near = np.concatenate([indices for *_, indices in found])
-    spelt = nearby.by_spelling(
+    spelt = nearby.by_letters(
         prepared, texts, rows, Search(_BY_SPELLING // fewer + 1, policy, _VISITS)
     )
     first = np.append(np.nonzero(near >= 0)[0], spelt[:, 0])
