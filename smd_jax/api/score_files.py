@@ -18,7 +18,6 @@ from smd_jax.matching.jobs import Job
 from smd_jax.matching.scorer import PROBES
 from smd_jax.models import compiling
 from smd_jax.saving import finding
-from smd_jax.tables import cells
 from smd_jax.tables.layout import DETECT, Layout
 from smd_jax.tables.rows import NoRows
 from smd_jax.tables.writing import write_table
@@ -69,8 +68,7 @@ class Scoring:
 
     def lines(self, chunks: Iterator[Chunk]) -> Lines:
         scorer, first = self.scorer, next(chunks)
-        header = ["text1", "text2", "score", "label"][: 3 + gives_classes(scorer)]
-        header = first.header(*header) if self._keep else header
+        header = first.header(*_header(scorer)) if self._keep else _header(scorer)
         return header, self._scored(scorer, itertools.chain(iter([first]), chunks))
 
     def write(self, data: StrPath, out: StrPath, scheduler: Any) -> None:
@@ -86,15 +84,14 @@ class Scoring:
         if not (files := job.files(data)):
             raise InputError(f"{option('scheduler')} needs files to read, which {data} is not.")
         layout = shards.pair_layout(files, self._layout)
-        heads = [self._of_shard(layout, file)[0] for file in (files if self._keep else files[:0])]
-        header = list(dict.fromkeys(itertools.chain(*heads)))
-        header = header or ["text1", "text2", "score", "label"][: 3 + gives_classes(self.scorer)]
+        heads = [self._of_shard(layout, file)[0] for file in files if self._keep]
+        header = list(dict.fromkeys(itertools.chain(*heads))) or _header(self.scorer)
         if job.work is work.HERE:
             parts: Iterable[Any] = (self._of_shard(layout, file) for file in files)
         else:
             whole = functools.partial(Scoring._whole, self, layout)
             parts = job.work.results(job.work.call(whole, file) for file in files)
-        return header, (row for part in parts for row in _under(header, *part))
+        return header, (row for part in parts for row in shards.widened(header, *part))
 
     def _settings(self) -> Any:
         """A model is known by its scores."""
@@ -129,8 +126,5 @@ class Scoring:
                 yield *pair, round(score, 7), *label, *(chunk.others[i] if self._keep else ())
 
 
-def _under(header: list[str], own: list[str], rows: Iterable[Row]) -> Iterable[Row]:
-    if own == header:
-        return rows
-    places = [own.index(name) if name in own else None for name in header]
-    return (tuple(cells.ABSENT if i is None else row[i] for i in places) for row in rows)
+def _header(scorer: Scorer) -> list[str]:
+    return ["text1", "text2", "score", "label"][: 3 + gives_classes(scorer)]

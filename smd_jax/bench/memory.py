@@ -1,7 +1,6 @@
 """The peak memory of a piece of work, taken the same way for every library."""
 
 import contextlib
-import ctypes
 import logging
 import os
 import re
@@ -10,7 +9,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from smd_jax.base import InputError
+from smd_jax.base import InputError, heap
 
 _log = logging.getLogger(__name__)
 
@@ -45,8 +44,7 @@ def watch(report: Callable[[int], object]) -> Iterator[None]:
     if sys.platform == "linux":
         with contextlib.suppress(OSError):
             # Freed memory that malloc kept would be used again without any rise.
-            if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-                trim(0)
+            heap.give_back_pages()
             Path("/proc/self/clear_refs").write_text("5")  # Lowers the high-water mark to now.
             before = _high_water_mark()
     yield

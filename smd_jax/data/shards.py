@@ -3,7 +3,7 @@
 import dataclasses
 import glob
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -155,6 +155,14 @@ def header(
         raise InputError(f"{source} has no rows.")
     table = Table(source, found, [found], iter(()))
     return found, columns.resolve_each(table, chosen, option("column"))
+
+
+def widened(header: list[str], own: list[str], rows: Iterable[Any]) -> Iterable[Any]:
+    """A shard's rows, moved from under its `own` columns to under those of all the shards."""
+    if own == header:
+        return rows
+    places = [own.index(name) if name in own else None for name in header]
+    return ([cells.ABSENT if i is None else row[i] for i in places] for row in rows)
 
 
 def _name_of(header: list[str] | None, column: int) -> str:

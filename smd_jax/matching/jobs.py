@@ -22,7 +22,7 @@ from smd_jax.matching import work
 from smd_jax.reports.lines import Bare, with_cells
 from smd_jax.storage.atomic import atomic_file
 from smd_jax.storage.job_folder import JobFolder
-from smd_jax.tables import cells, names
+from smd_jax.tables import names
 from smd_jax.tables.layout import Chosen, Layout
 from smd_jax.tables.streams import table_suffix
 from smd_jax.tables.writing import write_table
@@ -97,7 +97,8 @@ class Job:
             parts = [shards.read(chosen, layout, file) for file in files]
             outlines = [outline for _, outline in parts]
             header, fields = shards.header(name, chosen, outlines)
-            rows = [row for part, _ in parts for row in _widened(part, header)]
+            each = (shards.widened(header, names.distinct(x.names), x.rows) for x, _ in parts)
+            rows = [row for part in each for row in part]
             listed = TextList(header, rows, fields, name)
         self._read.setdefault(name, (chosen, layout, outlines))
         return listed
@@ -203,13 +204,6 @@ def _written(name: str, as_it_is: bool) -> str:
     if as_it_is or (suffix := table_suffix(name)) in _WRITTEN:
         return name
     return name[: name.lower().rindex(suffix)] + _WRITTEN_AS.get(suffix, ".tsv")
-
-
-def _widened(part: TextList, header: list[str]) -> list[list[str]]:
-    if (own := names.distinct(part.names)) == header:
-        return part.rows
-    places = [own.index(name) if name in own else None for name in header]
-    return [[cells.ABSENT if i is None else row[i] for i in places] for row in part.rows]
 
 
 def _write_lines(
