@@ -107,8 +107,9 @@ def _summarise(found: "Duplicates") -> None:
     elif likely := found.likely:
         _log.info(
             "About %s more row(s) are likely duplicates. --confidence=0.5 joins them too, and "
-            "--report=groups.html shows the doubtful ones.",
+            "%s--report=groups.html shows the doubtful ones.",
             f"{round(likely, 2 - len(str(likely))):,}",
+            "on one machine " * bool(list_flags.SCHEDULER.value),
         )
 
 

@@ -22,6 +22,7 @@ from smd_jax.conflicts.kinds import (
 )
 from smd_jax.conflicts.letter_case import recased
 from smd_jax.conflicts.moving import LONG, MOSTLY, Side, move
+from smd_jax.conflicts.nesting import renested
 from smd_jax.conflicts.records import fields_of
 from smd_jax.conflicts.substitutes import SYNONYM, relation, substitutes
 from smd_jax.text.passages import is_long
@@ -105,9 +106,15 @@ _of_short_cells = functools.lru_cache(maxsize=16_384)(_of_cells)  # Such as year
 
 
 def _of_any(a: str, b: str, tongues: Tongues, multilingual: bool) -> Account:
-    """Long texts are read only where they differ."""
-    if not (is_long(a) or is_long(b)):
-        return _of_texts(a, b, tongues, multilingual)
+    found = (_of_long if is_long(a) or is_long(b) else _of_texts)(a, b, tongues, multilingual)
+    if lines := renested(a, b):
+        found.add(Conflict(SYMBOL, *lines), 1)
+        found.same = False
+    return found
+
+
+def _of_long(a: str, b: str, tongues: Tongues, multilingual: bool) -> Account:
+    """They are read only where they differ."""
     total = Account(same=a == b)
     changed, moved = ([], None) if total.same else changes(a, b)
     for change in changed:

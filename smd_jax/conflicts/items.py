@@ -33,7 +33,9 @@ _ITEM = re.compile(
     | (?P<amount>
         (?P<sign> (?<![\w)\].-])- | (?<=[{UNSPACED}\uac00-\ud7a3])- | (?<=\d[eE])-
           # Accounts put a loss in brackets.
-          | ^\((?=[\d,]+\)$) | \((?=(?:[{_CURRENCIES}][\d.,]+|[\d,]+\.\d\d)\)) )?
+          | ^\((?=[\d,]+\)$) | \((?=(?:[{_CURRENCIES}][\d.,]+|[\d,]+\.\d\d)\))
+          | (?:(?<=\bis\ )|(?<=\bwas\ )|(?<=\bof\ )|(?<=[:=]\ ))
+            \((?=\d[\d,]{{2,}}\)(?!\ ?\d)) )?
         (?: (?P<currency>[{_CURRENCIES}]) \ ? (?P<inner_sign>-)? )?
         (?P<digits> {numbers.NUMBER} ) (?i:(?:st|nd|rd|th)\b)? (?P<last_sign>-$)? )
     | (?P<word> (?i:'(?:s|re|ve|ll|d|m))\b | {LETTER}+ | [{UNSPACED}] | &(?!&) )
@@ -46,7 +48,8 @@ _RAISED = re.compile("[²³¹\u2070-\u207f]+")
 _AREA = re.compile(r"(?<![a-z])([ckm]?m|ft|in|yd|mi)\^(?=[23]\b)", re.I)
 _OWN_NUMBER = re.compile(r"(?<=\d)(?=[¼-¾\u2080-\u2089\u2150-\u215f\u2460-\u2473])")
 _PLAIN_SIGNS = str.maketrans("\u2010\u2011\u2012\u2013\u2014\u2212⁄×÷", "------/*/", "®©\ufe0f")
-_EMPHASIS = re.compile(r"(?<![\w*)])(\*{1,3}|`+|~~)(?=\S)([^*`]{1,300}?)(?<=\S)\1(?![\w*(])")
+_EMPHASIS = re.compile(r"(?<![\w*)])(\*{1,3}|`+)(?=\S)([^*`]{1,300}?)(?<=\S)\1(?![\w*(])")
+_STRUCK = re.compile(r"~~(?=\S)([^~]{1,300})(?<=\S)~~")
 _OPERATION = re.compile(
     r"""[\w)](\ ?)(?:[<>!=]?=|[*+^<>]|&&|\|\|)\1[\w(] | \b[a-z]\+\+ | \+\+[a-z]
       | [a-z][(\[](?!s\))[\w"':-] | [(\[]-?\d+,\ ?-?\d+[)\]]  # A call, an index or an interval.
@@ -117,7 +120,8 @@ def read(text: str, tongue: Tongue | None = None) -> Reading:
 @functools.lru_cache(maxsize=1024)
 def _read(text: str, tongue: Tongue) -> Reading:
     text = spelt_out(without_escapes(text))
-    text = _EMPHASIS.sub(r"\2", text) if "*" in text or "`" in text or "~" in text else text
+    text = _EMPHASIS.sub(r"\2", text) if "*" in text or "`" in text else text
+    text = _STRUCK.sub(r"<s>\1</s>", text) if "~~" in text else text
     items = _items(text, tongue)
     if not numbers.NUMERALS.keys().isdisjoint(keys := [item[0] for item in items]):
         items = _with_numerals(items, text)
@@ -269,7 +273,9 @@ def _others(
         yield part, SYMBOL
     elif tag := re.match(r"<(\w+)", part.lower()):
         target = re.search(r"""(?:href|src)\s*=\s*["']?([^"'\s>]+)""", html.unescape(part))
-        if tag[1] in ("br", "hr", "img") or part.endswith("/>") or tag[1] in _closed_tags(text):
+        if tag[1] in ("s", "del") and tag[1] in _closed_tags(text):  # It takes back its words.
+            yield "~~" + text[found.end() : found.end() + 300].lower().partition("</")[0], SYMBOL
+        elif tag[1] in ("br", "hr", "img") or part.endswith("/>") or tag[1] in _closed_tags(text):
             yield f"<{target[1] if target else tag[1]}>", MARK
         else:  # A tag that nothing closes formats nothing, so the text is about it.
             yield tag[1], CODE

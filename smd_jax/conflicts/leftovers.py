@@ -1,5 +1,6 @@
 """Which of the items that have no partner are conflicts, and which are left to the model."""
 
+import functools
 import itertools
 from collections.abc import Iterator, Sequence
 
@@ -27,6 +28,7 @@ _VAGUE_NUMERALS = ("one", "first", "second")
 _OF_CODE_ALONE = frozenset("()[]:._")
 # Kinds that may be named against each other, under the last of them.
 _FAMILIES = [(NUMBER,), (WORDING, WORD, NAME, CODE), (MARK, SYMBOL), (ADDRESS,)]
+_plain = functools.lru_cache(maxsize=16_384)(without_accents)
 
 
 def stuck(side: Side, other: Side, *, prose: bool, trusted: bool) -> Stuck:
@@ -37,6 +39,7 @@ def stuck(side: Side, other: Side, *, prose: bool, trusted: bool) -> Stuck:
     near = rivals[:MOST_TRIES]
     # Across two languages, words that are spelt alike are more likely to mean the same.
     confusable = near if trusted and side.reading.foreign == other.reading.foreign else []
+    spelt = [_plain(item.key) for item in confusable]
     marks = {_sort_of_mark(item) for item in rivals if item.kind in (MARK, SYMBOL)}
     has_number = NUMBER in [item.kind for item in rivals]
 
@@ -49,7 +52,7 @@ def stuck(side: Side, other: Side, *, prose: bool, trusted: bool) -> Stuck:
             return item.key in _OF_CODE_ALONE and not other.reading.code
         if item.key in english.NEGATIONS:
             return True  # They are counted apart, since any may stand for another.
-        if trusted and (item.key in foreign.NEGATIONS or _is_ordinary(item, confusable)):
+        if trusted and (item.key in foreign.NEGATIONS or _is_ordinary(item, spelt)):
             return True
         if item.key in english.FILLERS:
             return prose or not side.reading.foreign
@@ -94,21 +97,22 @@ def _is_left_to_model(item: Item, side: Side, rivals: Sequence[Item]) -> bool:
     return side.reading.shown(item).islower() and any(alike)
 
 
-def _is_ordinary(item: Item, rivals: Sequence[Item]) -> bool:
+def _is_ordinary(item: Item, rivals: Sequence[str]) -> bool:
     """A word of any language, or one character, that is no name and not much like a rival.
 
     A model takes two such words for one, though an accent or an ending may reverse the meaning.
+    The rivals have no accents.
     """
-    if any(_are_close(item.key, rival.key) for rival in rivals):
-        return False
-    facts = lexicon.look_up(item.key).facts
+    facts, word = lexicon.look_up(item.key).facts, _plain(item.key)
     if item.kind == NAME and facts & lexicon.NAME and not facts & lexicon.ABROAD:
         return False
-    return len(item.key) == 1 or bool(facts & (lexicon.FOREIGN | lexicon.COMMON))
+    if len(item.key) > 1 and not facts & (lexicon.FOREIGN | lexicon.COMMON):
+        return False
+    first, last = word[:1], word[-1:]  # One slip leaves one of them.
+    return not any([_are_close(word, x) for x in rivals if x[:1] == first or x[-1:] == last])
 
 
 def _are_close(a: str, b: str) -> bool:
-    a, b = without_accents(a), without_accents(b)
     return a[:_STEM] == b[:_STEM] or (min(len(a), len(b)) > 2 and slip(a, b) is not None)
 
 

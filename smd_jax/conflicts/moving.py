@@ -3,12 +3,12 @@
 import collections
 import difflib
 import itertools
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 from smd_jax.conflicts.english import FILLERS, OF_GRAMMAR
 from smd_jax.conflicts.items import Item, Reading
 from smd_jax.conflicts.kinds import MARK, NUMBER
-from smd_jax.conflicts.spelling import are_far_apart, spelt_alike, written_otherwise
+from smd_jax.conflicts.spelling import opening, spelt_alike, written_otherwise
 
 LONG = 14  # Items. In a longer text, a model hardly notices one word.
 MOSTLY = 0.8  # The share of two long texts that is the same, if one is a copy of the other.
@@ -60,19 +60,21 @@ def move(first: Reading, second: Reading, prose: bool) -> tuple[Side, Side]:
     if not (left.unmoved and right.unmoved):
         return left, right
     _move_runs(left, right)
+    partners = [(other, x, *opening(x.key)) for other, x in right.unmoved.items()]
     for rank, (place, item) in enumerate(list(left.unmoved.items())):
-        partners: Iterable[tuple[int, Item]] = right.unmoved.items()
-        if (extra := len(right.unmoved) - MOST_TRIES) > 0:
-            skipped = max(min(rank - MOST_TRIES // 2, extra), 0)
-            partners = itertools.islice(partners, skipped, skipped + MOST_TRIES)
-        for other, partner in partners:
-            if item.key == partner.key or are_far_apart(item.key, partner.key):
+        letter, pair, reach = opening(item.key)
+        skipped = max(min(rank - MOST_TRIES // 2, len(partners) - MOST_TRIES), 0)
+        for found in partners[skipped : skipped + MOST_TRIES]:
+            other, partner, its_letter, its_pair, its_reach = found
+            is_near = letter == its_letter or pair == its_pair or reach + its_reach > 0
+            if not is_near or item.key == partner.key:
                 continue
             plainly = written_otherwise(item, first, partner, second)
             if plainly or spelt_alike(item, first, partner, second, prose):
                 left.guessed |= not plainly
                 left.move([place], item.key)
                 right.move([other], item.key)
+                partners.remove(found)
                 break
     return left, right
 

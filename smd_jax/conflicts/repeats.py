@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from smd_jax.conflicts.english import asks_and_states
 from smd_jax.conflicts.items import spelt_out
 from smd_jax.conflicts.letter_case import cased_parts, recased
+from smd_jax.conflicts.nesting import renested
 from smd_jax.conflicts.records import fields_of, is_blank
 
 _SPACE_BEFORE_MARK = re.compile(r" (?=[,.;:?!](?: |$))")
@@ -66,6 +67,6 @@ class Repeats:
             numbers = numbers + self._by_case.get((key, *cased_parts(text)), [])
         for number in numbers:
             both = fields_of(self.texts[number]), fields_of(text)
-            if not (any(map(recased, *both)) or any(map(asks_and_states, *both))):
+            if not any(any(map(differ, *both)) for differ in (recased, asks_and_states, renested)):
                 return number
         return -1

@@ -16,6 +16,7 @@ _ENDING = re.compile(r"i?e?s|i?e?d|ing|i?ly|e|y|")
 _LEVELS_APART = 4  # A typo is this many times rarer than its word, as a power of 2.
 _BORROWED = 4  # The level from which English drops a word's accents, as those of `café`.
 _FAMOUS = 6  # The level of a name that is well known.
+_LAST_IN_A_SIGN = "\u03ff"  # Units are written in Latin and Greek letters.
 
 
 class Slip(NamedTuple):
@@ -27,16 +28,31 @@ class Slip(NamedTuple):
     doubled: bool
 
 
-def are_far_apart(a: str, b: str) -> bool:
-    """A quick sign that two keys are neither `written_otherwise` nor `spelt_alike`."""
-    return _start_otherwise(a, b) and a[:2] != b[1::-1]
+class Opening(NamedTuple):
+    """How a key starts, which is a quick sign of the keys that it may be one with.
+
+    Attributes:
+        letter: Its first, without any accent.
+        pair: Its first two letters, in the alphabet's order, since a typo may swap them.
+        reach: Keys that start otherwise can be one only as a unit is with its sign, such as `lb`.
+            For that, their reaches must add up to more than 0.
+    """
+
+    letter: str
+    pair: str
+    reach: int
 
 
-def _start_otherwise(a: str, b: str) -> bool:
-    """Words that do can be one only as a unit is with its sign, such as `lb`."""
-    if a[0] == b[0] or not ((both := a + b).isascii() and both.isalpha()):
-        return False
-    return (len(a) > 3 and len(b) > 3) or a in FUNCTION_WORDS or b in FUNCTION_WORDS
+@functools.lru_cache(maxsize=16_384)
+def opening(key: str) -> Opening:
+    if not key.isalpha():
+        reach = 2
+    elif key in FUNCTION_WORDS or max(key) > _LAST_IN_A_SIGN:
+        reach = -1
+    else:
+        reach = int(len(key) <= 3)
+    letter = without_accents(key[0].translate(_WITH_E))[:1]
+    return Opening(letter, "".join(sorted(key[:2])), reach)
 
 
 def written_otherwise(first: Item, left: Reading, second: Item, right: Reading) -> bool:
@@ -44,7 +60,8 @@ def written_otherwise(first: Item, left: Reading, second: Item, right: Reading) 
     a, b = first.key, second.key
     if NUMBER in (first.kind, second.kind):
         return str(numbers.ROMAN.get(a, a)) == str(numbers.ROMAN.get(b, b))
-    if _start_otherwise(a, b):
+    ours, theirs = opening(a), opening(b)
+    if ours.letter != theirs.letter and ours.reach + theirs.reach <= 0:
         return False
     if lexicon.has(lexicon.SAME, a, b):
         short, reading = min((first, left), (second, right), key=lambda x: len(x[0].key))

@@ -167,7 +167,15 @@ def read_list(
         return text_lists.read_file(path, column, layout, **options)
     if Path(path, folders.MANIFEST).is_file():
         raise InputError(f"{path} is a saved {folders.read_manifest(path)['kind']}, not a list.")
-    pairs = load_split(path, "test", layout)
+    try:
+        pairs = load_split(path, "test", layout)
+    except InputError as error:
+        if _is_name(path):
+            raise
+        raise InputError(
+            f"{error}\nThe folder {path} is read as a data set of pairs. For a list, give one of "
+            f"its files, or a pattern such as '{Path(path, '*.jsonl')}'."
+        ) from error
     _log.info("%s: the list is both texts of each of its test pairs.", os.fspath(path))
     rows = [[str(i), text] for i, pair in enumerate(pairs.texts) for text in pair]
     return TextList(["pair", "text"], rows, [1], os.fspath(path))

@@ -25,7 +25,7 @@ def taken_in(
     A list that was added before changes nothing, and gets the same answer again.
     """
     prepared, records, known = prepared.checked(listed), prepared.records, prepared.rule.additions
-    warn_of_blanks(numbers := records.find(listed.texts, adding=True))
+    warn_of_blanks(numbers := records.find(listed.texts, adding=True), listed.source)
     if (digest := _digest(listed.rows, listed.fields)) not in known:  # Format 1 had no types.
         digest = _digest(listed.rows, listed.fields, [list(map(identity, x)) for x in listed.rows])
     if digest in known and numbers.max(initial=-1) < len(records.firsts):

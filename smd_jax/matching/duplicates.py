@@ -11,7 +11,7 @@ import numpy as np
 
 from smd_jax.base import option
 from smd_jax.data.truth import read_labels, read_truth
-from smd_jax.matching import arrivals, constraints, evaluation, scoring, showing
+from smd_jax.matching import arrivals, constraints, evaluation, scoring, showing, work
 from smd_jax.matching.confidence.judge import STRICT
 from smd_jax.matching.confident import LikelyLinker, StrictLinker
 from smd_jax.matching.doubts import Doubts
@@ -78,8 +78,9 @@ def find_groups(
     if (page := request.report) is not None:
         showing.write_report(page, found, arrived or listed(), of_row, groups, linker, labels)
     elif apart := len(linker.apart):
-        message = "%s pair(s) are alike enough, but a difference keeps them apart. %s shows it."
-        _log.info(message, f"{apart:,}", option("report"))
+        where = "" if work.of(linker.texts) is work.HERE else "On one machine, "
+        message = "%s pair(s) are alike enough, but a difference keeps them apart. %s%s shows it."
+        _log.info(message, f"{apart:,}", where, option("report"))
     if afresh or not rule.columns:
         return as_given, found
     unchanged = groups is old and rule == prepared.rule

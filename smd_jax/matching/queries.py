@@ -136,7 +136,7 @@ class Search:
         firsts = rows[first_rows(marks)]
         self.of_row = np.full(len(digests), BLANK)
         self.of_row[rows] = np.argsort(np.argsort(firsts))[marks]
-        warn_of_blanks(self.of_row)
+        warn_of_blanks(self.of_row, self.asked.source)
         texts = work.taken(self.asked.texts, np.sort(firsts))
         boilerplate.warn_of_own(texts, self.prepared.statistics.runs, self.scorer.policy)
         return texts, records.find(texts)

@@ -55,7 +55,7 @@ class Records(NamedTuple):
         """With more rows. `numbers` are those of their texts, if they have been found."""
         keys = _keys(listed.texts)
         if numbers is None:
-            warn_of_blanks(numbers := self._find(listed.texts, keys, True))
+            warn_of_blanks(numbers := self._find(listed.texts, keys, True), listed.source)
         is_all = not len(self.of_row) and listed.names == listed.table.names
         found = self.extended(listed.table, listed.texts, numbers, keys)
         return found._replace(source=listed if is_all else None)
@@ -147,11 +147,12 @@ def first_rows(of_row: Int[np.ndarray, " rows"]) -> Int[np.ndarray, " texts"]:
     return rows[texts >= 0]
 
 
-def warn_of_blanks(of_row: Int[np.ndarray, " rows"]) -> None:
+def warn_of_blanks(of_row: Int[np.ndarray, " rows"], source: str) -> None:
     if len(blank := np.flatnonzero(of_row == BLANK)):
         _log.warning(
-            "%s row(s) have no text or only a placeholder, such as row %d. They match nothing.",
-            *(f"{len(blank):,}", blank[0]),
+            "In %s, %s row(s) have no text or only a placeholder, such as row %d. They match "
+            "nothing.",
+            *(source, f"{len(blank):,}", blank[0]),
         )
 
 

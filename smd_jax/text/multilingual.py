@@ -243,7 +243,10 @@ class Multilingual(Vocabulary):
             return found
         tongues, ids = np.repeat(languages, tokens.lengths), tokens.ids.copy()
         both = list(zip(found.words, itertools.repeat(ENGLISH)))
-        if (others := np.flatnonzero(tongues)).size:
+        if not (others := np.flatnonzero(tongues)).size:
+            if not any(self._long_numerals(tokens, both)):
+                return found
+        else:
             codes = ids[others].astype(np.int64) * len(names) + tongues[others]
             codes, places = np.unique(codes, return_inverse=True)
             ids[others] = len(both) + places

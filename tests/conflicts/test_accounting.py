@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from smd_jax.conflicts import moving
+from smd_jax.conflicts import moving, spelling
 from smd_jax.conflicts.accounting import account
 from smd_jax.conflicts.kinds import Conflict
 from smd_jax.conflicts.records import Record, is_blank
@@ -18,6 +18,7 @@ DIFFERENT = {
         ("Owed £-75", "Owed £75"),
         ("Owed ($75.00)", "Owed $75.00"),
         ("Owed 75-", "Owed 75"),
+        ("The balance is (4208) today", "The balance is 4208 today"),
         ("Take .5 ml", "Take 5 ml"),
         ("Node 4.20", "Node 4.2"),
         ("Build 2.12.2", "Build 2.2.12"),
@@ -45,6 +46,10 @@ DIFFERENT = {
     ],
     "symbol": [
         ("n >= 0", "n > 0"),
+        ("The fee is <s>waived</s> due", "The fee is waived due"),
+        ("You <DEL>must</DEL> sign", "You must sign"),
+        ("You ~~must~~ sign", "You must sign"),
+        ("if late:\n    warn()\n    stop()", "if late:\n    warn()\nstop()"),
         ("while (!done) wait();", "while (done) wait();"),
         ("y = x - 2", "y = x + 2"),
         ("(p + q) * r", "p + q * r"),
@@ -133,6 +138,10 @@ DIFFERENT = {
 }
 THE_SAME = [
     ("Owed £1,500.00", "owed £1500"),
+    ("Ёлка стоит во дворе", "Елка стоит во дворе"),
+    ("Phone: (020) 7946 0018", "Phone: 020 7946 0018"),
+    ("You <del>must</del> sign", "You ~~must~~ sign"),
+    ("if late:\n    warn()\nstop()", "  if late:\n\twarn()\n  stop()"),
     ("Die Miete beträgt 1.200 Euro", "Die Miete beträgt 1200 Euro"),
     ("Le prix est de 2,5 euros", "Le prix est de 2,50 euros"),
     ("价格是1,200元", "价格是1200元"),
@@ -259,6 +268,15 @@ def test_any_two_texts_get_an_account(left, right, draw):
 def test_another_number_is_always_a_conflict(text, first, second):
     found = account(f"Batch {first} of {text}", f"Batch {second} of {text}")
     assert bool(found.conflicts) == (first != second)
+
+
+@given(TEXTS, TEXTS)
+def test_the_openings_of_words_rule_out_no_partner(left, right):
+    quick = account(left, right, True)
+    with pytest.MonkeyPatch.context() as patch:
+        for module in moving, spelling:
+            patch.setattr(module, "opening", lambda _: spelling.Opening("", "", 1))
+        assert account(left, right, True) == quick
 
 
 def test_the_work_grows_as_the_texts_do(monkeypatch):

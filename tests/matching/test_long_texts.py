@@ -60,6 +60,21 @@ def test_one_change_that_matters_keeps_them_apart(contract, old, new):
     assert find_duplicates([contract, contract.replace(old, new)]).groups == []
 
 
+@pytest.mark.parametrize(
+    "ends",
+    [
+        ("\nif late:\n    warn()\n    stop()", "\nif late:\n    warn()\nstop()"),
+        (" The balance is (4208) today.", " The balance is 4208 today."),
+        (" The fee is <s>waived</s> due.", " The fee is waived due."),
+        (" It costs <s>$10</s> $8 now.", " It costs $10 <s>$8</s> now."),
+    ],
+)
+def test_layout_that_changes_the_meaning_keeps_them_apart(contract, ends):
+    for start in "Note this.", contract:
+        first, second = (start + end for end in ends)
+        assert find_duplicates([first, second, first + " "]).groups == [[0, 2]]
+
+
 def test_several_copies_are_not_each_other_s_boilerplate(contract):
     edits = [
         ("the agreed", "te agreed"),
