@@ -5,7 +5,7 @@ from typing import Any
 
 import flax.linen as nn
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Array, Bool, Float
 
 from smd_jax import ops
 from smd_jax.batching.encoded import Batch
@@ -21,7 +21,7 @@ class SupervisedMoversDistance(nn.Module):
     """A shared LSTM, one dense layer over all pairs of its states, their mean, and the classes.
 
     Attributes:
-        tokens, vector_size: The shape of the embedding table.
+        tokens, vector_size: The shape of the embedding table. A batch with `states` needs none.
         outputs: The number of classes, or 1 for a real-valued score.
         layers: LSTM layers, each `hidden_size` wide, and twice that if `bidirectional`.
         relation_size: The width of the dense layer over all pairs.
@@ -36,8 +36,8 @@ class SupervisedMoversDistance(nn.Module):
     (3, 2)
     """
 
-    tokens: int
-    vector_size: int
+    tokens: int = 0
+    vector_size: int = 0
     outputs: int = 2
     layers: int = 1
     hidden_size: int = 100
@@ -52,15 +52,23 @@ class SupervisedMoversDistance(nn.Module):
         """Each pair's logits or score. `train` turns dropout on."""
         states = self._states(batch, train)
         self.sow("intermediates", "states", states)
+        relation = self.relate(states[:, 0], states[:, 1], batch.mask[:, 0], batch.mask[:, 1])
+        return Dense(self.outputs, name="output")(relation)
 
-        params = self.param("relation", ops.init_relation, states.shape[-1], self.relation_size)
-        left, right = states[:, 0], states[:, 1]
-        left_mask, right_mask = batch.mask[:, 0], batch.mask[:, 1]
+    def relate(
+        self,
+        left: Float[Array, "pairs tokens hidden"],
+        right: Float[Array, "pairs tokens hidden"],
+        left_mask: Bool[Array, "pairs tokens"],
+        right_mask: Bool[Array, "pairs tokens"],
+    ) -> Float[Array, "pairs features"]:
+        """The mean of one dense layer over all pairs of states. Override it to try another."""
+        params = self.param("relation", ops.init_relation, left.shape[-1], self.relation_size)
         relate = ops.energy_relation if self.energy else ops.relation
         relation = relate(params, left, right, left_mask, right_mask)
         if self.symmetric and not self.energy:
-            relation = (relation + relate(params, right, left, right_mask, left_mask)) / 2
-        return Dense(self.outputs, name="output")(relation)
+            return (relation + relate(params, right, left, right_mask, left_mask)) / 2
+        return relation
 
     @nn.nowrap
     def _states(self, batch: Batch, train: bool) -> Float[Array, "pairs 2 tokens hidden"]:

@@ -144,11 +144,8 @@ class Settings:
             raise InputError(f"{option('tuned_layers')} needs an {option('encoder')}.")
         if self.relation in ("energy", "siamese") and self.symmetric is False:
             raise InputError(f"The {self.relation} relation is always symmetric.")
-        if self.relation == "module" and (self.tune_vectors or self.tuned_layers):
-            raise InputError(
-                "Beside a `module`, the vectors and the encoder stay frozen. Give "
-                "`tune_vectors=False` and `tuned_layers=0`."
-            )
+        if self.relation == "module" and self.tuned_layers:
+            raise InputError("Beside a `module`, the encoder stays frozen. Give `tuned_layers=0`.")
         if self.bidirectional and not lstm:
             raise InputError(f"{option('bidirectional')} is for the LSTM of the paper's model.")
 

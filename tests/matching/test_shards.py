@@ -12,6 +12,7 @@ import pytest
 
 from smd_jax import InputError, PairModel, find_duplicates, match, score_files
 from smd_jax.conflicts.kinds import Conflict
+from smd_jax.data.datasets import read_list
 from smd_jax.storage import job_folder
 
 TEXTS = [
@@ -125,6 +126,16 @@ def test_a_folder_of_splits_is_still_a_data_set(write, smd, tmp_path):
     for split, text in ("train", "One"), ("test", "Two"):
         write(f'{{"text1": "{text}", "text2": "Three"}}\n' * 2, f"set/{split}.jsonl")
     assert "One" not in smd("score", f"--data={tmp_path / 'set'}").stdout
+
+
+def test_lists_that_are_taken_for_a_data_set_are_told_of_patterns(write, smd, tmp_path):
+    for split in "train", "test":
+        write('{"id": 1, "text": "One"}\n{"id": 2, "text": "N/A"}\n', f"set/{split}.jsonl")
+    with pytest.raises(InputError, match=r"a pattern such as '.*set.\*\.jsonl'"):
+        read_list(tmp_path / "set")
+    flags = f"--data={tmp_path}/set/test.jsonl", f"--against={tmp_path}/set/train.jsonl"
+    warnings = smd("match", *flags).stderr
+    assert "test.jsonl, 1 row(s)" in warnings and "train.jsonl, 1 row(s)" in warnings
 
 
 def test_a_failed_job_leaves_the_last_result_and_no_input(shards, tmp_path):

@@ -6,6 +6,7 @@ import pytest
 
 from smd_jax import InputError, PairModel, export, find_duplicates, ops, write_report
 from smd_jax.data import read_pairs
+from smd_jax.models import SupervisedMoversDistance
 from smd_jax.saving.runtime.exported import ExportedScorer
 from smd_jax.training import checkpoints
 
@@ -147,7 +148,7 @@ def test_it_works_with_the_rest_of_the_library(model, pairs, tmp_path):
         (BestMatch(outputs=3), {}, r"shape \[pairs, 2\].* gave \[1, 3\]"),
         (BestMatch, {}, "must be an instance"),
         (Normalised(), {}, "has 'batch_stats'"),
-        (MODULE, {"tune_vectors": True}, "stay frozen"),
+        (MODULE, {"encoder": "any", "vectors": "builtin", "tuned_layers": 1}, "stays frozen"),
         (MODULE, {"relation": "energy"}, "takes the place of `relation`"),
         (None, {"relation": "module"}, "pass it as `module`"),
     ],
@@ -155,6 +156,22 @@ def test_it_works_with_the_rest_of_the_library(model, pairs, tmp_path):
 def test_what_cannot_be_trained_is_refused(fit, module, settings, message):
     with pytest.raises(InputError, match=message):
         fit(module, settings)
+
+
+@pytest.mark.parametrize("tuned", [False, True])
+def test_the_papers_model_takes_another_relation(fit, pairs, model, tmp_path, tuned):
+    class Mover(SupervisedMoversDistance):
+        def relate(self, left, right, *masks):
+            return ops.mover_similarity(*map(nn.Dense(4), (left, right)), *masks)[:, None]
+
+    module, some = Mover(hidden_size=8), pairs.texts[:5]
+    found = fit(module, {"tune_vectors": tuned, "learning_rate": 0.03})
+    assert set(found.params) == {"lstm_0", "Dense_0", "output"}
+    assert found.history[-1]["train_loss"] < found.history[1]["train_loss"]
+    assert np.allclose(found.encode(some).states, model.encode(some).states) != tuned
+    found.save(tmp_path / "model")
+    loaded = PairModel.load(tmp_path / "model", module=module)
+    assert loaded.apply(loaded.params, loaded.encode(some)) == pytest.approx(found.score(some), 1e-4)
 
 
 def test_a_plain_masked_mean_is_not_spoilt_by_the_pairs_that_fill_a_batch(fit):
