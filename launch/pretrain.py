@@ -1,6 +1,6 @@
 """Pretrains a model on open text, with no labels of any benchmark. It takes hours.
 
-The same command goes on with a stopped run. docs/pretraining.md says which files it needs.
+The same command goes on with a stopped run. docs/default-model.md lists the files it needs.
 
     smd pretrain --text=data --wordnet=/usr/share/wordnet --work=work --out=english
     smd pretrain --text=data --work=work --extend=english --out=model

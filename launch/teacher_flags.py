@@ -14,7 +14,7 @@ TEACHER = flags.DEFINE_string(
     "teacher",
     None,
     "A slower, better model to learn from, as for `smd score --model`. It scores new pairs that "
-    "are formed from your texts. It changes the defaults of `fast`: see docs/teacher.md.",
+    "are formed from your texts. It changes the defaults of `flow`: see docs/training.md.",
 )
 UNLABELLED = flags.DEFINE_string(
     "unlabelled", None, "More texts for the teacher: a list, as for `smd dedupe`, or pairs."

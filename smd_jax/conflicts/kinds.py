@@ -7,7 +7,7 @@ from typing import NamedTuple
 # or a sign that may be either punctuation or arithmetic.
 WORD, NAME, CODE, NUMBER = "word", "name", "code", "number"
 SYMBOL, ADDRESS, MARK = "symbol", "address", "mark"
-# Of conflicts alone. docs/conflicts.md has examples.
+# Of conflicts alone. docs/scores.md has examples.
 NEGATION, OPPOSITE, GRAMMAR, WORDING = "negation", "opposite", "grammar", "wording"
 UNIT, ORDER, CASE, FIELD, PASSAGE = "unit", "order", "case", "field", "passage"
 MOVED = "moved"
