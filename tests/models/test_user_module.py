@@ -171,7 +171,9 @@ def test_the_papers_model_takes_another_relation(fit, pairs, model, tmp_path, tu
     assert np.allclose(found.encode(some).states, model.encode(some).states) != tuned
     found.save(tmp_path / "model")
     loaded = PairModel.load(tmp_path / "model", module=module)
-    assert loaded.apply(loaded.params, loaded.encode(some)) == pytest.approx(found.score(some), 1e-4)
+    assert loaded.apply(loaded.params, loaded.encode(some)) == pytest.approx(
+        found.score(some), 1e-4
+    )
 
 
 def test_a_plain_masked_mean_is_not_spoilt_by_the_pairs_that_fill_a_batch(fit):

@@ -1,5 +1,6 @@
 """`PairModel.score` from raw text, beside sentence-transformers and ONNX Runtime."""
 
+import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -20,7 +21,7 @@ from smd_jax.saving import finding
 from smd_jax.text.tokens import normalise
 
 _MOST_PAIRS = 1500
-_SMALL_CALLS = 9
+_SMALL_CALLS, _IN_A_STREAM = 9, 500
 _SMALL_BATCHES = ((1, 1), (32, 1), (8, 8))  # Pairs in a call, and sentences joined in a text.
 _CHECKED_TEXTS, _CHECKED_CHARACTERS = 16, 120
 
@@ -64,6 +65,15 @@ def contests(workloads: Workloads) -> Iterator[Contest]:
         remark = f"each call takes the next pairs of {name}"
         yield Contest(work(title, pairs, remark), contenders, calls=_SMALL_CALLS)
 
+    stream = part[:_IN_A_STREAM]
+    contenders = [model.on_a_new_file(stream, size=1) for model in models]
+    contenders += [
+        Contender(x.name, functools.partial(_in_calls, x.score, stream, 1), precision=x.precision)
+        for x in peers
+    ]
+    title = f"{len(stream):,} pairs, one at a time"
+    yield Contest(work(title, len(stream), "no pause between the calls"), contenders, calls=3)
+
 
 class Scorer:
     """A saved model that can be loaded anew, which drops whatever it remembers of earlier texts."""
@@ -88,9 +98,11 @@ class Scorer:
         precision = self._precision if self.costly else None
         return Contender(self.name, run, self.form, "ours", precision=precision, **more)
 
-    def on_a_new_file(self, pairs: TextPairs, checked: Sequence[str] = ()) -> Contender:
+    def on_a_new_file(
+        self, pairs: TextPairs, checked: Sequence[str] = (), size: int = 0
+    ) -> Contender:
         def run() -> None:
-            self._model.score(pairs)
+            _in_calls(self._model.score, pairs, size or len(pairs))
 
         def check() -> list[np.ndarray]:
             run()
@@ -171,6 +183,11 @@ def _batches(texts: TextPairs, pairs: int, joined: int) -> list[TextPairs]:
         return " ".join(left), " ".join(right)
 
     return [[pair() for _ in range(pairs)] for _ in range(_SMALL_CALLS + 1)]
+
+
+def _in_calls(score: Callable[[TextPairs], Any], pairs: TextPairs, size: int) -> None:
+    for start in range(0, len(pairs), size):
+        score(pairs[start : start + size])
 
 
 def _in_turn(score: Callable[[TextPairs], Any], batches: Sequence[TextPairs]) -> Callable[[], None]:

@@ -16,7 +16,7 @@ MODULES = (
     *("conflicts/accounting", "conflicts/english", "conflicts/items", "conflicts/letter_case"),
     *("conflicts/foreign", "conflicts/lexicon", "conflicts/moving", "conflicts/order"),
     *("conflicts/records", "conflicts/spelling", "conflicts/verdicts", "conflicts/__init__"),
-    *("conflicts/kinds", "conflicts/leftovers", "conflicts/substitutes"),
+    *("conflicts/kinds", "conflicts/leftovers", "conflicts/nesting", "conflicts/substitutes"),
     *("text/passages", "conflicts/changes", "inference/passage_flow"),
     *("storage/atomic", "storage/checksums", "storage/folders", "storage/scratch"),
 )
