@@ -55,8 +55,6 @@ def main() -> None:
 
     truth, folder = list_flags.TRUTH.value, list_flags.folder()
     column, layout = list_flags.COLUMN.value, list_flags.layout()
-    if list_flags.SCHEDULER.value is not None and _DROP.value and not folder:
-        raise InputError("With --scheduler, --drop writes shards. Give a folder as --out.")
 
     def read(job: "Job | None") -> "TextList":
         table = list_flags.read(job, source, column, layout, besides=truth, original=_DROP.value)

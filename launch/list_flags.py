@@ -103,6 +103,8 @@ def check_outputs(json: bool, drop: bool = False, merge: bool = False) -> bool:
 
     if not (drop or folder()):  # Which writes any kind of file that it has read.
         writing.check_format(OUT.value)
+    if drop and SCHEDULER.value is not None and not folder():
+        raise InputError("With --scheduler, --drop writes shards. Give a folder as --out.")
     taken = "--json" if json else "--truth" if TRUTH.value else None
     if taken and (OUT.value == "-" or ((drop or merge) and not OUT.value)):
         raise InputError(f"{taken} takes standard output, so give the table a file with --out.")

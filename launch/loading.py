@@ -15,7 +15,7 @@ _log = logging.getLogger("launch.loading")
 MODEL_HELP = (
     "A model's folder, or its OWNER/NAME[@REVISION] on the hub: one of ours, or a published "
     "cross-encoder or sentence-transformers model. `mover` is the untrained score, and "
-    "`english` the English part of the pretrained model, as 0.5 had it. If unset, the pretrained "
+    "`english` the English part of the pretrained model. If unset, the pretrained "
     "model."
 )
 

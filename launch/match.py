@@ -5,6 +5,7 @@ Prints a line for each match, with the columns of both rows. Rows count from 0, 
 Examples:
   smd match --data=questions.csv --against=faq.csv --top_k=3
   smd match --data=test.csv --against=train.csv --overlap --out=leaks.csv
+  smd match --data=test.csv --against=train.csv --overlap --drop --out=clean.csv
   smd match --data=ours.csv --against=theirs.csv --column=title --column=brand --one_to_one
   smd match --data=ours.csv --against=theirs.csv --confidence=0.5 --must_agree=country
   smd match --data=questions.csv --top_k=1 --threshold=0.8 --keep_unmatched
@@ -44,6 +45,7 @@ _KEEP_UNMATCHED = flags.DEFINE_bool(
 _OVERLAP = flags.DEFINE_bool(
     "overlap", False, "Find the rows that share passages, and say how much is shared and where."
 )
+_DROP = flags.DEFINE_bool("drop", False, "Write --data without the rows that have a match.")
 _JSON = flags.DEFINE_bool("json", False, "Print the matches and their scores as one JSON object.")
 
 _log = logging.getLogger("launch.match")
@@ -60,8 +62,10 @@ def main() -> None:
     unused = list_flags.GUARDS, list_flags.PARTS, list_flags.PRECISION
     if _OVERLAP.value and (given := [flag.name for flag in unused if flag.present]):
         raise InputError(f"--overlap goes by shared words alone. Leave --{given[0]} out.")
+    if _DROP.value:
+        _check_drop()
     heap.share_one()
-    writes_table = list_flags.check_outputs(_JSON.value)
+    writes_table = list_flags.check_outputs(_JSON.value, _DROP.value)
 
     from smd_jax.data.datasets import read_list_in_parts
     from smd_jax.matching import match, store
@@ -82,11 +86,15 @@ def main() -> None:
     right: Any = _AGAINST.value
     settings = column, chosen, layout, its_layout, list_flags.PARTS.value
     scorer, scheduler = None if _OVERLAP.value else model, list_flags.SCHEDULER.value
-    job = match_job(source, right, scorer, options, scheduler, folder, *settings)
+    job = match_job(source, right, scorer, options, scheduler, folder, *settings, drop=_DROP.value)
 
     saved = bool(right) and store.is_index(right)
     usual = store.columns(right) if saved else None
-    left = list_flags.read(job, source, column, layout, or_else=usual, besides=truth)
+    left = list_flags.read(
+        job, source, column, layout, or_else=usual, besides=truth, original=_DROP.value
+    )
+    if _DROP.value and not folder:
+        left.check_path(list_flags.OUT.value)
     with naming_flags(_AGAINST_NAMES):
         names = {"argument": "against_column", "or_else": column}
         if right and not saved and _OVERLAP.value:
@@ -98,11 +106,26 @@ def main() -> None:
 
     with naming_flags(_AGAINST_NAMES if _OVERLAP.value else {}):  # That list is yet to be read.
         found = match(left, right, model, against_column=chosen, positive=positive, **options)
-    if writes_table:
+    if _DROP.value and folder:
+        job.write_without([row for row, some in enumerate(found.rows) if some])
+    elif _DROP.value:
+        left.write(list_flags.OUT.value, [row for row, some in enumerate(found.rows) if not some])
+    elif writes_table:
         _write(found, job if folder else None)
     (_show_overlaps if _OVERLAP.value else _show)(found)
     matched, what = sum(map(bool, found.rows)), "overlap" if _OVERLAP.value else "have a match"
     _log.info("%s of %s rows %s.", f"{matched:,}", f"{len(found.rows):,}", what)
+
+
+def _check_drop() -> None:
+    if _KEEP_UNMATCHED.value:
+        raise InputError("--drop writes only the rows with no match. Leave --keep_unmatched out.")
+    if not _AGAINST.value:
+        raise InputError("--drop needs --against. For one list, use `smd dedupe --drop`.")
+    if not _OVERLAP.value and _THRESHOLD.value is None and list_flags.CONFIDENCE.value is None:
+        raise InputError(
+            "With no cut, every row has a match. Give --overlap, --threshold or --confidence too."
+        )
 
 
 def _write(found: Any, shards: Any) -> None:

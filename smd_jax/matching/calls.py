@@ -262,6 +262,7 @@ def match_job(
     scheduler: Any,
     out: StrPath | None,
     *settings: Any,
+    drop: bool = False,
 ) -> Job:
     """As `dedupe_job`. `options` are those of `match`."""
     refuse_on_cluster(
@@ -274,9 +275,17 @@ def match_job(
     fresh = uuid.uuid4() if indexed or options["labels"] is not None else None
 
     def known_by() -> Any:
-        return "match", scorer and scorer.identity(), against is None, options, settings, fresh
+        return (
+            "match",
+            scorer and scorer.identity(),
+            against is None,
+            options,
+            settings,
+            drop,
+            fresh,
+        )
 
-    return Job([source, None if indexed else against], scheduler, out, known_by)
+    return Job([source, None if indexed else against], scheduler, out, known_by, same_names=drop)
 
 
 def _is_index(against: Any) -> bool:

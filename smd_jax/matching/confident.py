@@ -37,7 +37,7 @@ class StrictLinker(Linker):
     def grouped(self, threshold: float) -> list[Group]:
         found, names = super().grouped(threshold), self.prepared.rule.columns or []
         if found and (excused := [repr(names[column]) for column in self._excuses.columns()]):
-            message = "The list excuses some differences in %s. %s forbids that for a column."
+            message = "The list's copies often differ in %s, so rows may too. %s forbids that."
             _log.info(message, ", ".join(excused), option("must_agree"))
         return found
 

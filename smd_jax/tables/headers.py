@@ -127,7 +127,12 @@ def _looks_like_header(first: Cells, body: Sequence[Cells]) -> bool | None:
         return True
     if any(len(cell.split()) > 2 for cell in filled):
         return False
-    return any(map(_is_wordy, columns)) or None
+    return any(map(_is_wordy, columns)) or any(map(_names_codes, first, columns)) or None
+
+
+def _names_codes(name: str, column: Cells) -> bool:
+    """Whether a word stands above cells that all have a digit, as ids and dates do."""
+    return name.isalpha() and len(column) >= 5 and all(re.search(r"\d", cell) for cell in column)
 
 
 def _is_wordy(column: Cells) -> bool:

@@ -76,8 +76,12 @@ class Source:
             if not self.encoding and (not block.isascii() or (not offset and b"\0" in block)):
                 self.encoding = detect_encoding(block + self.block(offset + BLOCK)) or "utf-8"
                 if not self.encoding.startswith("utf") and b"\0" not in block:
-                    message = "%s is not UTF-8. Read it as %s; if wrong, set %s."
-                    _log.warning(message, self.name, self.encoding, option("Layout.encoding"))
+                    own = re.findall(r"[^\W\0-\x7f]", block.decode(self.encoding, "ignore"))
+                    _log.warning(
+                        "%s is not UTF-8. Read it as %s, which gives '%s'; if wrong, set %s.",
+                        *(self.name, self.encoding, "".join(dict.fromkeys(own))[:12]),
+                        option("Layout.encoding"),
+                    )
             if self.encoding and not decoder:
                 decoder = codecs.getincrementaldecoder(self.encoding)()
             try:

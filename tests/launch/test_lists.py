@@ -23,6 +23,31 @@ def table(path):
         return list(csv.reader(file))
 
 
+def test_match_drops_the_rows_that_leaked(write, smd, tmp_path):
+    long = "The ferry to the islands leaves at nine each morning and comes back before dusk"
+    train = write(f"text\n{long}. Pay on board.\nHow can I change my address?\n", "train.csv")
+    lines = ["id;text", f"1;{long}", "2;How can I change my adress?", "3;N/A", "4; Is tea healthy?"]
+    test, flags = write("\r\n".join(lines) + "\r\n", "test.csv"), [f"--against={train}", "--drop"]
+    for cut, gone in ("--overlap", 1), ("--threshold=0.94", 2):
+        smd("match", f"--data={test}", *flags, cut, f"--out={tmp_path}/out.csv")
+        kept = [line for line in lines if line != lines[gone]]
+        assert (tmp_path / "out.csv").read_bytes() == ("\r\n".join(kept) + "\r\n").encode()
+    write(f'{{"text": "{long}"}}\n{{"text":"Is tea healthy?"}}\n', "in/a.jsonl")
+    smd("match", f"--data={tmp_path}/in", *flags, "--overlap", f"--out={tmp_path}/shards")
+    assert (tmp_path / "shards/a.jsonl").read_text() == '{"text":"Is tea healthy?"}\n'
+    assert "With no cut" in smd("match", f"--data={test}", *flags, ok=False).stderr
+
+
+def test_a_word_above_ids_is_a_header(write, smd):
+    rows = "".join(
+        f"D{i};{name}\n" for i, name in enumerate(["Topf", "Uhr", "Hut", "Ball", "Topf"])
+    )
+    found = smd(
+        "dedupe", f"--data={write(f'Nummer;Ware{chr(10)}{rows}', 'a.csv')}", "--column=2", "--json"
+    )
+    assert json.loads(found.stdout)["groups"] == [[0, 4]]
+
+
 def test_dedupe_writes_groups_with_every_column(smd, data):
     out = data.with_name("groups.csv")
     report = json.loads(smd("dedupe", f"--data={data}", f"--out={out}", "--json").stdout)
