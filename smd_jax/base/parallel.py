@@ -40,16 +40,20 @@ def in_threads(
     calls: Iterable[Callable[[], Result]], most: int = _MOST_WORKERS
 ) -> Iterator[Result]:
     """Their results, in order. Few calls wait at a time, so `calls` may be long and lazy."""
-    calls, count = iter(calls), min(cores(), most)
-    if len(first := list(itertools.islice(calls, 2))) < 2 or count < 2:
-        yield from (call() for call in itertools.chain(first, calls))
+    first = list(itertools.islice(calls := iter(calls), 2))
+    return as_they_come(itertools.chain(iter(first), calls), most if len(first) > 1 else 1)
+
+
+def as_they_come(calls: Iterable[Callable[[], Result]], most: int) -> Iterator[Result]:
+    """As `in_threads`, but the first call starts before the second is asked for."""
+    if (count := min(cores(), most)) < 2:
+        yield from (call() for call in calls)
         return
     from threadpoolctl import threadpool_limits
 
     started = collections.deque[Future[Result]]()
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(count) as pool:
         try:
-            calls, first = itertools.chain(iter(first), calls), []
             for call in calls:
                 started.append(pool.submit(contextvars.copy_context().run, call))
                 if len(started) > count:

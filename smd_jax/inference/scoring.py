@@ -4,7 +4,6 @@ import dataclasses
 import functools
 import itertools
 import math
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -98,22 +97,16 @@ def passages_of(network: Network) -> PassageFlow:
 
 
 def _terms_in_parts(network: Network, pairs: TextPairs, advance: Advance) -> Terms:
-    """Threads each take a part at a time, so one reads texts while the others compute."""
-    size, reading = network.encoder.pairs_at_once, threading.Lock()
-    if len(pairs) <= size:
+    """This thread reads a part at a time, while others compute the parts that it has read."""
+    if len(pairs) <= (size := network.encoder.pairs_at_once):
         return terms(network, network.encode(pairs), advance)
     count = math.ceil(len(pairs) / size)
     ends = itertools.pairwise(len(pairs) * part // count for part in range(count + 1))
     # Several processes must make their calls in one order.
     threads = 1 if network.encoder.costly or devices.process()[1] > 1 else 2
-
-    def of_part(start: int, end: int) -> Terms:
-        with reading:  # Two at once would only take turns, and then both compute.
-            encoded = network.encode(pairs[start:end])
-        return terms(network, encoded, advance)
-
-    calls = (compiling.for_any_thread(of_part, *both) for both in ends)
-    return np.concatenate(list(parallel.in_threads(calls, threads)))
+    parts = (network.encode(pairs[start:end]) for start, end in ends)
+    calls = (compiling.for_any_thread(terms, network, part, advance) for part in parts)
+    return np.concatenate(list(parallel.as_they_come(calls, threads)))
 
 
 def terms(network: Network, pairs: EncodedPairs, advance: Advance | None = None) -> Terms:

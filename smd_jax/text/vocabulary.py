@@ -101,11 +101,17 @@ def split(texts: Sequence[str], words_of: Callable[[str], list[str]] = _english_
     chunks: dict[str, int] = collections.defaultdict(itertools.count().__next__)
     words: dict[str, int] = collections.defaultdict(itertools.count().__next__)
     places = np.fromiter(map(chunks.__getitem__, " ".join(texts).split()), np.int64)
-    parts = list(map(words_of, chunks))
-    ids = np.fromiter(map(words.__getitem__, itertools.chain.from_iterable(parts)), np.int32)
-    by_chunk, _ = Tokens(ids, np.cumsum([0, *map(len, parts)])).take(places)
-    firsts = np.cumsum([0, *[text.count(" ") + 1 if text else 0 for text in texts]])
-    return Split(Tokens(by_chunk.ids, by_chunk.offsets[firsts]), list(words))
+    # As strings, since so many lists would set the garbage collector going.
+    parts = list(map(" ".join, map(words_of, chunks)))
+    ids = np.fromiter(map(words.__getitem__, " ".join(parts).split()), np.int32)
+    by_chunk, _ = Tokens(ids, _word_offsets(parts)).take(places)
+    return Split(Tokens(by_chunk.ids, by_chunk.offsets[_word_offsets(texts)]), list(words))
+
+
+def _word_offsets(texts: Sequence[str]) -> Int[np.ndarray, " texts_and_one"]:
+    """How many words stand before each of these texts, which have single spaces."""
+    spaces = np.fromiter(map(str.count, texts, itertools.repeat(" ")), np.int64, len(texts))
+    return np.append(0, np.cumsum(spaces + np.fromiter(map(bool, texts), bool, len(texts))))
 
 
 def without_accents(text: str) -> str:
