@@ -61,6 +61,7 @@ _STEMS, _SHORT_PIECE = (4, 5, 6), 2.2  # In letters.
 _STEM, _ENDING = 4, 5  # The fewest letters of the one, and the most of the other.
 _HANGUL = "\uac00"  # Its first syllable. Each counts as two letters.
 _REMEMBERED = 32_768  # Words.
+_SEARCHES = 64  # Of a list of pieces. So many take about as long as unpacking it.
 _ADDED = -0.5  # The `strangeness` of a word that has no English row.
 
 
@@ -98,11 +99,19 @@ class Pieces(dict[str, dict[str, str]]):
     """
 
     def __init__(self, lists: Mapping[str, str]) -> None:
-        self._lists = lists
+        self._lists, self._searches = lists, collections.Counter[str]()
 
     def __missing__(self, letter: str) -> dict[str, str]:
         items = iter(self._lists.get(letter, "").split())
         return self.setdefault(letter, dict(zip(items, items, strict=True)))
+
+    def row(self, piece: str) -> str | None:
+        """English asks for few, so a list is searched as it is until unpacking it would pay."""
+        if (letter := piece[0]) in self or letter.isdigit() or self._searches[letter] >= _SEARCHES:
+            return self[letter].get(piece)
+        self._searches[letter] += 1
+        after = f" {self._lists.get(letter, '')}".partition(f" {piece} ")[2]
+        return after.partition(" ")[0] or None
 
     @staticmethod
     def listed(rows: Mapping[str, int]) -> dict[str, str]:
@@ -216,7 +225,7 @@ class Multilingual(Vocabulary):
             elif word in self._rows:
                 yield word, word
             else:
-                yield from denials.apart(word, lambda form: form in self._starts[form[0]])
+                yield from denials.apart(word, lambda form: self._starts.row(form) is not None)
 
     def entry(self, name: str) -> tuple[Any, ...]:
         """How a word is written, its plain form, its spelling and its pieces."""
@@ -317,7 +326,7 @@ class Multilingual(Vocabulary):
         if word[-1].isdecimal():
             return self._of_number(plain)
         word = word.lower()
-        if (row := self._starts[word[0]].get(word, self._rows.get(plain))) is not None:
+        if (row := self._starts.row(word) or self._rows.get(plain)) is not None:
             return (int(row),)
         if name.isascii() and " " not in name:
             return self._spelt(word)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from smd_jax.models.encoders.loading import SHIPPED
 from smd_jax.pretraining.additions import spelt_numbers
-from smd_jax.text.multilingual import Multilingual
+from smd_jax.text.multilingual import Multilingual, Pieces
 from smd_jax.text.word_reader import WordReader
 
 WORDS = Multilingual.load(SHIPPED)
@@ -78,3 +78,14 @@ def test_rules_of_a_later_version_are_refused(tmp_path):
     (tmp_path / WORDS.ADDITIONS).write_text(json.dumps({"rules": 3}))
     with pytest.raises(ValueError, match="unknown version 3"):
         Multilingual.load(tmp_path)
+
+
+PIECES = st.text("ab1é", min_size=1, max_size=3)
+
+
+@given(st.dictionaries(PIECES, st.integers(0, 12)), st.lists(PIECES, min_size=1))
+def test_a_piece_has_one_row_before_and_after_its_list_is_unpacked(rows, asked):
+    pieces = Pieces(Pieces.listed(rows))
+    for piece in [*rows, *asked] * 70:
+        assert pieces.row(piece) == (str(rows[piece]) if piece in rows else None)
+    assert all(piece[0] in pieces for piece in asked)
