@@ -4,6 +4,7 @@ It adds rows to an English `Vocabulary`, whose own rows stay as they are. A word
 its text's language has it, then as English, and then spelt from pieces that all languages share.
 """
 
+import bisect
 import collections
 import dataclasses
 import functools
@@ -110,8 +111,15 @@ class Pieces(dict[str, dict[str, str]]):
         if (letter := piece[0]) in self or letter.isdigit() or self._searches[letter] >= _SEARCHES:
             return self[letter].get(piece)
         self._searches[letter] += 1
-        after = f" {self._lists.get(letter, '')}".partition(f" {piece} ")[2]
-        return after.partition(" ")[0] or None
+        text, sought, mark = self._lists.get(letter, ""), f"{piece} ", f" {letter}"
+
+        def head(place: int) -> str:
+            """The text from the last piece that starts no later. The pieces are in order."""
+            return text[(start := text.rfind(mark, 0, place + 1) + 1) : start + len(sought)]
+
+        place = bisect.bisect_left(range(len(text)), sought, key=head)
+        found = text.startswith(sought, place)
+        return text[place + len(sought) :].partition(" ")[0] if found else None
 
     @staticmethod
     def listed(rows: Mapping[str, int]) -> dict[str, str]:
