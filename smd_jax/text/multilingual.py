@@ -108,6 +108,7 @@ class Pieces(dict[str, dict[str, str]]):
 
     def row(self, piece: str) -> str | None:
         """English asks for few, so a list is searched as it is until unpacking it would pay."""
+        # A search could not tell a piece that starts with a digit from a row.
         if (letter := piece[0]) in self or letter.isdigit() or self._searches[letter] >= _SEARCHES:
             return self[letter].get(piece)
         self._searches[letter] += 1
