@@ -23,7 +23,9 @@ ABROAD = 64  # It is far commoner in another language than in English.
 SAME = 128  # One is a short form or another spelling of the other.
 ALIKE = 256  # They are synonyms in some sense, or one is a kind of the other.
 OPPOSITE = 512  # Or they are of a set whose members exclude each other, such as the colours.
-LEVEL_SHIFT = 10  # A value in the table has the level above the facts.
+# Of a word, that it is a given name. Of two, that one is a nickname for the other.
+GIVEN = 1024
+LEVEL_SHIFT = 11  # A value in the table has the level above the facts.
 
 
 class Entry(NamedTuple):

@@ -134,7 +134,11 @@ def _related(fields: list[str], senses: dict[str, list[str]]) -> Iterator[Fact]:
 def _of_lists(folder: Path) -> Iterator[Fact]:
     for name in _NAMES:
         names = " ".join(row[1] for row in _rows(folder / f"{name}.tsv.gz"))
-        yield from ((lexicon.NAME, (word,)) for word in _WORD.findall(names.lower()))
+        facts = lexicon.NAME | lexicon.GIVEN * ("given" in name)
+        yield from ((facts, (word,)) for word in _WORD.findall(names.lower()))
+    for _, rows in itertools.groupby(_rows(folder / "nicknames.tsv.gz"), key=lambda row: row[0]):
+        formal, *nicknames = (row[1] for row in rows)
+        yield from ((lexicon.GIVEN, (formal, nickname)) for nickname in nicknames)
     for name in _SHORT_FORMS:
         groups = collections.defaultdict(set)
         for group, form in _rows(folder / f"{name}.tsv.gz"):

@@ -8,6 +8,7 @@ from smd_jax.conflicts import kinds
 from smd_jax.conflicts.accounting import account
 from smd_jax.conflicts.kinds import Conflict
 from smd_jax.conflicts.records import fields_of
+from smd_jax.matching.confidence import people
 from smd_jax.matching.confidence.levels import CLOSE, DIFFERENT, SAME, WHOLE
 
 MISTYPED, MOVED = SAME + 1, SAME + 2  # Further levels. A debit may move to a credit.
@@ -26,20 +27,28 @@ Kind = tuple[int, int]  # A column, and its level of agreement.
 
 
 class Differences(NamedTuple):
-    """A conflict with no kind is never excused. The `retyped` columns differ harmlessly."""
+    """A conflict with no kind is never excused.
+
+    The `retyped` columns differ harmlessly, and the `renamed` ones may name two people.
+    """
 
     conflicts: list[tuple[Kind | None, Conflict]]
     retyped: set[int]
+    renamed: set[int]
 
 
 def of(
-    left: str, right: str, by_column: dict[int, int], excusable: Container[Kind] | None = None
+    left: str,
+    right: str,
+    by_column: dict[int, int],
+    of_people: Container[int],
+    excusable: Container[Kind] | None = None,
 ) -> Differences:
     """Of two rows whose columns agree by these levels.
 
     Given the kinds that may be `excusable`, it stops at a column that has any other.
     """
-    ours, theirs, found = fields_of(left), fields_of(right), Differences([], set())
+    ours, theirs, found = fields_of(left), fields_of(right), Differences([], set(), set())
     if WHOLE in by_column or len(ours) != len(theirs):
         if not (conflicts := account(left, right).conflicts) and left != right:
             if _is_harmless(str(left), str(right), by_column.get(0, DIFFERENT)):
@@ -68,6 +77,8 @@ def of(
             for x in conflicts
         ]
         found.conflicts.extend(own)
+        if own and column in of_people and people.are_others(a, b):
+            found.renamed.add(column)
         if excusable is not None and any(kind not in excusable for kind, _ in own):
             break
     return found

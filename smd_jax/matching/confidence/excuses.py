@@ -15,13 +15,14 @@ from smd_jax.base.progress import Advance
 from smd_jax.conflicts.accounting import MANY_PAIRS
 from smd_jax.conflicts.kinds import Conflict
 from smd_jax.matching import work
-from smd_jax.matching.confidence import differences
+from smd_jax.matching.confidence import differences, people
 from smd_jax.matching.confidence.differences import MISTYPED, Differences, Kind
 from smd_jax.matching.confidence.judge import STRICT, Judge
-from smd_jax.matching.confidence.levels import BLANK, DIFFERENT, SAME, WITHIN
+from smd_jax.matching.confidence.levels import BLANK, DIFFERENT, SAME, WHOLE, WITHIN
+from smd_jax.matching.confidence.values import cells_of
 from smd_jax.text.postings import IndexPairs
 
-_SAMPLE, _PAIRS_AT_ONCE = 2000, 65_536
+_SAMPLE, _CELLS, _PAIRS_AT_ONCE = 2000, 500, 65_536
 # Of the sure pairs with a kind of difference, so many and such a share must be retyped. That share
 # must also be near that of the other sure pairs.
 _FEWEST, _LEAST_SHARE, _NEAR = 5, 0.2, 0.8
@@ -42,15 +43,15 @@ class Excuses:
         if not len(pairs):
             return []
         excusable = None if every else set.union(*self._kinds)
-        return [self._unexcused(*found) for found in self._differences(pairs, levels, excusable)]
+        return list(map(self._unexcused, self._differences(pairs, levels, excusable)))
 
-    def _unexcused(
-        self, conflicts: list[tuple[Kind | None, Conflict]], retyped: set[int]
-    ) -> list[Conflict]:
-        usual, seen = self._kinds
+    def _unexcused(self, found: Differences) -> list[Conflict]:
+        (conflicts, retyped, renamed), (usual, seen) = found, self._kinds
         has_blank = any(kind and kind[1] == BLANK for kind, _ in conflicts)
 
         def is_excused(column: int, level: int) -> bool:
+            if column in renamed:
+                return False
             # A blank may hide the one thing that would tell two of a household apart.
             if has_blank and level == DIFFERENT and self._has_names(column):
                 return False
@@ -96,6 +97,12 @@ class Excuses:
                 usual |= {kind} if retyped[has].mean() >= least else set()
         return usual, seen
 
+    @functools.cached_property
+    def _of_people(self) -> set[int]:
+        """The columns that may hold people's names."""
+        some = list(work.taken(self._texts, slice(None, None, len(self._texts) // _CELLS + 1)))
+        return people.columns_of_names({i: cells_of(some, i) for i in self._columns if i != WHOLE})
+
     def _has_names(self, column: int) -> bool:
         counts = self._judge.witness.prepared.columns[column]
         return len(counts.keys.keys) > _MOST_KINDS and 10 * len(counts.numbers) < counts.filled
@@ -107,12 +114,13 @@ class Excuses:
     def _differences(
         self, pairs: IndexPairs, levels: np.ndarray, excusable: set[Kind] | None = None
     ) -> list[Differences]:
-        function = functools.partial(_of_pairs, self._columns, excusable)
+        function = functools.partial(_of_pairs, self._columns, self._of_people, excusable)
         return work.by_pairs("Checking", function, self._texts, pairs, levels, most=_PAIRS_AT_ONCE)
 
 
 def _of_pairs(
     columns: list[int],
+    of_people: set[int],
     excusable: set[Kind] | None,
     texts: list[str],
     pairs: IndexPairs,
@@ -121,7 +129,8 @@ def _of_pairs(
 ) -> list[Differences]:
     both = zip(pairs.tolist(), levels.tolist(), strict=True)
     asked = [
-        (texts[a], texts[b], dict(zip(columns, x, strict=True)), excusable) for (a, b), x in both
+        (texts[a], texts[b], dict(zip(columns, x, strict=True)), of_people, excusable)
+        for (a, b), x in both
     ]
     found = parallel.in_processes(differences.of, asked, 2 * MANY_PAIRS // (len(columns) + 1))
     advance(len(pairs))
