@@ -114,6 +114,9 @@ def _looks_like_header(first: Cells, body: Sequence[Cells]) -> bool | None:
     filled = [cell.strip() for cell in first if cell.strip()]
     if len(filled) > 1 and filled == [str(i) for i in range(len(filled))]:
         return True  # How pandas names columns that have no names.
+    stem = filled[0].removesuffix("1") if len(filled) > 2 else ""
+    if stem and filled == [f"{stem}{i + 1}" for i in range(len(filled))]:
+        return True  # As R does, with `V1`, `V2` and so on.
     if any(number(cell) is not None or _is_sentence(cell) for cell in filled):
         return False
     columns = [[row[i] for row in body if i < len(row)] for i in range(len(first))]

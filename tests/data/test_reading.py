@@ -177,6 +177,11 @@ def test_a_first_pair_is_not_taken_for_a_header(write, first):
     assert len(pairs) == 2
 
 
+@pytest.mark.parametrize(("first", "count"), [("V1,V2,V3", 1), ("Room 1,Room 2,Room 7", 2)])
+def test_one_word_with_each_column_s_number_is_a_header(write, first, count):
+    assert len(read_pairs(write(f"{first}\nHall,Lobby,Porch\n"), Layout(1, 2))) == count
+
+
 def test_a_guessed_header_is_reported_and_can_be_overruled(write, caplog):
     path = write("Hello,Hi\nWhere is my parcel now,I have no parcel yet\n")
     assert len(read_pairs(path)) == 1
