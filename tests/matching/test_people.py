@@ -35,6 +35,8 @@ TOWNS = ["Leeds", "York", "Hull", "Bristol", "Cardiff", "Swansea", "Dundee", "Ex
         ("María Luisa Gil", "María Jesús Gil"),
         ("Александр", "Александра"),
         ("Rajesh", "Ramesh"),
+        ("Kaja", "Gaja"),
+        ("Fiorino", "Fiorenzo"),
         ("王伟民", "王伟芳"),
         ("山田太郎", "山田次郎"),
         ("김민수", "김민지"),

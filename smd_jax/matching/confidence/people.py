@@ -18,7 +18,7 @@ _IN_NO_NAME = re.compile(r"[\d@]")
 _MOST_WORDS = 5
 _LEAST_NAMES, _MOST_THINGS = 0.5, 0.25  # As shares of a column.
 _FEWEST_GIVEN = 20  # Fewer different ones may be months, or the staff who look after the rows.
-_LETTERS_PER_SLIP = 3
+_LETTERS_PER_SLIP = 4
 
 
 def columns_of_names(columns: Mapping[int, Sequence[str]]) -> set[int]:
@@ -70,7 +70,8 @@ def _are_forms(a: str, b: str) -> bool:
     if (found := slip(a, b)) and (found.swapped or found.doubled):
         return True
     size, known = min(len(a), len(b)), sum(lexicon.has(lexicon.NAME, x) for x in (a, b))
-    if a[-1] != b[-1] or size < _LETTERS_PER_SLIP:  # An ending may tell a woman from a man.
+    # Siblings' names may rhyme, and an ending may tell a woman from a man.
+    if (a[0], a[-1]) != (b[0], b[-1]) or size < _LETTERS_PER_SLIP:
         return False
     if known == 1:
         return OSA.distance(a, b) <= size // _LETTERS_PER_SLIP
