@@ -104,10 +104,11 @@ def _summarise(found: "Duplicates") -> None:
         _log.info("--confidence=0.5 also joins the rows that are only likely to be duplicates.")
     elif likely := found.likely:
         _log.info(
-            "About %s more row(s) are likely duplicates. --confidence=0.5 joins them too, and "
+            "About %s more row(s) are likely duplicates. --confidence=0.5 joins them too, but "
+            "may join look-alikes such as relatives. "
             "%s--report=groups.html shows the doubtful ones.",
             f"{round(likely, 2 - len(str(likely))):,}",
-            "on one machine " * bool(list_flags.SCHEDULER.value),
+            "On one machine, " * bool(list_flags.SCHEDULER.value),
         )
 
 

@@ -36,6 +36,15 @@ TOWNS = ["Leeds", "York", "Hull", "Bristol", "Cardiff", "Swansea", "Dundee", "Ex
         ("Александр", "Александра"),
         ("Rajesh", "Ramesh"),
         ("Kaja", "Gaja"),
+        ("Ashley Lee", "Andrew Lee"),
+        ("Joan Gray", "Gary Gray"),
+        ("María Muñoz", "José María Muñoz"),
+        ("Jean", "Jean-Marie"),
+        ("Hương", "Hường"),
+        ("Susan Williams (14985)", "Amy Williams (14985)"),
+        ("Jim Brown, 12 Mill Lane, Leeds LS1 4AB", "Margaret Brown, 12 Mill Ln, Leeds"),
+        ("Srta. Fernanda Vitória de Souza Rocha", "Sra. Camila Aparecida de Souza Rocha"),
+        ("john.lee@example.org", "jane.lee@example.org"),
         ("Fiorino", "Fiorenzo"),
         ("王伟民", "王伟芳"),
         ("山田太郎", "山田次郎"),
@@ -57,6 +66,9 @@ def test_these_may_be_two_people(pair):
         ("Wolfgamg", "Wolfgang"),
         ("Поликарп", "Пликарп"),
         ("", "John"),
+        ("Kearns, Michael and Valiant, Leslie", "M. Kearns and L. Valiant"),
+        ("LS1 4AB", "YO1 7HH"),
+        ("vholm@example.org", "vera.holm@example.com"),
     ],
 )
 def test_these_are_forms_of_one_name(pair):
@@ -64,9 +76,10 @@ def test_these_are_forms_of_one_name(pair):
 
 
 def test_which_columns_may_tell_relatives_apart():
-    others = {2: ["Desk lamp", "Steel kettle"], 3: ["12 Mill Lane"], 4: ["a@example.org"], 5: [""]}
-    assert names.columns_of_names({0: GIVEN, 1: TOWNS} | others) == {0}
-    assert names.columns_of_names({0: TURKISH, 1: TOWNS} | others) == {0, 1}
+    sources = ["shop", "phone"] * 20
+    assert names.columns_of_names({0: GIVEN, 1: TOWNS, 2: sources}) == {0}
+    assert names.columns_of_names({0: TURKISH, 1: TOWNS, 2: sources}) == {0, 1}
+    assert names.columns_of_names({0: ["Jo Lee", *(f"{x} Plumbing Ltd" for x in TOWNS)]}) == {0}
     # Neither months nor the full names of staff stand in for the customers' names.
     for column in ["April", "May", "June"], [f"{x} Brown" for x in GIVEN]:
         assert names.columns_of_names({0: TURKISH, 1: column}) == {0, 1}

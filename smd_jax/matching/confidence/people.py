@@ -1,71 +1,69 @@
 """When two rows may name different people, however much else they share.
 
-A couple have one surname, address and phone. So a list whose copies have nicknames and typos in a
-column of names says nothing for rows that have two unlike names there.
+A couple have one surname, address and phone. So a list whose copies have nicknames and typos says
+nothing for two rows with unlike names. The lexicon lacks most names of most languages, so any word
+may be one unless it is common in English.
 """
 
 import functools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from smd_jax.conflicts import lexicon
 from smd_jax.conflicts.spelling import slip
 from smd_jax.text.tokens import normalise
 from smd_jax.text.vocabulary import LETTER, UNSPACED, without_accents
 
-_WORD = re.compile(f"(?:{LETTER}|[{UNSPACED}])+")
-_IN_NO_NAME = re.compile(r"[\d@]")
-_MOST_WORDS = 5
-_LEAST_NAMES, _MOST_THINGS = 0.5, 0.25  # As shares of a column.
-_FEWEST_GIVEN = 20  # Fewer different ones may be months, or the staff who look after the rows.
+_LETTERS = f"(?:{LETTER}|[{UNSPACED}])+"
+_WORD = re.compile(f"{_LETTERS}(?:-{_LETTERS})*")
+_CODE = re.compile(r"\b[a-z]{0,2}\d[a-z\d]*")
+_MANY = 20  # Fewer different values may be sources, months, or the staff who look after the rows.
+_LONGEST = 200  # In characters. A longer cell is no name, even with an address.
 _LETTERS_PER_SLIP = 4
 
 
 def columns_of_names(columns: Mapping[int, Sequence[str]]) -> set[int]:
-    """Those that may tell relatives apart, from a sample of each one's cells."""
-    filled = {i: [cell for cell in cells if cell] for i, cells in columns.items()}
-    named = {i for i, cells in filled.items() if _may_be_names(cells)}
-    if any(_are_given_names(filled[i]) for i in named):  # Then a surname or a town is not needed.
-        return {i for i in named if _has_given_names(filled[i])}
-    return named
+    """Those that may tell relatives apart, from a sample of each one's cells.
+
+    Any column with many values may. But beside one of given names, a surname or a town does not.
+    """
+    filled = {i: [cell.lower() for cell in cells if cell] for i, cells in columns.items()}
+    named = {i for i, x in filled.items() if _mostly(x, lambda y: any(map(_is_given, _words(y))))}
+    varied = {i for i, x in filled.items() if len(set(x)) >= min(_MANY, len(x) / 2)}
+    has_given = any(len(set(x)) >= _MANY and _mostly(x, _is_given) for x in filled.values())
+    return named if has_given else named | varied
 
 
 def are_others(left: str, right: str) -> bool:
-    """Whether each of two names has a word that the other has in no form."""
-    ours, theirs = _words(left), _words(right)
-    if "".join(ours) == "".join(theirs):
+    """Whether each cell has a name that the other lacks, or one starts with a further one."""
+    both = _words(left), _words(right)
+    if not all(both) or len({"".join(words).replace("-", "") for words in both}) == 1:
         return False
-    return all(
-        any(not any(_are_forms(a, b) for b in others) for a in words)
-        for words, others in ((ours, theirs), (theirs, ours))
-    )
+    ours, theirs = ([word for word in a if word not in b] for a, b in (both, both[::-1]))
+    ours, theirs = _unlike(ours, theirs), _unlike(theirs, ours)
+    if not (ours and theirs):
+        return any(x[0] in ours + theirs and _is_given(x[0]) for x in both)
+    # One initial may be anyone's. Several that fit are those of a person, or of a paper's authors.
+    if sum(any(a == b[0] or b == a[0] for b in theirs) for a in ours) > 1:
+        return False
+    is_name = _is_given if "@" in left + right else _may_be_name
+    return any(map(is_name, ours)) and any(map(is_name, theirs))
 
 
-def _may_be_names(cells: list[str]) -> bool:
-    """The lexicon lacks most names of most languages. So short cells with no digit count as names,
-    unless many of them have a common English word and no given name."""
-    short = [x for x in cells if len(x.split()) <= _MOST_WORDS and not _IN_NO_NAME.search(x)]
-    things = sum(_has(lexicon.COMMON, x) and not _has(lexicon.GIVEN, x) for x in short)
-    return len(short) >= _LEAST_NAMES * len(cells) and things < _MOST_THINGS * len(short)
-
-
-def _are_given_names(cells: list[str]) -> bool:
-    given = [cell for cell in cells if lexicon.has(lexicon.GIVEN, cell.lower())]
-    return len(given) >= _LEAST_NAMES * len(cells) and len(set(given)) >= _FEWEST_GIVEN
-
-
-def _has_given_names(cells: list[str]) -> bool:
-    return sum(_has(lexicon.GIVEN, cell) for cell in cells) >= _LEAST_NAMES * len(cells)
+def _unlike(words: list[str], others: list[str]) -> list[str]:
+    return [a for a in words if not any(_are_forms(a, b) for b in others)]
 
 
 @functools.lru_cache(maxsize=16_384)
 def _are_forms(a: str, b: str) -> bool:
-    """Whether one is the other, its nickname or a typo of it. An initial may be anyone's."""
+    """Whether one is the other's nickname or a typo of it."""
     from rapidfuzz.distance import OSA
 
-    if a == b or lexicon.has(lexicon.GIVEN, a, b):
+    if without_accents(a) == without_accents(b):
+        return a.isascii() or b.isascii()
+    if lexicon.has(lexicon.GIVEN | lexicon.SAME, a, b):
         return True
-    if all(lexicon.has(lexicon.GIVEN, x) for x in (a, b)):
+    if _is_given(a) and _is_given(b):
         return False
     if (found := slip(a, b)) and (found.swapped or found.doubled):
         return True
@@ -79,9 +77,17 @@ def _are_forms(a: str, b: str) -> bool:
     return not known and bool(found) and len(a) != len(b)
 
 
-def _words(name: str) -> list[str]:
-    return _WORD.findall(without_accents(normalise(name).lower()))
+def _words(cell: str) -> list[str]:
+    return [] if len(cell) > _LONGEST else _WORD.findall(_CODE.sub(" ", normalise(cell).lower()))
 
 
-def _has(fact: int, cell: str) -> bool:
-    return any(len(word) > 1 and lexicon.has(fact, word) for word in _words(cell))
+def _mostly(cells: list[str], test: Callable[[str], bool]) -> bool:
+    return 2 * sum(map(test, cells)) > len(cells)
+
+
+def _is_given(word: str) -> bool:
+    return len(word) > 1 and lexicon.has(lexicon.GIVEN, word)
+
+
+def _may_be_name(word: str) -> bool:
+    return len(word) == 1 or _is_given(word) or not lexicon.has(lexicon.COMMON, word)
