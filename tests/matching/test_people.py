@@ -36,6 +36,7 @@ TOWNS = ["Leeds", "York", "Hull", "Bristol", "Cardiff", "Swansea", "Dundee", "Ex
         ("Александр", "Александра"),
         ("Rajesh", "Ramesh"),
         ("Kaja", "Gaja"),
+        ("Per Lind", "Gun Lind"),
         ("Ashley Lee", "Andrew Lee"),
         ("Joan Gray", "Gary Gray"),
         ("María Muñoz", "José María Muñoz"),

@@ -1,8 +1,8 @@
 """When two rows may name different people, however much else they share.
 
 A couple have one surname, address and phone. So a list whose copies have nicknames and typos says
-nothing for two rows with unlike names. The lexicon lacks most names of most languages, so any word
-may be one unless it is common in English.
+nothing for two rows with unlike names. The lexicon lacks most names of most languages, and some are
+English words, such as `Per`. So any word may be a name, but for the parts of an email address.
 """
 
 import functools
@@ -46,8 +46,7 @@ def are_others(left: str, right: str) -> bool:
     # One initial may be anyone's. Several that fit are those of a person, or of a paper's authors.
     if sum(any(a == b[0] or b == a[0] for b in theirs) for a in ours) > 1:
         return False
-    is_name = _is_given if "@" in left + right else _may_be_name
-    return any(map(is_name, ours)) and any(map(is_name, theirs))
+    return "@" not in left + right or all(any(map(_is_given, x)) for x in (ours, theirs))
 
 
 def _unlike(words: list[str], others: list[str]) -> list[str]:
@@ -87,7 +86,3 @@ def _mostly(cells: list[str], test: Callable[[str], bool]) -> bool:
 
 def _is_given(word: str) -> bool:
     return len(word) > 1 and lexicon.has(lexicon.GIVEN, word)
-
-
-def _may_be_name(word: str) -> bool:
-    return len(word) == 1 or _is_given(word) or not lexicon.has(lexicon.COMMON, word)
