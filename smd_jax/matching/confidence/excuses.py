@@ -43,7 +43,8 @@ class Excuses:
         if not len(pairs):
             return []
         excusable = None if every else set.union(*self._kinds)
-        return list(map(self._unexcused, self._differences(pairs, levels, excusable)))
+        found = self._differences(pairs, levels, self._of_people, excusable)
+        return list(map(self._unexcused, found))
 
     def _unexcused(self, found: Differences) -> list[Conflict]:
         (conflicts, retyped, renamed), (usual, seen) = found, self._kinds
@@ -53,7 +54,7 @@ class Excuses:
             if column in renamed:
                 return False
             # A blank may hide the one thing that would tell two of a household apart.
-            if has_blank and level == DIFFERENT and self._has_names(column):
+            if has_blank and level == DIFFERENT and self._has_many_words(column):
                 return False
             slight = level in _SLIGHT and bool(has_blank or retyped - {column})
             return (column, level) in (seen if slight else usual)
@@ -70,7 +71,7 @@ class Excuses:
         pairs, judged = self._judge.pairs, self._judge.judged
         sure = np.flatnonzero((judged.chances >= STRICT) & self._judge.sampled[pairs].any(axis=1))
         sure = sure[:: len(sure) // _SAMPLE + 1]
-        every = self._differences(pairs[sure], judged.levels[sure])
+        every = self._differences(pairs[sure], judged.levels[sure], of_people=set())
         own = [{kind for kind, _ in x.conflicts if kind} for x in every]
         harmless = [
             x.retyped | {i for i, level in y if level in _ADDED}
@@ -103,7 +104,7 @@ class Excuses:
         some = list(work.taken(self._texts, slice(None, None, len(self._texts) // _CELLS + 1)))
         return people.columns_of_names({i: cells_of(some, i) for i in self._columns if i != WHOLE})
 
-    def _has_names(self, column: int) -> bool:
+    def _has_many_words(self, column: int) -> bool:
         counts = self._judge.witness.prepared.columns[column]
         return len(counts.keys.keys) > _MOST_KINDS and 10 * len(counts.numbers) < counts.filled
 
@@ -112,9 +113,13 @@ class Excuses:
         return len(counts.keys.keys) < _FEW_VALUES * counts.filled
 
     def _differences(
-        self, pairs: IndexPairs, levels: np.ndarray, excusable: set[Kind] | None = None
+        self,
+        pairs: IndexPairs,
+        levels: np.ndarray,
+        of_people: set[int],
+        excusable: set[Kind] | None = None,
     ) -> list[Differences]:
-        function = functools.partial(_of_pairs, self._columns, self._of_people, excusable)
+        function = functools.partial(_of_pairs, self._columns, of_people, excusable)
         return work.by_pairs("Checking", function, self._texts, pairs, levels, most=_PAIRS_AT_ONCE)
 
 
