@@ -149,7 +149,7 @@ class PairClassifier(ClassifierMixin, _PairEstimator):
         return self
 
     def predict(self, X: Any) -> Shaped[np.ndarray, " pairs"]:
-        """Each pair's class. Of two, it is chosen by the threshold that did best on dev."""
+        """Each pair's class. Of two, it is the one that `PairModel.predict` gives."""
         check_is_fitted(self)
         names = self.model_.labels.classes or ()
         if len(names) > 2:

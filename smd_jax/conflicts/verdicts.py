@@ -88,12 +88,18 @@ def labels(
     threshold: float,
     safe: float,
     multilingual: bool = False,
+    log_odds: Sequence[float] | None = None,
 ) -> Bool[np.ndarray, " pairs"]:
     """Whether each pair reaches the threshold, and is more than a near miss.
 
     Where one word takes another's place and nothing else changes, the score must be `safe`.
-    `multilingual` says that the model reads other languages.
+    `multilingual` says that the model reads other languages. If the scores and the threshold are
+    probabilities, `log_odds` is the slope and the shift that made those from a similarity.
     """
+    if log_odds:
+        undo = functools.partial(_similarity, *log_odds)
+        cut = float(undo(threshold))
+        return labels(pairs, undo(scores), lambda x: undo(score(x)), cut, safe, multilingual)
     chosen, swaps, translated = scores >= threshold, {}, []
     for row in np.flatnonzero(scores >= min(threshold, LEAST_FOR_SAME)).tolist():
         pair, is_safe = pairs[row], scores[row] >= safe
@@ -120,6 +126,13 @@ def labels(
     chosen[[row for row, found in zip(swaps, doubts, strict=True) if found]] = False
     chosen[translated] &= _agree([pairs[row] for row in translated], scores[translated], score)
     return chosen
+
+
+def _similarity(
+    slope: float, shift: float, chances: Float[np.ndarray, " pairs"] | float
+) -> Float[np.ndarray, " *pairs"]:
+    within = np.asarray(chances, "f8").clip(1e-30, 1 - 1e-15)
+    return (np.log(within / (1 - within)) - shift) / slope
 
 
 def _keeps_its_sense(found: Account, pair: tuple[str, str]) -> bool:

@@ -2,6 +2,7 @@
 
 import abc
 import dataclasses
+import functools
 import weakref
 from typing import Any
 
@@ -17,7 +18,7 @@ from smd_jax.inference import scoring, thresholds
 from smd_jax.inference.scorer import Predictions, unwrapped
 from smd_jax.models.encoders.encoder import Encoder, Params
 from smd_jax.models.network import Network
-from smd_jax.models.readout import SAFE_SCORE, Readout, Terms
+from smd_jax.models.readout import SAFE_SCORE, Calibration, Readout, Terms
 from smd_jax.text import input_warnings
 
 _warned = weakref.WeakSet[Encoder]()
@@ -36,11 +37,20 @@ class Predictor:
         readout = self.readout
         if not readout.heeds_conflicts:
             return readout.choices(terms)
-        cuts = readout.calibration.threshold, SAFE_SCORE
         with input_warnings.gathered(silent=True):
-            return verdicts.labels(
-                pairs, readout.scores(terms), self.scores, *cuts, self.network.multilingual
-            ).astype(np.int32)
+            chosen = verdicts.labels(pairs, readout.scores(terms), self.scores, **self.label_rule)
+        return chosen.astype(np.int32)
+
+    @functools.cached_property
+    def label_rule(self) -> dict[str, Any]:
+        """The settings of `verdicts.labels`, for a model that heeds conflicts."""
+        network, calibration = self.network, self.readout.calibration
+        return {
+            "threshold": calibration.threshold,
+            "safe": SAFE_SCORE,
+            "multilingual": network.multilingual,
+            "log_odds": start_log_odds(network, calibration) if self.readout.labels else None,
+        }
 
     def scores(self, pairs: AnyPairs) -> Float[np.ndarray, " pairs"]:
         return self.readout.scores(self.terms(pairs))
@@ -60,6 +70,14 @@ class Predictor:
         if not len(flat.mask):
             return jax.numpy.zeros(leading)
         return self.readout.scores(self.network.public_terms(params, flat)).reshape(leading)
+
+
+def start_log_odds(network: Network, calibration: Calibration) -> tuple[float, float]:
+    """The slope and the shift from a similarity to an untrained network's log-odds of its class."""
+    layer = jax.tree.map(np.asarray, network.params[str(network.family.start_layer)])
+    ends = np.array([[0.0], [1.0]]) * layer["kernel"] + layer["bias"]
+    low, high = np.diff(calibration(np.stack([ends, 0 * ends], axis=1)))[:, 0].tolist()
+    return high - low, low
 
 
 class NetworkScorer(abc.ABC):
@@ -88,7 +106,8 @@ class NetworkScorer(abc.ABC):
         Classes are spelt as in the training labels, and a regression or a published similarity has
         None. A `Mover` gives 1 for a score that reaches its threshold, and otherwise 0. So does
         the pretrained model, but it gives 0 to texts that contradict each other, or are the same
-        but for one conflict, such as another number.
+        but for one conflict, such as another number. A `fast` model does so too, if training
+        kept it as it started.
         """
         predictor, texts = self._predictor, Pairs.of(pairs).texts
         terms, readout = predictor.terms(texts), predictor.readout

@@ -17,7 +17,7 @@ from smd_jax.batching.encoded import IDENTICAL, Batch
 from smd_jax.data import Labels
 from smd_jax.inference.predictor import predictor_of
 from smd_jax.inference.scorer import Scorer
-from smd_jax.models.readout import SAFE_SCORE, Readout
+from smd_jax.models.readout import Readout
 from smd_jax.saving import model_card, model_folder, runtime
 from smd_jax.saving.runtime import exported
 from smd_jax.storage import folders
@@ -97,7 +97,6 @@ def export(scorer: Scorer, path: StrPath) -> None:
             name: bytes(jax.export.export(jax.jit(x), platforms=PLATFORMS)(*given).serialize())
             for name, (x, *given) in functions.items()
         }
-    cuts = readout.calibration.threshold, SAFE_SCORE
     fields = {
         "jax": jax.__version__,
         "platforms": PLATFORMS,
@@ -106,7 +105,7 @@ def export(scorer: Scorer, path: StrPath) -> None:
         "reading": dataclasses.asdict(network.reader.reading),
         "whole_words": encoded.vectors is not None,
         "symmetric": network.module.symmetric,
-        "label_cuts": cuts if readout.heeds_conflicts else None,
+        "label_rule": predictor.label_rule if readout.heeds_conflicts else None,
         **(labels.to_json() if labels else {"classes": readout.classes, "low": 0, "high": 1}),
     }
     with folders.write_folder(path, exported.KIND, exported.VERSION, fields) as draft:

@@ -17,6 +17,7 @@ from smd_jax.training.trained import Trained
 FILE = "README.md"
 
 _MOST_CLASSES_SHOWN = 50
+_OF_NEAR_MISSES = " But a near miss, such as the same text with another number, is never a match."
 
 _USE = """\
 With the `smd-jax` package, where `MODEL` is this folder's path or its `owner/name` on the hub:
@@ -68,17 +69,18 @@ def render(trained: Trained) -> str:
 
 def describe_scores(readout: Readout) -> str:
     labels, threshold = readout.labels, readout.calibration.threshold
+    rule = _OF_NEAR_MISSES * readout.heeds_conflicts
     if readout.scale:
         return "A score is the similarity that the model's authors define. It has no threshold."
     if labels is None:
-        return f"A score is a similarity of at most 1, labelled 1 from {threshold:g} up."
+        return f"A score is a similarity of at most 1, labelled 1 from {threshold:g} up.{rule}"
     if labels.classes is None:
         return f"A score runs from {labels.low:g} to {labels.high:g}, as the training labels did."
     names = [literal(name) for name in labels.classes[:_MOST_CLASSES_SHOWN]]
     if len(names) == 2:
         return (
             f"A score is the probability of {names[1]}. That is the label from {threshold:g} up, "
-            f"and {names[0]} is the label below."
+            f"and {names[0]} is the label below.{rule}"
         )
     more = ", ..." if len(names) < len(labels.classes) else "."
     return (

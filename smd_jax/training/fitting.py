@@ -16,12 +16,13 @@ from smd_jax.data.outliers import without_outliers
 from smd_jax.data.overlap import fingerprint, warn_of_overlap, warn_of_shared_texts
 from smd_jax.data.pairs import has_minus_one
 from smd_jax.inference.answers import Answers
+from smd_jax.inference.predictor import Predictor
 from smd_jax.models.network import FAMILIES, Network
 from smd_jax.models.readout import Readout
 from smd_jax.models.settings import Settings
 from smd_jax.text import input_warnings, passages
 from smd_jax.text.encoding import IF_CUT, IF_LONG
-from smd_jax.training import checkpoints, group_vectors, list_blend, loop, mining, warm_start
+from smd_jax.training import checkpoints, group_vectors, list_blend, loop, mining, start, warm_start
 from smd_jax.training.board import Record
 from smd_jax.training.teaching.lessons import Teaching
 from smd_jax.training.trained import Trained
@@ -109,14 +110,18 @@ def fit(
     if not (best.epoch or tuned) and settings.epochs != 0:
         _log.warning("Training gave no clear gain on dev, so the model is kept as it started.")
     readout = Readout(labels, best.calibration)
-    scores, chosen = readout.scores(best.dev_terms), readout.choices(best.dev_terms)
+    is_matcher = network.family.pretrained and readout.outputs == 2 and settings.symmetric
+    if is_matcher and not (best.epoch or tuned) and (not parent or parent.readout.heeds_conflicts):
+        readout = start.keeping_near_misses(network, readout, [train, dev])
+    scores = readout.scores(best.dev_terms)
+    chosen = Predictor(network, readout).choices(dev.texts, best.dev_terms)
     dev_metrics = Answers(dev, labels.encode(dev), scores, labels.classes, chosen).metrics()
     if queries is not None:
         dev_metrics |= {
             "queries": int(queries.max()) + 1,
             "top_1": history[best.epoch]["dev_top_1"],
         }
-    if network.family.pretrained and readout.outputs == 2 and settings.symmetric:
+    if is_matcher:
         learnt = best.epoch or parent or tuned
         odds = np.diff(best.calibration(best.dev_terms))[:, 0] if learnt else None
         blend, figures = list_blend.fit(

@@ -2,12 +2,15 @@
 
 import dataclasses
 
-import jax
 import numpy as np
+from jaxtyping import Int
 
+from smd_jax.data import Pairs
 from smd_jax.inference import scoring
+from smd_jax.inference.predictor import Predictor, start_log_odds
 from smd_jax.models.network import Network
-from smd_jax.models.readout import Calibration, softmax
+from smd_jax.models.readout import Calibration, Readout, softmax
+from smd_jax.text import input_warnings
 from smd_jax.training.calibration import clear_gain, fit_start
 from smd_jax.training.trainer import Examples
 
@@ -35,18 +38,38 @@ def keeping_cut(network: Network, sets: list[Examples], fitted: Calibration) -> 
 
     A cut that is fitted to a few pairs is mostly luck.
     """
-    layer = jax.tree.map(np.asarray, network.params[str(network.family.start_layer)])
-    usual = network.family.start_threshold * layer["kernel"] + layer["bias"]
-    cut = float(softmax(fitted(np.stack([usual, 0 * usual], axis=1)))[0, 1])
+    slope, shift = start_log_odds(network, fitted)
+    cut = float(softmax(np.array([[0, slope * network.family.start_threshold + shift]]))[0, 1])
     gains = []
     for examples in sets:
-        rows = np.random.default_rng(0).permutation(len(examples.targets))[:_PAIRS_FOR_START]
+        rows = _some_rows(len(examples.targets))
         terms = scoring.terms(network, examples.pairs.with_pairs(examples.pairs.pairs[rows]))
         said = softmax(fitted(terms))[:, 1] >= np.array([[fitted.threshold], [cut]])
         gains.append(np.subtract(*(said == examples.targets[rows]).astype(int)))
     if clear_gain(np.concatenate(gains)):
         return fitted
     return dataclasses.replace(fitted, threshold=cut)
+
+
+def keeping_near_misses(network: Network, readout: Readout, sets: list[Pairs]) -> Readout:
+    """For an untrained model of two classes: the start's rule that a near miss is no match.
+
+    It goes if the labels run backwards, or clearly say that near misses do match.
+    """
+    if start_log_odds(network, readout.calibration)[0] <= 0:
+        return readout
+    heeding, gains = Predictor(network, dataclasses.replace(readout, heeds_conflicts=True)), []
+    for whole in sets:
+        pairs = whole.take(_some_rows(len(whole)).tolist())
+        with input_warnings.gathered(silent=True):
+            terms = heeding.terms(pairs)
+        said = np.array([readout.choices(terms), heeding.choices(pairs.texts, terms)])
+        gains.append(np.subtract(*(said == readout.targets(pairs)).astype(int)))
+    return readout if clear_gain(np.concatenate(gains)) else heeding.readout
+
+
+def _some_rows(count: int) -> Int[np.ndarray, " rows"]:
+    return np.random.default_rng(0).permutation(count)[:_PAIRS_FOR_START]
 
 
 def without_set_biases(network: Network, examples: Examples) -> Examples:

@@ -10,6 +10,7 @@ import pytest
 from smd_jax import Mover, PairModel
 from smd_jax.conflicts import verdicts
 from smd_jax.conflicts.accounting import account
+from smd_jax.data import Pairs
 
 NEAR_MISSES = [
     ("Take 20 mg at night", "Take 20 mcg at night"),
@@ -39,6 +40,28 @@ def test_a_near_miss_gets_0_and_keeps_its_score(model):
 
 def test_other_models_keep_their_own_labels():
     assert Mover().predict(NEAR_MISSES[:1]).labels == [1]
+
+
+def test_a_model_that_is_kept_as_it_started_has_the_same_labels(model, sample, tmp_path):
+    PairModel(epochs=0).fit(sample.train.take(range(40))).save(tmp_path / "kept")
+    kept, pairs = PairModel.load(tmp_path / "kept"), [*NEAR_MISSES, *THE_SAME, *sample.test.texts]
+    assert list(map(int, kept.predict(pairs).labels)) == model.predict(pairs).labels
+    assert "near miss" in (tmp_path / "kept/README.md").read_text(encoding="utf-8")
+    again = PairModel(init_from=tmp_path / "kept", epochs=0).fit(sample.dev)
+    assert set(map(int, again.predict(NEAR_MISSES).labels)) == {0}
+
+
+def test_near_misses_match_if_the_labels_say_so(sample):
+    orders = [(f"Cancel order {i}", f"Cancel order {i + 50}") for i in range(20)]
+    others = [(left, sample.train.texts[i][0]) for i, (left, _) in enumerate(orders)]
+    kept = PairModel(epochs=0).fit(Pairs.of(orders + others, [1] * 20 + [0] * 20))
+    assert list(map(int, kept.predict([("Track parcel 7", "Track parcel 8")]).labels)) == [1]
+
+
+def test_labels_that_run_backwards_go_by_the_score_alone(sample):
+    pairs = Pairs.of(sample.train.texts, [1 - int(x) for x in sample.train.labels])
+    kept = PairModel(epochs=0).fit(pairs)
+    assert list(map(int, kept.predict([THE_SAME[0], ("Snow", "A tax form")]).labels)) == [0, 1]
 
 
 def test_one_word_counts_as_much_in_a_long_text(model):

@@ -153,9 +153,11 @@ def test_refusals(words, tmp_path):
         export(Mover(words), tmp_path)
 
 
-def test_the_default_model_keeps_its_labels_for_near_misses(run, tmp_path):
+@pytest.mark.parametrize("fitted", [False, True])
+def test_the_default_model_keeps_its_labels_for_near_misses(run, sample, tmp_path, fitted):
     pairs = [("Take 20 mg", "Take 20 mcg"), ("Tramadol", "Trazodone"), ("Take 20 mg", "take 20mg")]
-    PairModel.pretrained().save(tmp_path / "saved")
+    model = PairModel(epochs=0).fit(sample.train) if fitted else PairModel.pretrained()
+    model.save(tmp_path / "saved")
     export(model := PairModel.load(tmp_path / "saved"), tmp_path / "out")
-    assert model.predict(pairs).labels == [0, 0, 1]
+    assert list(map(int, model.predict(pairs).labels)) == [0, 0, 1]
     assert_same(run, model, tmp_path / "out", pairs)

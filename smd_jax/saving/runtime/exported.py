@@ -16,7 +16,6 @@ from smd_jax.conflicts import verdicts
 from smd_jax.inference import passage_flow
 from smd_jax.storage import folders
 from smd_jax.text.encoding import Reading, TextReader
-from smd_jax.text.multilingual import Multilingual
 from smd_jax.text.vocabulary import Vocabulary
 from smd_jax.text.word_reader import WordReader, load_any_tokenizer
 
@@ -53,9 +52,8 @@ class ExportedScorer:
         """The scores and, unless the task is regression, the labels."""
         texts, classes = [_pair(*item) for item in enumerate(pairs)], self._manifest["classes"]
         scores, chosen = self._run(texts)
-        if cuts := self._manifest["label_cuts"]:
-            multilingual = isinstance(self._reader.tokenizer, Multilingual)
-            chosen = verdicts.labels(texts, scores, self.score, cuts[0], cuts[1], multilingual)
+        if rule := self._manifest["label_rule"]:
+            chosen = verdicts.labels(texts, scores, self.score, **rule)
         return scores, classes and [classes[index] for index in chosen.tolist()]
 
     def _run(self, pairs: list[tuple[str, str]]) -> tuple[Float[np.ndarray, " pairs"], np.ndarray]:
