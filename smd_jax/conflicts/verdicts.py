@@ -88,7 +88,7 @@ def labels(
     threshold: float,
     safe: float,
     multilingual: bool = False,
-    log_odds: Sequence[float] | None = None,
+    log_odds: tuple[float, float] | None = None,
 ) -> Bool[np.ndarray, " pairs"]:
     """Whether each pair reaches the threshold, and is more than a near miss.
 
