@@ -1,5 +1,6 @@
 """From a path to bytes or text that can be read more than once: files, pipes and gzip."""
 
+import bisect
 import codecs
 import contextlib
 import dataclasses
@@ -22,7 +23,6 @@ from smd_jax.storage.compression import check_expansion, unpacking
 _log = logging.getLogger(__name__)
 
 BLOCK, MAX_ROW_CHARACTERS = 1 << 16, 1 << 24
-_LONG_RUN, _SURELY_UTF8 = 512, 8  # In bytes that are ASCII, and in bytes that are not.
 
 ZIP, PARQUET, _GZIP = b"PK\x03\x04", b"PAR1\x15", b"\x1f\x8b"
 _OTHER_FORMATS = {
@@ -76,10 +76,11 @@ class Source:
             if not self.encoding and (not block.isascii() or (not offset and b"\0" in block)):
                 self.encoding = detect_encoding(block + self.block(offset + BLOCK)) or "utf-8"
                 if not self.encoding.startswith("utf") and b"\0" not in block:
-                    own = re.findall(r"[^\W\0-\x7f]", block.decode(self.encoding, "ignore"))
+                    read = dict.fromkeys(block.decode(self.encoding, "ignore"))
+                    own = "".join(x for x in read if x.isprintable() and not x.isascii())
                     _log.warning(
                         "%s is not UTF-8. Read it as %s, which gives '%s'; if wrong, set %s.",
-                        *(self.name, self.encoding, "".join(dict.fromkeys(own))[:12]),
+                        *(self.name, self.encoding, own[:12]),
                         option("Layout.encoding"),
                     )
             if self.encoding and not decoder:
@@ -127,8 +128,8 @@ class Source:
 
     def _not_text(self, line: int, fault: str) -> InputError:
         return InputError(
-            f"{self.name}, line {line}: {fault}. The file is damaged, is not a table, or has "
-            f"another encoding: name that with {option('Layout.encoding')}."
+            f"{self.name}, line {line}: {fault}. If the file is a table, mend that line, or name "
+            f"the encoding of the whole file with {option('Layout.encoding')}."
         )
 
 
@@ -137,18 +138,16 @@ def _line_ends(text: str) -> int:
 
 
 def detect_encoding(sample: bytes) -> str | None:
-    """What chardet makes of these bytes, less their long runs of ASCII. None if they are not text.
+    """What chardet makes of the first few lines that are not ASCII. None if they are not text.
 
-    Those runs would drown the few letters that tell code pages apart. Short ones show the language.
+    A few lines tell code pages apart. More would let one bad byte hide that a file is UTF-8.
     """
     import chardet
 
     if b"\0" not in sample:  # The lines of UTF-16 and UTF-32 do not end at a byte.
-        runs = (b"".join(x) for _, x in itertools.groupby(sample.splitlines(True), bytes.isascii))
-        sample = b"".join(run for run in runs if len(run) < _LONG_RUN or not run.isascii())
-    # One bad byte must not hide that a file is UTF-8.
-    start = sample.decode(errors="replace").partition("\ufffd")[0].encode()
-    sample = start if len(re.findall(rb"[\x80-\xff]", start)) >= _SURELY_UTF8 else sample
+        lines = [line for line in sample.splitlines(keepends=True) if not line.isascii()]
+        counts = itertools.accumulate(len(re.findall(rb"[\x80-\xff]", line)) for line in lines)
+        sample = b"".join(lines[: bisect.bisect_left(list(counts), 8) + 1])
     era = chardet.EncodingEra.MODERN_WEB
     found = chardet.detect(sample, encoding_era=era, prefer_superset=True, compat_names=False)
     return found["encoding"]

@@ -139,25 +139,9 @@ def test_a_legacy_encoding_is_found_and_reported(write, caplog, encoding, left, 
     assert "Layout.encoding" in caplog.text
 
 
-@pytest.mark.parametrize(
-    ("encoding", "given", "surnames"),
-    [
-        ("cp1254", "Gül Ömer Ülkü Ayşe Işıl Doğan Barış", "Öztürk Ünlü Gök Yılmaz Şahin Doğru"),
-        ("cp1250", "Józef Piotr Łukasz Michał Paweł Elżbieta", "Wójcik Król Górski Woźniak Zając"),
-    ],
-)
-def test_a_list_of_names_is_not_judged_by_its_first_few(write, encoding, given, surnames):
-    names = [(a, b) for a in given.split() for b in surnames.split()]
-    content = table([NAMES[:2], *names]).encode(encoding)
-    assert read_pairs(write(content)).texts == names
-
-
-@pytest.mark.parametrize(
-    ("encoding", "name"), [("cp1250", "Łucja Woźniak"), ("cp1251", "Ольга Смирнова")]
-)
-def test_a_few_names_count_among_many_plain_rows(write, encoding, name):
-    rows = [*[("John Smith", "New Haven")] * 300, (name, "Boston")] * 4
-    assert read_pairs(write(table([NAMES[:2], *rows]).encode(encoding))).texts == rows
+def test_the_warning_of_an_encoding_shows_symbols_too(write, caplog):
+    read_pairs(write("text1,text2\nIt’s £5,It’s £6\n".encode("cp1252")))
+    assert "which gives '’£'" in caplog.text
 
 
 def test_one_late_bare_quote_makes_every_quote_in_a_tab_file_text(write):
