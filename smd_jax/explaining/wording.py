@@ -7,7 +7,7 @@ from smd_jax.conflicts.kinds import Conflict
 from smd_jax.explaining.alignment import Alignment, Word
 
 SIDES = ("left", "right")
-KEPT_APART = "Not duplicates, whatever the score, since nothing accounts for"
+KEPT_APART = "Not duplicates in a list, whatever the score, since nothing accounts for"
 
 # Control codes, lone surrogates, and the marks that would reverse the text around them.
 _UNSAFE = re.compile(

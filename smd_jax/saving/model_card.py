@@ -17,7 +17,7 @@ from smd_jax.training.trained import Trained
 FILE = "README.md"
 
 _MOST_CLASSES_SHOWN = 50
-_OF_NEAR_MISSES = " But a near miss, such as the same text with another number, is never a match."
+_OF_NEAR_MISSES = " But texts that differ only in a number, a name or the like are no match."
 
 _USE = """\
 With the `smd-jax` package, where `MODEL` is this folder's path or its `owner/name` on the hub:
@@ -57,7 +57,8 @@ def render(trained: Trained) -> str:
     }
     made = f"on the {literal(origin.name)} {origin.setting}, trained with smd-jax"
     made = made if trained.history else f"as published in {literal(origin.name)}, saved by smd-jax"
-    about = network.family.title + (", trained further" if origin.pretrained else f" {made}")
+    further = "trained further" if trained.epoch else "fitted to these labels"
+    about = network.family.title + (f", {further}" if origin.pretrained else f" {made}")
     parts = [
         _front_matter(trained, title, origin),
         f"# {title}",
@@ -162,7 +163,7 @@ def _metrics(trained: Trained) -> str:
     header = [f"On {metrics['pairs']:,} pairs", *(METRICS[name] for name in measured)]
     cells = [[title, *(f"{row[name]:.4f}" for name in measured)] for title, row in rows.items()]
     table = markdown([header, *cells])
-    note = "These are a little optimistic, since the epoch was chosen on these pairs."
+    note = "These are a little optimistic, since the model was chosen on these pairs."
     if _labelled_by_teacher(trained):
         note = f"They show agreement with the teacher, and not with any true labels. {note}"
     return f"{table}\n\n{note}"

@@ -1,14 +1,11 @@
 """Straight-line fits from a model's raw outputs to its targets, and the choice of a threshold."""
 
 import dataclasses
-import logging
 
 import numpy as np
 from jaxtyping import Float, Int, Shaped
 
 from smd_jax.models.readout import UNTRAINED_THRESHOLD, Calibration, Outputs, Terms, softmax
-
-_log = logging.getLogger(__name__)
 
 Targets = Shaped[np.ndarray, " pairs"]  # Integers for classes, reals for scores.
 
@@ -56,11 +53,6 @@ def fit_start(
     """
     centre, slope, firmness = similarities.mean(), np.zeros((1, outputs)), 0.002
     backwards = outputs <= 2 and not mined and _run_backwards(similarities, targets)
-    if backwards:
-        _log.warning(
-            "The labels run backwards: the more alike two texts, the lower they are. So the model "
-            "starts from the reversed similarity, and its high scores will mean unlike."
-        )
     sign = -1 if backwards else 1
     if len(targets) < _FEWEST_FOR_FREE_START:
         # A few pairs could tilt the line either way, so they start from the usual slope.

@@ -1,6 +1,7 @@
 """Where training starts, in a family that has a `start_layer`: the untrained score, rescaled."""
 
 import dataclasses
+import logging
 
 import numpy as np
 from jaxtyping import Int
@@ -13,6 +14,8 @@ from smd_jax.models.readout import Calibration, Readout, softmax
 from smd_jax.text import input_warnings
 from smd_jax.training.calibration import clear_gain, fit_start
 from smd_jax.training.trainer import Examples
+
+_log = logging.getLogger(__name__)
 
 _PAIRS_FOR_START = 1000  # Plenty for a straight line.
 
@@ -28,9 +31,13 @@ def from_similarity(network: Network, train: Examples, seed: int) -> Network:
     pairs = train.pairs.with_pairs(train.pairs.pairs[rows])
     terms = scoring.terms(network.with_params({layer: identity}), pairs)
     cut = network.family.start_threshold if network.encoder.builtin else None
-    return network.with_params(
-        {layer: fit_start(terms[:, 0, 0], train.targets[rows], outputs, cut, mined=train.mined)}
-    )
+    line = fit_start(terms[:, 0, 0], train.targets[rows], outputs, cut, mined=train.mined)
+    if outputs <= 2 and line["kernel"][0, -1] < 0:
+        _log.warning(
+            "The labels run backwards: the more alike two texts, the lower they are. So the model "
+            "starts from the reversed similarity, and its high scores will mean unlike."
+        )
+    return network.with_params({layer: line})
 
 
 def keeping_cut(network: Network, sets: list[Examples], fitted: Calibration) -> Calibration:
@@ -65,7 +72,13 @@ def keeping_near_misses(network: Network, readout: Readout, sets: list[Pairs]) -
             terms = heeding.terms(pairs)
         said = np.array([readout.choices(terms), heeding.choices(pairs.texts, terms)])
         gains.append(np.subtract(*(said == readout.targets(pairs)).astype(int)))
-    return readout if clear_gain(np.concatenate(gains)) else heeding.readout
+    if not clear_gain(np.concatenate(gains)):
+        return heeding.readout
+    _log.warning(
+        "In these labels, near misses are matches. So the model's label goes by its score alone, "
+        "even where two texts differ in a number, a negation or an opposite."
+    )
+    return readout
 
 
 def _some_rows(count: int) -> Int[np.ndarray, " rows"]:

@@ -46,22 +46,24 @@ def test_a_model_that_is_kept_as_it_started_has_the_same_labels(model, sample, t
     PairModel(epochs=0).fit(sample.train.take(range(40))).save(tmp_path / "kept")
     kept, pairs = PairModel.load(tmp_path / "kept"), [*NEAR_MISSES, *THE_SAME, *sample.test.texts]
     assert list(map(int, kept.predict(pairs).labels)) == model.predict(pairs).labels
-    assert "near miss" in (tmp_path / "kept/README.md").read_text(encoding="utf-8")
+    assert "are no match" in (tmp_path / "kept/README.md").read_text(encoding="utf-8")
     again = PairModel(init_from=tmp_path / "kept", epochs=0).fit(sample.dev)
     assert set(map(int, again.predict(NEAR_MISSES).labels)) == {0}
 
 
-def test_near_misses_match_if_the_labels_say_so(sample):
+def test_near_misses_match_if_the_labels_say_so(sample, caplog):
     orders = [(f"Cancel order {i}", f"Cancel order {i + 50}") for i in range(20)]
     others = [(left, sample.train.texts[i][0]) for i, (left, _) in enumerate(orders)]
     kept = PairModel(epochs=0).fit(Pairs.of(orders + others, [1] * 20 + [0] * 20))
     assert list(map(int, kept.predict([("Track parcel 7", "Track parcel 8")]).labels)) == [1]
+    assert "near misses are matches" in caplog.text
 
 
-def test_labels_that_run_backwards_go_by_the_score_alone(sample):
+def test_labels_that_run_backwards_go_by_the_score_alone(sample, caplog):
     pairs = Pairs.of(sample.train.texts, [1 - int(x) for x in sample.train.labels])
     kept = PairModel(epochs=0).fit(pairs)
     assert list(map(int, kept.predict([THE_SAME[0], ("Snow", "A tax form")]).labels)) == [0, 1]
+    assert caplog.text.count("run backwards") == 1
 
 
 def test_one_word_counts_as_much_in_a_long_text(model):
