@@ -156,4 +156,4 @@ def test_groups_that_are_noise_leave_the_default_ranking():
 def test_a_few_labels_keep_the_default_models_cut(sample):
     few = sample.train.take(range(40))
     said = PairModel(epochs=0).fit(few).predict(sample.test).labels
-    assert list(map(int, said)) == (PairModel.pretrained().score(sample.test) >= 0.63).tolist()
+    assert list(map(int, said)) == PairModel.pretrained().predict(sample.test).labels
